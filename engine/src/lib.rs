@@ -1,0 +1,1 @@
+//! Every rule of Runthrough, and no IO.

@@ -1,0 +1,49 @@
+//! How a set of results differs from a baseline.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Verdict;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diff {
+    /// Sorted by kind, then id.
+    pub entries: Vec<DiffEntry>,
+    pub unchanged: u32,
+}
+
+/// One run or service check that differs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DiffEntry {
+    pub kind: DiffKind,
+    pub pack: String,
+    /// [`crate::Run::id`], or `pack/name` for a service check.
+    pub id: String,
+    pub title: String,
+    pub old_verdict: Option<Verdict>,
+    pub new_verdict: Option<Verdict>,
+    /// As [`crate::Run::path`].
+    pub old_path: Vec<String>,
+    pub new_path: Vec<String>,
+    pub divergence: Option<Divergence>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DiffKind {
+    NewlyFailing,
+    Fixed,
+    /// Neither newly red nor fixed, but with another path, other calls, another store or another verdict.
+    Changed,
+    Added,
+    Removed,
+}
+
+/// The first point at which two traces differ.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Divergence {
+    pub turn: Option<u32>,
+    /// `path`, `calls`, `store`, `reply` or `assertion`.
+    pub aspect: String,
+    pub old: String,
+    pub new: String,
+}

@@ -1,0 +1,111 @@
+//! What a viewer needs to know of a suite: its workflow, tools and coverage.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Diagnostic, Location, is_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pack {
+    pub name: String,
+    pub workflow: Option<Graph>,
+    /// The suite's own tools, by name.
+    pub tools: Vec<ToolInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
+    /// Those from loading, and those about the runs as a whole.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolInfo {
+    pub name: String,
+    pub at: Location,
+}
+
+/// The workflow, with states and edges in the order of the file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Graph {
+    pub entry: String,
+    pub states: Vec<GraphState>,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GraphState {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub terminal: bool,
+    /// It runs a script and calls no model.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub logic: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_visits: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<String>,
+    pub at: Location,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edge {
+    pub from: String,
+    pub to: String,
+    /// `None` for `next` and `redirect` edges.
+    pub event: Option<String>,
+    pub kind: EdgeKind,
+    pub at: Location,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EdgeKind {
+    /// `on_event`: the model fires it.
+    Event,
+    /// `on_outcome`: a script fires it.
+    Outcome,
+    /// `next`: an outside agent takes it, with no event.
+    Next,
+    /// `on_max_visits`: from the state that is full to the one entered in its place.
+    Redirect,
+}
+
+impl Graph {
+    /// The indexes in `edges` that a transition event used: its own edge, then the redirect if there was one.
+    pub fn edges_taken(&self, from: &str, to: &str, event: Option<&str>, redirected_from: Option<&str>) -> Vec<usize> {
+        let target = redirected_from.unwrap_or(to);
+        let own = self.edges.iter().position(|edge| {
+            let named = event.is_none() || edge.event.as_deref() == event;
+            edge.kind != EdgeKind::Redirect && edge.from == from && edge.to == target && named
+        });
+        let redirect = redirected_from
+            .and_then(|full| self.edges.iter().position(|edge| edge.kind == EdgeKind::Redirect && edge.from == full));
+        own.into_iter().chain(redirect).collect()
+    }
+}
+
+/// What the passing runs exercised.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coverage {
+    /// Of [`Graph::states`].
+    pub states: Covered,
+    /// Of [`Graph::edges`].
+    pub transitions: Covered,
+    /// Of [`Pack::tools`].
+    pub tools: Covered,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Covered {
+    pub covered: u32,
+    pub total: u32,
+    /// Indexes into the list that was measured.
+    pub missed: Vec<u32>,
+}
+
+impl Covered {
+    /// `None` when there is nothing to cover.
+    pub fn percent(&self) -> Option<f64> {
+        (self.total > 0).then(|| f64::from(self.covered) * 100.0 / f64::from(self.total))
+    }
+}
