@@ -1,0 +1,123 @@
+//! One run: its line in the list, and what opens under it.
+
+use leptos::prelude::*;
+use runthrough_results::{EventKind, Run, Status, Usage, Verdict, json};
+
+use crate::detail::{diagnostics, position};
+use crate::graph::{Marks, figure};
+use crate::scene::Scene;
+use crate::timeline::{event, timeline};
+use crate::widgets::{anchor, chip, code, count, facts, fold, note, path_text, preformatted, verdict_badge};
+
+/// The id of the element that a link to the run points at.
+pub fn run_anchor(run: &Run) -> String {
+    anchor("run", &run.id())
+}
+
+/// Whether each word of `query` is in the run's name, tags, states, messages, tools or assertions.
+pub fn run_matches(run: &Run, query: &str) -> bool {
+    query.to_lowercase().split_whitespace().all(|word| {
+        let has = |text: &str| text.to_lowercase().contains(word);
+        has(&run.id())
+            || run.tags.iter().chain(&run.description).any(|text| has(text))
+            || run.path().into_iter().any(has)
+            || run.events.iter().any(|event| match &event.kind {
+                EventKind::User { text, .. } | EventKind::Assistant { text, .. } => has(text),
+                EventKind::ToolCall { name, arguments, .. } => has(name) || has(&json::compact(arguments)),
+                EventKind::Assertion(assertion) => has(&assertion.name),
+                _ => false,
+            })
+    })
+}
+
+/// The content of a run's `<summary>`.
+pub fn run_heading(scene: &Scene, run: &Run) -> AnyView {
+    let mut chips = Vec::new();
+    chips.extend(scene.has_several_packs().then(|| chip(&run.pack)));
+    chips.extend((run.provider != run.source.as_str()).then(|| chip(&run.provider)));
+    chips.push(chip(run.source.as_str()));
+    chips.extend((run.trial > 1).then(|| chip(format!("trial {}", run.trial))));
+    chips.extend(scene.results.tolerates(run).then(|| chip("within the pass rate")));
+    let gist = run.skip_reason.clone().or_else(|| first_fault(run)).unwrap_or_else(|| path_text(&run.path()));
+    view! {
+        {verdict_badge(run.verdict)}
+        <strong class="run-name">{run.scenario.as_str()}</strong>
+        <span class="chips">{chips}</span>
+        <span class="gist">{gist}</span>
+    }
+    .into_any()
+}
+
+fn is_fault(kind: &EventKind) -> bool {
+    match kind {
+        EventKind::Assertion(assertion) => assertion.verdict.is_red(),
+        EventKind::Problem { .. } => true,
+        _ => false,
+    }
+}
+
+fn first_fault(run: &Run) -> Option<String> {
+    let fault = run.events.iter().find(|event| is_fault(&event.kind))?;
+    let what = match &fault.kind {
+        EventKind::Assertion(assertion) if assertion.verdict == Verdict::Failed => {
+            format!("{} did not hold", assertion.name)
+        }
+        EventKind::Assertion(assertion) => format!("{} could not be checked", assertion.name),
+        EventKind::Problem { detail, .. } => detail.message.as_deref()?.lines().next()?.to_owned(),
+        _ => return None,
+    };
+    Some(fault.turn.map_or_else(|| what.clone(), |turn| format!("Turn {turn}: {what}")))
+}
+
+/// The first fault, the graph with the run's path, the timeline and the saved session.
+pub fn run_body(scene: &Scene, run: &Run) -> AnyView {
+    let mut about: Vec<_> = run.at.iter().map(position).collect();
+    about.extend(run.tags.iter().map(|tag| chip(format!("#{tag}"))));
+    about.extend(run.variant.as_ref().map(chip));
+    about.extend(usage_text(&run.usage).map(chip));
+    let fault = run.events.iter().find(|event| is_fault(&event.kind)).map(|fault| {
+        view! { <div class="first-fault">{event(fault)}</div> }
+    });
+    let graph = scene.layout(&run.pack).filter(|_| !run.events.is_empty()).map(|layout| {
+        let label = format!("Workflow, with the path {}", path_text(&run.path()));
+        figure(layout, &Marks::of_trace(layout.graph(), run.start.as_deref(), &run.events), label)
+    });
+    view! {
+        <div class="about">{about}</div>
+        {run.description.as_ref().map(note)}
+        {run.skip_reason.as_ref().map(|reason| note(format!("Skipped: {reason}")))}
+        {diagnostics(&run.warnings)}
+        {fault}
+        <div class="run-columns">{graph}<div>{timeline(scene, run)}{session(run)}</div></div>
+    }
+    .into_any()
+}
+
+fn usage_text(usage: &Usage) -> Option<String> {
+    let parts = [
+        (usage.tokens() > 0).then(|| format!("{} tokens", usage.tokens())),
+        usage.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("${cost:.4}")),
+        (usage.latency_ms > 0).then(|| format!("{} ms", usage.latency_ms)),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| parts.join(" · "))
+}
+
+fn session(run: &Run) -> Option<AnyView> {
+    if run.events.is_empty() {
+        return None;
+    }
+    let session = &run.session;
+    let status = if session.status == Status::Completed { "completed" } else { "running" };
+    let has_store = session.store.as_object().is_some_and(|store| !store.is_empty());
+    let artifacts: Vec<_> = session.artifacts.iter().map(|(name, text)| format!("{name}: {text}")).collect();
+    let saved = facts([
+        ("id", Some(code(&session.id))),
+        ("state", session.state.as_ref().map(code)),
+        ("clock", session.now.as_ref().map(code)),
+        ("store", has_store.then(|| preformatted(&json::pretty(&session.store)))),
+        ("artifacts", (!artifacts.is_empty()).then(|| preformatted(&artifacts.join("\n")))),
+    ])?;
+    let turns = run.events.iter().filter_map(|event| event.turn).max().unwrap_or(0);
+    Some(fold(format!("Saved session: {status} after {}", count(turns as usize, "turn")), false, saved))
+}

@@ -1,0 +1,108 @@
+//! The top of a report: the counts, the filters and the service checks.
+
+use leptos::prelude::*;
+use runthrough_results::{Results, Source, Tally, Verdict};
+
+use crate::detail::{explanation, finding};
+use crate::scene::{Scene, worst_first};
+use crate::widgets::{chip, code, count, fold, list, section, verdict_badge, verdict_symbol};
+
+/// The verdict of the whole, the counts, and where the passes came from.
+pub fn summary(results: &Results) -> AnyView {
+    let tally = results.tally();
+    let tolerated = results.runs.iter().filter(|run| results.tolerates(run)).count();
+    let (verdict, headline) = headline(results, tally, tolerated);
+    let mut facts = vec![count(results.runs.len(), "run")];
+    if !results.checks.is_empty() {
+        facts.push(count(results.checks.len(), "service check"));
+    }
+    facts.extend(passes_by_source(results));
+    if tolerated > 0 {
+        facts.push(format!("{} within the pass rate", count(tolerated, "failed trial")));
+    }
+    facts.extend(results.shard.as_ref().map(|shard| format!("shard {} of {}", shard.index, shard.count)));
+    view! {
+        <div class=format!("summary {}", verdict.as_str())>
+            <span class="summary-symbol" aria-hidden="true">{verdict_symbol(verdict)}</span>
+            <div>
+                <p class="summary-headline">{headline}</p>
+                <p class="note">{facts.join(" · ")}</p>
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+fn headline(results: &Results, tally: Tally, tolerated: usize) -> (Verdict, String) {
+    if tally.failed > tolerated {
+        (Verdict::Failed, tally.to_string())
+    } else if tally.errors > 0 {
+        (Verdict::Error, tally.to_string())
+    } else if results.trials.iter().any(|trials| !trials.met && trials.passed > 0) {
+        (Verdict::Failed, format!("{tally}; a pass rate was missed"))
+    } else if tally.passed == 0 {
+        (Verdict::Error, format!("Nothing ran: {tally}"))
+    } else {
+        (Verdict::Passed, tally.to_string())
+    }
+}
+
+fn passes_by_source(results: &Results) -> Option<String> {
+    let counts = [Source::Scripted, Source::Replayed, Source::Live].into_iter().filter_map(|source| {
+        let passes = results.runs.iter().filter(|run| run.source == source && run.verdict == Verdict::Passed).count();
+        (passes > 0).then(|| format!("{passes} {}", source.as_str()))
+    });
+    let counts: Vec<_> = counts.collect();
+    (!counts.is_empty()).then(|| format!("passes: {}", counts.join(", ")))
+}
+
+/// A choice of verdict, which the style sheet applies, and a search box, which the page around it applies.
+pub fn filter_bar(results: &Results) -> AnyView {
+    let tally: Tally = results.runs.iter().map(|run| run.verdict).collect();
+    let choices = [
+        ("all", "All", tally.total()),
+        ("failed", "Failed", tally.failed),
+        ("error", "Errors", tally.errors),
+        ("skipped", "Skipped", tally.skipped),
+        ("passed", "Passed", tally.passed),
+    ];
+    let choices = choices.map(|(value, label, number)| {
+        view! {
+            <label class:empty=number == 0>
+                <input type="radio" name="verdict" value=value checked=value == "all" />
+                {label}
+                <span class="number">{number.to_string()}</span>
+            </label>
+        }
+    });
+    view! {
+        <div class="filters">
+            <div class="choices" role="radiogroup" aria-label="Show runs">{choices}</div>
+            <input type="search" placeholder="Search runs" aria-label="Search runs" />
+        </div>
+    }
+    .into_any()
+}
+
+/// The service checks: those that did not pass in full, the rest folded.
+pub fn checks(scene: &Scene) -> AnyView {
+    let mut checks: Vec<_> = scene.results.checks.iter().collect();
+    if checks.is_empty() {
+        return ().into_any();
+    }
+    checks.sort_by_key(|check| worst_first(check.verdict));
+    let (others, passed) = checks.split_at(checks.partition_point(|check| check.verdict != Verdict::Passed));
+    let cards = |checks: &[&runthrough_results::Check]| {
+        let cards = checks.iter().map(|check| {
+            let name = view! { <strong>{check.name.as_str()}</strong> }.into_any();
+            let mut heading = vec![verdict_badge(check.verdict), name, code(&check.call)];
+            heading.extend(scene.has_several_packs().then(|| chip(&check.pack)));
+            finding(heading, check.detail.at.as_ref(), explanation(&check.detail))
+        });
+        list("cards checks", cards)
+    };
+    let others = (!others.is_empty()).then(|| cards(others));
+    let passed =
+        (!passed.is_empty()).then(|| fold(format!("✓ {} passed", count(passed.len(), "check")), false, cards(passed)));
+    section("Service checks", others.into_iter().chain(passed).collect())
+}
