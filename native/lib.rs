@@ -1,1 +1,20 @@
 //! Regression tests for LLM agents that follow a workflow.
+//!
+//! Runthrough plays whole conversations and checks the path, the tool calls, the words and the stored business data.
+//! This crate is the `runthrough` command, and a [`Harness`] that runs the same packs under `cargo test`.
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod discover;
+mod disk;
+mod environment;
+mod harness;
+mod host;
+#[cfg(feature = "network")]
+mod net;
+mod pool;
+
+pub use harness::{Call, Harness};
+/// The JSON values that registered functions take and give.
+pub use serde_json::{Value, json};

@@ -173,6 +173,9 @@ pub struct AssertionResult {
     pub detail: Detail,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judgement: Option<Judgement>,
+    /// It was skipped for want of a judge.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub needed_judge: bool,
     /// The share of trials in which it must hold, if not all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pass_threshold: Option<f64>,

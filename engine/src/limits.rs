@@ -1,0 +1,34 @@
+//! Limits on input and work, each far above real use. `docs/limits.md` lists them for users.
+
+const MIB: usize = 1 << 20;
+
+/// Bytes in one file of a suite.
+pub const FILE_BYTES: usize = 32 * MIB;
+/// Levels of maps and lists in a file or a script's value.
+pub const NESTING: usize = 64;
+/// Values in one file.
+pub const FILE_VALUES: usize = 4_000_000;
+/// Bytes that a file's YAML aliases may add, counting each value's own overhead.
+pub const ALIAS_BYTES: usize = 64 * MIB;
+/// Instructions in one rendering of a template.
+pub const TEMPLATE_STEPS: u64 = 500_000;
+/// Bytes in a rendered template, and in the texts of one script value.
+pub const TEXT_BYTES: usize = 16 * MIB;
+/// Characters in a JMESPath expression or a script expression; their parsers recurse.
+pub const EXPRESSION_CHARS: usize = 1_000;
+/// Operations in one script call.
+pub const SCRIPT_OPERATIONS: u64 = 1_000_000;
+/// Milliseconds of processor time in one script call, for the few operations that are slow on large values.
+pub const SCRIPT_MILLISECONDS: u64 = 750;
+/// Nested function calls in a script.
+pub const SCRIPT_CALL_DEPTH: usize = 32;
+/// List items, or map entries, in one script value.
+pub const SCRIPT_ITEMS: usize = 500_000;
+/// Bytes in one answer of a provider, an HTTP tool or an outside agent.
+pub const ANSWER_BYTES: usize = 16 * MIB;
+/// Bytes of a tool's result that the model is shown.
+pub const TOOL_RESULT_BYTES: usize = MIB;
+/// Runs of one scenario on one provider, perturbations included.
+pub const TRIALS: u32 = 10_000;
+/// The most that a suite may allow for model calls or logic hops in a turn, or for a persona's turns.
+pub const REPEATS: u32 = 10_000;

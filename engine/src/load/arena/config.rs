@@ -1,0 +1,186 @@
+//! The Arena file, which lists all the others.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::mocks::{self, MockPath};
+use super::scenario::{self, Context, Draft};
+use super::{RULES, Resource, lacking, matrix, personas, prompts, providers, read_spec, states, tools};
+use crate::load::folder::{Folder, Recordings};
+use crate::load::{Vocabulary, skills};
+use crate::model::{Format, MockFile, Suite};
+use crate::source::Span;
+use crate::yaml::{Fields, Node, Sink, Tree};
+
+const USED: &[&str] = &[
+    "prompt_configs",
+    "prompt_specs",
+    "providers",
+    "provider_specs",
+    "judges",
+    "judge_specs",
+    "scenarios",
+    "scenario_specs",
+    "evals",
+    "eval_specs",
+    "tools",
+    "tool_specs",
+    "skills",
+    "globals",
+    "workflow",
+    "a2a_agents",
+    "defaults",
+    "self_play",
+    "compositions",
+    "memory",
+    "mcp_servers",
+    "tts_providers",
+    "stt_providers",
+    "embedding_providers",
+    "image_providers",
+    "voices",
+];
+const INERT: &[&str] = &["judge_defaults", "pack_evals", "pack_file", "runtime", "agents", "deploy", "state_store"];
+const DEFAULTS_USED: &[&str] = &[
+    "temperature",
+    "max_tokens",
+    "seed",
+    "run_timeout",
+    "output",
+    "config_dir",
+    "verbose",
+    "monitor",
+    "inference",
+    "html_report",
+    "out_dir",
+    "output_formats",
+    "markdown_config",
+    "concurrency",
+];
+
+/// A file that can be read on any thread. The mock files come first, as they are by far the largest.
+enum Task<'a> {
+    Mock(&'a MockPath),
+    File(String, Span),
+    Inline(&'a Tree, &'a Tree),
+}
+
+enum Done {
+    Mock(String, MockFile),
+    Scenario(Box<Draft>),
+}
+
+pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
+    let arena = Resource::open(root, "Arena")?;
+    let fields = read_spec(arena.spec, USED, INERT)?;
+    let defaults = fields.get("defaults").and_then(|defaults| read_spec(defaults, DEFAULTS_USED, &["fail_on"]));
+    let skills = skills::read(folder, fields.items("skills"));
+    let mut vocabulary = Vocabulary::default();
+    let tools = tools::read(folder, fields, &vocabulary.patterns);
+    let providers = providers::read(folder, fields, defaults);
+    let judges = providers::judges(fields, &providers);
+    vocabulary.tools = tools.keys().cloned().collect();
+    vocabulary.judges = judges.iter().map(|(name, _)| name.clone()).collect();
+    vocabulary.learn_workflow(fields.get("workflow"));
+    vocabulary.learn_skills(&skills);
+    let prompts = prompts::read(folder, fields, &mut vocabulary);
+    warn_of_unknown_skill_tools(&skills, &vocabulary, fields);
+    let vocabulary = Arc::new(vocabulary);
+    let workflow = fields.get("workflow").and_then(|node| states::read(node, &vocabulary, &prompts));
+    let mut context = Context {
+        vocabulary: &vocabulary,
+        prompts: &prompts,
+        workflow: workflow.as_ref(),
+        cast: personas::read(folder, fields, &providers),
+        globals: Vec::new(),
+        obstacle: suite_obstacle(fields),
+    };
+    context.read_globals(fields);
+    let mock_paths = providers::mock_paths(folder, &providers);
+    let (mocks, drafts) = read_in_parallel(folder, fields, &mock_paths, &context);
+    let providers = providers::finish(folder, providers, &mocks);
+    let recordings = Recordings::find(folder);
+    let scenarios: Vec<_> =
+        drafts.into_iter().map(|draft| Arc::new(matrix::place(draft, &providers, &recordings, root.sink))).collect();
+    mocks::warn_of_unused_scripts(&mocks, &scenarios, root.sink);
+    recordings.warn_of_orphans(&scenarios, root);
+    let judges = judges
+        .into_iter()
+        .filter_map(|(name, id)| Some((name, providers.iter().find(|p| p.own.id == id)?.own.clone())));
+    Some(Suite {
+        name: arena.name.and_then(Node::string).unwrap_or_else(|| "arena".to_owned()),
+        span: arena.name.unwrap_or(root).span(),
+        format: Format::PromptArena,
+        workflow: workflow.map(|(workflow, _)| workflow),
+        tools: Arc::new(tools),
+        skills: skills.into(),
+        judges: judges.collect(),
+        has_default_judge: true,
+        scenarios,
+        checks: Arc::default(),
+        scripts: None,
+        masks: Default::default(),
+        rules: RULES,
+        formats: defaults.and_then(formats).unwrap_or_default(),
+        warnings: Vec::new(),
+    })
+}
+
+fn read_in_parallel(
+    folder: Folder<'_>,
+    fields: Fields<'_>,
+    mock_paths: &[MockPath],
+    context: &Context<'_>,
+) -> (BTreeMap<String, Arc<MockFile>>, Vec<Draft>) {
+    let listed = fields.items("scenarios").filter_map(|item| item.fields(&["file"])?.require("file"));
+    let files = listed.filter_map(|path| Some(Task::File(crate::files::join("", path.name()?), path.span())));
+    let inline = fields.entries("scenario_specs").map(|(_, key, spec)| Task::Inline(key.tree, spec.tree));
+    let tasks: Vec<_> = mock_paths.iter().map(Task::Mock).chain(files).chain(inline).collect();
+    let file = fields.node.file;
+    let read = |task: &Task<'_>, sink: &Sink| {
+        let draft = match task {
+            Task::Mock(mock) => return Some(Done::Mock(mock.path.clone(), mocks::read(folder, mock, sink)?)),
+            Task::File(path, at) => {
+                scenario::read(context, Resource::open(folder.document(path, Some(at), sink)?.root(sink), "Scenario")?)
+            }
+            Task::Inline(key, spec) => scenario::read(
+                context,
+                Resource::inline(Node { tree: key, file, sink }, Node { tree: spec, file, sink }),
+            ),
+        };
+        draft.map(|draft| Done::Scenario(Box::new(draft)))
+    };
+    let (mut mocks, mut drafts) = (BTreeMap::new(), Vec::new());
+    for done in folder.each(&tasks, fields.node.sink, read) {
+        match done {
+            Done::Mock(path, file) => drop(mocks.insert(path, Arc::new(file))),
+            Done::Scenario(draft) => drafts.push(*draft),
+        }
+    }
+    (mocks, drafts)
+}
+
+/// These change the tools or the steps of every conversation.
+fn suite_obstacle(fields: Fields<'_>) -> Option<(String, Span)> {
+    let features = [("mcp_servers", "MCP servers"), ("memory", "memory"), ("compositions", "compositions")];
+    features.into_iter().find_map(|(key, feature)| {
+        fields.get(key).filter(|node| !node.is_list() || node.items().next().is_some())?;
+        Some(lacking(feature, fields.key(key)?))
+    })
+}
+
+fn warn_of_unknown_skill_tools(skills: &[crate::model::Skill], vocabulary: &Vocabulary, fields: Fields<'_>) {
+    for skill in skills {
+        for tool in skill.tools.iter().filter(|tool| !vocabulary.tools.contains(tool)) {
+            fields
+                .key("skills")
+                .into_iter()
+                .for_each(|key| key.warn(format!("the skill `{}` names the unknown tool `{tool}`", skill.name)));
+        }
+    }
+}
+
+fn formats(defaults: Fields<'_>) -> Option<Vec<String>> {
+    let listed = defaults.get("output").and_then(|output| output.peek("formats")).or(defaults.get("output_formats"))?;
+    (!listed.tree.is_null()).then(|| listed.strings())
+}

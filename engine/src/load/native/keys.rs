@@ -1,0 +1,267 @@
+//! Every key of the native format. The loader refuses all others, and the JSON Schemas are made from these tables.
+
+use crate::yaml::{Fields, Node};
+
+/// A map's keys, each as name, shape and meaning. A name that ends in `*` is required.
+///
+/// A shape is `text`, `flag`, `count`, `number`, `map`, `any`, `=a,b` (one of these), a table's name, `[shape]` for a
+/// list, `{shape}` for a map with free keys, or several of these with `|` between.
+pub struct Table(pub &'static str, pub &'static [(&'static str, &'static str, &'static str)]);
+
+impl Table {
+    pub fn read<'a>(&self, node: Node<'a>) -> Option<Fields<'a>> {
+        node.fields(&self.1.iter().map(|(name, ..)| name.trim_end_matches('*')).collect::<Vec<_>>())
+    }
+
+    pub fn under<'a>(&self, fields: Fields<'a>, key: &str) -> Option<Fields<'a>> {
+        self.read(fields.get(key)?)
+    }
+}
+
+pub const ALL: &[&Table] = &[
+    &PACK,
+    &WORKFLOW,
+    &ENGINE,
+    &BUDGET,
+    &STATE,
+    &FILE,
+    &TOOL,
+    &STAND_IN,
+    &HTTP,
+    &PROVIDER,
+    &PRICES,
+    &LIMITS,
+    &RECORDINGS,
+    &SCENARIO,
+    &TURN,
+    &PERSONA,
+    &STEP,
+    &CHECK,
+];
+
+const SCHEMA: (&str, &str, &str) = ("$schema", "text", "For editors.");
+
+pub const PACK: Table = Table(
+    "pack",
+    &[
+        ("format*", "count", "The version of this format: 1."),
+        ("name*", "text", "The pack's name, which is part of each run's id."),
+        ("description", "text", "For readers."),
+        ("clock", "text", "What `now` is, such as 2027-07-15T00:00:00Z."),
+        ("store", "map", "The business data with which each session starts."),
+        ("data", "map", "Read-only data by name: the path of a JSON or YAML file, or the value itself."),
+        ("variables", "map", "More names for templates."),
+        ("workflow", "workflow", "The states and the edges between them."),
+        ("tools", "{tool}", "The tools, by name."),
+        ("providers", "{provider}", "Live models, by name."),
+        ("judge", "text", "The provider that answers judge checks."),
+        ("always", "[assertion]", "Assertions for every turn of every scenario."),
+        ("guardrails", "[assertion]", "Checks that replace a reply which fails them, in every state."),
+        (
+            "skills",
+            "[map]",
+            "Skills: `{path}` of a folder with SKILL.md files, or `{name, description, instructions}`.",
+        ),
+        ("limits", "limits", "Bounds on each conversation."),
+        ("recordings", "recordings", "What to mask in recordings."),
+        SCHEMA,
+    ],
+);
+
+pub const WORKFLOW: Table = Table(
+    "workflow",
+    &[
+        ("entry*", "text", "The first state."),
+        ("states*", "{state}", "The states, by name."),
+        ("budget", "budget", "Bounds on the whole conversation."),
+        ("engine", "engine", "PromptArena's place for `budget`."),
+    ],
+);
+
+pub const ENGINE: Table = Table("engine", &[("budget", "budget", "Bounds on the whole conversation.")]);
+
+pub const BUDGET: Table = Table(
+    "budget",
+    &[
+        ("max_total_visits", "count", "States entered, the first included."),
+        ("max_tool_calls", "count", "Tool calls, transitions included."),
+        ("max_wall_time_sec", "count", "Seconds spent in the agent's model calls."),
+    ],
+);
+
+pub const STATE: Table = Table(
+    "state",
+    &[
+        ("prompt", "text|file", "The system prompt, a template."),
+        ("description", "text", "For readers."),
+        ("tools", "[text]", "The tools that the model is offered here."),
+        ("on_event", "{text}", "Events that the model fires, each with its target state."),
+        ("on_outcome", "{text}", "Events that only a script fires, each with its target state."),
+        ("run", "text", "FILE.FUNCTION: makes this a logic state, with no model call."),
+        ("before_turn", "text", "FILE.FUNCTION to run when a turn begins in this state."),
+        ("terminal", "flag", "Entering it completes the session."),
+        ("max_visits", "count", "How often it may be entered."),
+        ("on_max_visits", "text", "The state to enter in its place after that."),
+        ("artifacts", "map", "Notes that the model may set, by name: `{mode: replace}` or `{mode: append}`."),
+        ("provider", "text", "The provider for this state, on live and replayed runs."),
+        ("guardrails", "[assertion]", "Checks that replace a reply which fails them."),
+        ("skills", "text", "`none`, or a glob over the folders of the skills that may be activated here."),
+    ],
+);
+
+pub const FILE: Table = Table("file", &[("file*", "text", "A path, relative to the pack.")]);
+
+const RESULT: (&str, &str, &str) = ("result", "any", "A fixed result; its texts are templates that also see `args`.");
+const RUN: (&str, &str, &str) = ("run", "text", "FILE.FUNCTION that implements it.");
+const HTTP_KEY: (&str, &str, &str) = ("http", "http", "An endpoint that implements it.");
+const ERROR: (&str, &str, &str) = ("error", "text", "It always fails, with this message.");
+
+pub const TOOL: Table = Table(
+    "tool",
+    &[
+        ("description", "text", "What the model is told about it."),
+        ("parameters", "map", "The JSON Schema of its arguments."),
+        ("returns", "map", "The JSON Schema of its result."),
+        RESULT,
+        RUN,
+        HTTP_KEY,
+        ERROR,
+    ],
+);
+
+pub const STAND_IN: Table = Table("stand_in", &[RESULT, RUN, HTTP_KEY, ERROR]);
+
+pub const HTTP: Table = Table(
+    "http",
+    &[
+        ("url*", "text", "`{name}` takes that argument, and `${VAR}` an environment variable."),
+        (
+            "method",
+            "=GET,POST,PUT,PATCH,DELETE",
+            "POST by default. The other arguments are the JSON body, or else the query.",
+        ),
+        ("headers", "{text}", "`${VAR}` takes an environment variable."),
+        ("body", "text", "A JMESPath expression that makes the body from the arguments."),
+        ("result", "text", "A JMESPath expression that makes the result from the answer."),
+        ("timeout", "text", "30s by default."),
+    ],
+);
+
+pub const PROVIDER: Table = Table(
+    "provider",
+    &[
+        ("api*", "=openai,anthropic", "Chat Completions or Messages."),
+        ("model*", "text", "The model's name."),
+        ("base_url", "text", "The vendor's own by default. `${VAR}` takes an environment variable."),
+        ("key_env", "text", "The variable that holds the key. With no `base_url`, the vendor's usual one by default."),
+        ("headers", "{text}", "More headers. `${VAR}` takes an environment variable."),
+        ("temperature", "number", "Sent with each request."),
+        ("max_tokens", "count", "Sent with each request."),
+        ("parameters", "map", "More fields for each request's body."),
+        ("prices", "prices", "For limits on cost."),
+        ("timeout", "text", "For one request; 2m by default."),
+        ("retries", "count", "After a rate limit or an outage; 3 by default."),
+        ("concurrency", "count", "Requests under way at once; 4 by default."),
+    ],
+);
+
+pub const PRICES: Table = Table(
+    "prices",
+    &[
+        ("input*", "number", "US dollars for a million input tokens."),
+        ("output*", "number", "US dollars for a million output tokens."),
+    ],
+);
+
+pub const LIMITS: Table = Table(
+    "limits",
+    &[
+        ("max_rounds", "count", "Model calls in a turn; 50 by default."),
+        ("max_hops", "count", "Logic states in a turn; 32 by default."),
+        ("max_tool_calls_per_turn", "count", "Tool calls in a turn."),
+        ("max_total_tool_calls", "count", "Tool calls in a conversation."),
+        ("max_cost_usd", "number", "The cost of the agent's model calls in a conversation."),
+    ],
+);
+
+pub const RECORDINGS: Table = Table(
+    "recordings",
+    &[
+        ("volatile", "[text]", "Regular expressions for text that differs from run to run."),
+        ("redact", "[text]", "Regular expressions for text that must not be stored."),
+    ],
+);
+
+pub const SCENARIO: Table = Table(
+    "scenario",
+    &[
+        ("name", "text", "The scenario's id; the file's stem by default."),
+        ("description", "text", "For readers."),
+        ("tags", "[text]", "For --tag."),
+        ("start", "text", "The first state, if not the entry."),
+        (
+            "session",
+            "text|map",
+            "A saved session to go on from: a run's `session` in results.json, or a file that holds one.",
+        ),
+        ("clock", "text", "Replaces the pack's clock."),
+        ("store", "map", "Replaces these top-level keys of the pack's store."),
+        ("data", "map", "Replaces these items of the pack's data."),
+        ("variables", "map", "Replaces these variables of the pack."),
+        ("tools", "{stand_in}", "Replaces how these tools answer."),
+        ("limits", "limits", "Replaces these limits of the pack."),
+        ("sources", "[=scripted,replayed,live]", "Where the model's replies come from; one run of each."),
+        ("providers", "[text]", "The providers of its live and replayed runs."),
+        ("trials", "count", "How often to run it, replays aside."),
+        ("min_pass_rate", "number", "The share of trials that must pass, from 0 to 1; all by default."),
+        ("turns", "[turn]", "The conversation."),
+        ("expect", "[assertion]", "Assertions on the whole conversation."),
+        SCHEMA,
+    ],
+);
+
+pub const TURN: Table = Table(
+    "turn",
+    &[
+        ("user", "text", "The user's message, a template."),
+        ("persona", "persona", "A model writes the user's messages, for several turns."),
+        ("label", "text", "For reports."),
+        ("advance", "text", "Moves the clock first, such as 11m or 3d."),
+        ("model", "[step]", "What a scripted model does in this turn."),
+        ("expect", "[assertion]", "Assertions on this turn."),
+    ],
+);
+
+pub const PERSONA: Table = Table(
+    "persona",
+    &[
+        ("goal*", "text", "What the user wants, and what they know."),
+        ("description", "text", "Who the user is, and how they write."),
+        ("max_turns*", "count", "It stops here if it has not met its goal."),
+        ("provider", "text", "The run's own by default."),
+    ],
+);
+
+pub const STEP: Table = Table(
+    "step",
+    &[
+        ("say", "text", "The model's text, a template. With no call beside it, it ends the turn."),
+        ("call", "text|map|[any]", "`{TOOL: ARGUMENTS}`, or a list of them made in parallel."),
+        ("transition", "text|map", "The event to fire, or `{event, context}`."),
+        ("error", "text", "The model call fails, with this message."),
+    ],
+);
+
+pub const CHECK: Table = Table(
+    "check",
+    &[
+        ("name*", "text", "The check's name."),
+        ("call", "text", "FILE.FUNCTION to call."),
+        ("args", "any", "A list gives one value for each parameter; anything else is the only one."),
+        ("eval", "text", "A script expression, in place of `call`."),
+        ("returns*", "any", "A matcher for the result. A refusal is `{refused: FEEDBACK}`."),
+        ("clock", "text", "Replaces the pack's clock."),
+        ("store", "map", "Replaces these top-level keys of the pack's store."),
+        ("data", "map", "Replaces these items of the pack's data."),
+    ],
+);

@@ -1,0 +1,68 @@
+//! A pack's live models.
+
+use std::sync::Arc;
+
+use super::keys;
+use crate::model::{Api, Endpoint, Key, Provider, ProviderKind};
+use crate::yaml::{Fields, Node};
+
+pub fn read(pack: Fields<'_>) -> Vec<Arc<Provider>> {
+    pack.entries("providers").filter_map(|(id, key, node)| provider(id, key, node)).map(Arc::new).collect()
+}
+
+fn provider(id: &str, key: Node<'_>, node: Node<'_>) -> Option<Provider> {
+    if id == runthrough_results::Source::Scripted.as_str() {
+        key.error("`scripted` is the provider of scripted runs; choose another name");
+    }
+    let fields = keys::PROVIDER.read(node)?;
+    let (api, model) = (fields.require("api"), fields.require("model"));
+    let api = api?.choice("api", &[("openai", Api::OpenAi), ("anthropic", Api::Anthropic)])?;
+    let base_url = fields.get("base_url").and_then(url);
+    // The vendor's key is never sent to another address unless the pack names it.
+    let variable = fields
+        .get("key_env")
+        .and_then(variable_name)
+        .or_else(|| base_url.is_none().then(|| api.usual_key().to_owned()));
+    let key = variable.map_or(Key::None, |name| Key::Env(vec![name]));
+    let mut endpoint = Endpoint::new(api, base_url.unwrap_or_else(|| api.usual_url().to_owned()), key);
+    endpoint.headers = fields.pairs("headers");
+    endpoint.parameters.extend(fields.entries("parameters").map(|(name, _, value)| (name.to_owned(), value.json())));
+    endpoint.parameters.extend(fields.number("temperature").map(|value| ("temperature".to_owned(), value.into())));
+    endpoint.parameters.extend(fields.count("max_tokens").map(|value| ("max_tokens".to_owned(), value.into())));
+    endpoint.prices = keys::PRICES.under(fields, "prices").and_then(|prices| {
+        prices.require("input").and_then(Node::number).zip(prices.require("output").and_then(Node::number))
+    });
+    endpoint.timeout_ms = super::timeout(fields).unwrap_or(endpoint.timeout_ms);
+    endpoint.retries = fields.get("retries").and_then(|node| node.count_in(0, 10)).unwrap_or(endpoint.retries);
+    endpoint.concurrency =
+        fields.get("concurrency").and_then(|node| node.count_in(1, 1024)).unwrap_or(endpoint.concurrency);
+    Some(Provider { id: id.to_owned(), model: model?.name()?.to_owned(), kind: ProviderKind::Api(Box::new(endpoint)) })
+}
+
+pub fn url(node: Node<'_>) -> Option<String> {
+    let is_url = |url: &String| ["http://", "https://", "${"].iter().any(|start| url.starts_with(start));
+    Some(node.string()?).filter(is_url).or_else(|| node.refuse("a URL starts with http:// or https://"))
+}
+
+fn variable_name(node: Node<'_>) -> Option<String> {
+    let name = node.string()?;
+    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !name.is_empty() {
+        return Some(name);
+    }
+    // The line is left out of the message, since what stands there may be the key itself.
+    let mut diagnostic = node
+        .span()
+        .diagnostic(runthrough_results::Severity::Error, "`key_env` takes the name of an environment variable");
+    diagnostic.at.iter_mut().for_each(|at| at.excerpt.clear());
+    node.sink.push(diagnostic);
+    None
+}
+
+/// All but those that serve as the judge or as one state's model; if that leaves none, the first.
+pub fn tested(providers: &[Arc<Provider>], pack: Fields<'_>) -> Vec<Arc<Provider>> {
+    let states = pack.get("workflow").and_then(|workflow| workflow.peek("states")).filter(|states| states.is_map());
+    let of_states = states.into_iter().flat_map(Node::entries).filter_map(|(_, _, state)| state.peek("provider"));
+    let reserved: Vec<_> = of_states.chain(pack.get("judge")).filter_map(|name| name.tree.text()).collect();
+    let free: Vec<_> = providers.iter().filter(|provider| !reserved.contains(&provider.id.as_str())).cloned().collect();
+    if free.is_empty() { providers.iter().take(1).cloned().collect() } else { free }
+}

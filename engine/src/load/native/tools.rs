@@ -1,0 +1,69 @@
+//! A pack's tools.
+
+use std::collections::BTreeMap;
+
+use super::{Pack, keys, providers};
+use crate::model::{Behavior, Callable, HttpTool, Tool, UrlTemplate};
+use crate::query::Query;
+use crate::template::TreeTemplate;
+use crate::yaml::{Fields, Node};
+
+const DEFAULT_TIMEOUT_MS: u64 = 30_000;
+
+pub fn read(pack: &Pack<'_>, fields: Fields<'_>) -> BTreeMap<String, Tool> {
+    fields.entries("tools").filter_map(|(name, key, node)| Some((name.to_owned(), tool(pack, key, node)?))).collect()
+}
+
+fn tool(pack: &Pack<'_>, key: Node<'_>, node: Node<'_>) -> Option<Tool> {
+    let name = key.name()?.to_owned();
+    if name.starts_with("workflow__") || name.starts_with("skill__") {
+        key.error("names that start with `workflow__` or `skill__` belong to Runthrough's own tools");
+    }
+    let fields = keys::TOOL.read(node)?;
+    let schema = |key| pack.vocabulary.patterns.schema(fields.get(key)?);
+    let (parameters, returns) = (schema("parameters"), schema("returns"));
+    let behavior = match pack.folder.options.functions.contains(&name) {
+        true => Behavior::Call(Callable::Host(name.clone(), key.span())),
+        false => behavior(pack, key, fields)?,
+    };
+    let description = fields.string("description").unwrap_or_default();
+    Some(Tool { name, span: key.span(), description, parameters, returns, everywhere: false, behavior })
+}
+
+/// How a tool, or a scenario's stand-in for one, answers.
+pub fn behavior(pack: &Pack<'_>, name: Node<'_>, fields: Fields<'_>) -> Option<Behavior> {
+    let mut given =
+        ["result", "run", "http", "error"].into_iter().filter_map(|key| Some((key, fields.node.peek(key)?)));
+    let Some((key, node)) = given.next() else {
+        return name.refuse("this tool needs one of `result`, `run`, `http` and `error`");
+    };
+    if let Some((second, _)) = given.next() {
+        return fields.key(second)?.refuse(format!("this tool has both `{key}` and `{second}`; keep one"));
+    }
+    match key {
+        "result" => TreeTemplate::read(node).map(Behavior::Result),
+        "run" => pack.callable(node, &[1, 0]).map(Behavior::Call),
+        "http" => http(node).map(|http| Behavior::Http(Box::new(http))),
+        _ => node.string().map(Behavior::Fails),
+    }
+}
+
+pub fn method(fields: Fields<'_>, default: &'static str) -> Option<String> {
+    let methods = ["GET", "POST", "PUT", "PATCH", "DELETE"].map(|method| (method, method));
+    fields.get("method").map_or(Some(default), |node| node.choice("method", &methods)).map(str::to_owned)
+}
+
+fn http(node: Node<'_>) -> Option<HttpTool> {
+    let fields = keys::HTTP.read(node)?;
+    let mapping = |key| fields.get(key)?.parse(Query::new);
+    Some(HttpTool {
+        headers: fields.pairs("headers"),
+        body_mapping: mapping("body"),
+        result_mapping: mapping("result"),
+        ..HttpTool::new(
+            method(fields, "POST")?,
+            UrlTemplate::Braces(providers::url(fields.require("url")?)?),
+            super::timeout(fields).unwrap_or(DEFAULT_TIMEOUT_MS),
+        )
+    })
+}

@@ -1,0 +1,189 @@
+//! A conversation to play, and what to check in it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use runthrough_results::{Session, Source};
+use serde_json::Value;
+
+use super::{Behavior, Limit, Prompt, Provider, World};
+use crate::assert::Assertion;
+use crate::replay::Recording;
+use crate::source::Span;
+use crate::template::{Template, TreeTemplate};
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub id: String,
+    pub span: Span,
+    pub description: Option<String>,
+    pub tags: Vec<String>,
+    /// The first state, if not the workflow's entry.
+    pub start: Option<String>,
+    /// A saved session to go on from.
+    pub resume: Option<Session>,
+    /// The prompt of a suite with no workflow.
+    pub prompt: Option<Arc<Prompt>>,
+    /// More names for templates, as a map.
+    pub variables: Value,
+    pub world: World,
+    /// Stand-ins for the suite's tools.
+    pub tools: BTreeMap<String, Behavior>,
+    pub turns: Vec<Turn>,
+    /// Checked after every turn.
+    pub always: Arc<[Assertion]>,
+    pub closing: Vec<Assertion>,
+    pub policy: Policy,
+    /// One run each, for every trial.
+    pub targets: Vec<Target>,
+    /// Those that `--live` and `record` use.
+    pub live_providers: Vec<Arc<Provider>>,
+    /// Whether a recording of it would be used.
+    pub may_replay: bool,
+    pub trials: u32,
+    pub min_pass_rate: Option<f64>,
+    /// Each combination of values is one more trial, with `{name}` replaced in the user's messages.
+    pub perturbations: Vec<(String, Vec<String>)>,
+    /// Why it cannot run, such as a feature that Runthrough lacks.
+    pub obstacle: Option<(String, Span)>,
+}
+
+impl Scenario {
+    pub fn new(id: String, span: Span) -> Self {
+        Self {
+            id,
+            span,
+            description: None,
+            tags: Vec::new(),
+            start: None,
+            resume: None,
+            prompt: None,
+            variables: Value::Null,
+            world: World::default(),
+            tools: BTreeMap::new(),
+            turns: Vec::new(),
+            always: Arc::default(),
+            closing: Vec::new(),
+            policy: Policy::default(),
+            targets: Vec::new(),
+            live_providers: Vec::new(),
+            may_replay: true,
+            trials: 1,
+            min_pass_rate: None,
+            perturbations: Vec::new(),
+            obstacle: None,
+        }
+    }
+
+    /// How many combinations the perturbations have; 1 with none.
+    pub fn variants(&self) -> u32 {
+        self.perturbations.iter().fold(1, |product, (_, values)| product.saturating_mul(values.len() as u32))
+    }
+
+    pub fn assertions(&self) -> impl Iterator<Item = &Assertion> {
+        self.turns.iter().flat_map(|turn| &turn.expect).chain(&*self.always).chain(&self.closing)
+    }
+}
+
+/// Where one run's model replies come from.
+#[derive(Clone, Debug)]
+pub enum Target {
+    /// The turns' own `model:` steps.
+    Steps,
+    /// A mock, or a live model.
+    Provider(Arc<Provider>),
+    /// The recording, or why there is none to replay.
+    Replay(Arc<Provider>, Result<Arc<Recording>, String>),
+}
+
+impl Target {
+    pub fn provider(&self) -> Option<&Arc<Provider>> {
+        match self {
+            Self::Steps => None,
+            Self::Provider(provider) | Self::Replay(provider, _) => Some(provider),
+        }
+    }
+
+    pub fn provider_id(&self) -> &str {
+        self.provider().map_or(Source::Scripted.as_str(), |provider| &provider.id)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Turn {
+    pub span: Span,
+    pub label: Option<String>,
+    pub advance: Option<jiff::SignedDuration>,
+    pub speaker: Speaker,
+    pub steps: Vec<Step>,
+    pub expect: Vec<Assertion>,
+    pub faults: Vec<ToolFault>,
+}
+
+impl Turn {
+    pub fn new(span: Span, speaker: Speaker) -> Self {
+        Self { span, label: None, advance: None, speaker, steps: Vec::new(), expect: Vec::new(), faults: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Speaker {
+    User(Template),
+    /// A model writes the user's messages, for several turns.
+    Persona(Persona),
+}
+
+#[derive(Clone, Debug)]
+pub struct Persona {
+    pub id: String,
+    pub prompt: Template,
+    /// `None` for the run's own provider.
+    pub provider: Option<Arc<Provider>>,
+    pub min_turns: u32,
+    pub max_turns: u32,
+    pub temperature: Option<f64>,
+}
+
+/// One scripted reply of the model.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub span: Span,
+    pub say: Option<Template>,
+    pub calls: Vec<ScriptedCall>,
+    /// The model call fails, with this message.
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ScriptedCall {
+    pub name: String,
+    pub arguments: TreeTemplate,
+}
+
+/// A tool made to fail during one turn.
+#[derive(Clone, Debug)]
+pub struct ToolFault {
+    pub tool: String,
+    pub message: String,
+    pub probability: f64,
+}
+
+/// Bounds on a conversation. One that is not written has its default.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub max_rounds: Option<Limit>,
+    pub max_hops: Option<Limit>,
+    pub max_tool_calls_per_turn: Option<Limit>,
+    pub max_total_tool_calls: Option<Limit>,
+    /// The call that reaches this count within a turn is not run.
+    pub max_identical_calls: Option<u32>,
+    pub max_cost_usd: Option<f64>,
+    pub blocklist: Vec<String>,
+    /// `none`, `required` or a tool's name; `None` leaves it to the model.
+    pub tool_choice: Option<String>,
+}
+
+impl Policy {
+    pub const DEFAULT_MAX_ROUNDS: u32 = 50;
+    pub const DEFAULT_MAX_HOPS: u32 = 32;
+}

@@ -1,0 +1,184 @@
+//! Joins runs into results, and decides what they come to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use runthrough_results::{Check, Diagnostic, EventKind, Pack, PathCount, Results, Run, Severity, Trials, Verdict};
+use serde_json::Value;
+
+/// Sorts the parts and works out all that depends on more than one run, so the order of the input does not matter.
+pub fn assemble(
+    mut packs: Vec<Pack>,
+    mut runs: Vec<Run>,
+    mut checks: Vec<Check>,
+    texts: BTreeMap<String, Arc<str>>,
+) -> Results {
+    packs.sort_by(|a, b| a.name.cmp(&b.name));
+    runs.sort_by(|a, b| a.key().cmp(&b.key()));
+    checks.sort_by(|a, b| (&a.pack, &a.name).cmp(&(&b.pack, &b.name)));
+    for pack in &mut packs {
+        let own: Vec<&Run> = runs.iter().filter(|run| run.pack == pack.name).collect();
+        pack.warnings.retain(|warning| !warning.message.starts_with(NEVER_PRESENT));
+        pack.warnings.extend(keys_never_present(&own));
+    }
+    let same_cell = |a: &Run, b: &Run| {
+        (&a.pack, &a.scenario, &a.provider, a.source) == (&b.pack, &b.scenario, &b.provider, b.source)
+    };
+    let trials = runs.chunk_by(same_cell).filter_map(summarize).collect();
+    Results { runs, checks, packs, trials, texts, ..Results::default() }
+}
+
+/// What a set of results comes to. The numbers are the exit codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conclusion {
+    Passed = 0,
+    Failed = 1,
+    NothingRan = 2,
+    Unfinished = 3,
+}
+
+pub fn conclude(results: &Results) -> Conclusion {
+    let counted = results.runs.iter().filter(|run| !results.tolerates(run)).map(|run| run.verdict);
+    match counted.chain(results.checks.iter().map(|check| check.verdict)).max() {
+        Some(Verdict::Failed) => Conclusion::Failed,
+        Some(Verdict::Error) => Conclusion::Unfinished,
+        Some(Verdict::Passed) => Conclusion::Passed,
+        Some(Verdict::Skipped) | None if results.shard.is_some() => Conclusion::Passed,
+        Some(Verdict::Skipped) | None => Conclusion::NothingRan,
+    }
+}
+
+/// Every warning in the results, once, with its pack's name.
+pub fn warnings(results: &Results) -> BTreeSet<(&str, &Diagnostic)> {
+    let of_packs = results.packs.iter().map(|pack| (&pack.name, &pack.warnings));
+    let lists = of_packs.chain(results.runs.iter().map(|run| (&run.pack, &run.warnings)));
+    lists.flat_map(|(pack, warnings)| warnings.iter().map(|warning| (pack.as_str(), warning))).collect()
+}
+
+/// Each run, and each judge check, that could not be made here, with the reason. An unmet `when` is no such skip: it
+/// is what the scenario asked for. Nor is a judge check of a scripted run, if another run of the scenario made it.
+pub fn skips(results: &Results) -> Vec<(&Run, String)> {
+    let mut skips = Vec::new();
+    for scenario in results.runs.chunk_by(|a, b| (&a.pack, &a.scenario) == (&b.pack, &b.scenario)) {
+        let judged: BTreeSet<_> = scenario
+            .iter()
+            .flat_map(assertions)
+            .filter(|result| result.judgement.is_some())
+            .map(|result| &result.detail.at)
+            .collect();
+        for run in scenario {
+            let unjudged = assertions(run).filter(|result| result.needed_judge && !judged.contains(&result.detail.at));
+            let reasons: BTreeSet<_> = unjudged
+                .filter_map(|result| Some(format!("{} was skipped: {}", result.name, result.detail.message.as_ref()?)))
+                .collect();
+            let whole = run.skip_reason.clone().filter(|_| reasons.is_empty());
+            skips.extend(whole.into_iter().chain(reasons).map(|reason| (run, reason)));
+        }
+    }
+    skips
+}
+
+fn assertions(run: &Run) -> impl Iterator<Item = &runthrough_results::AssertionResult> {
+    run.events
+        .iter()
+        .filter_map(|event| if let EventKind::Assertion(result) = &event.kind { Some(&**result) } else { None })
+}
+
+fn summarize(cell: &[Run]) -> Option<Trials> {
+    let ran: Vec<&Run> = cell.iter().filter(|run| run.verdict != Verdict::Skipped).collect();
+    let first = ran.first().filter(|_| cell.len() > 1)?;
+    let (trials, passed) = (ran.len() as u32, ran.iter().filter(|run| run.verdict == Verdict::Passed).count() as u32);
+    let threshold = first.min_pass_rate.unwrap_or(1.0);
+    let mut paths = BTreeMap::new();
+    ran.iter().for_each(|run| *paths.entry(run.path()).or_insert(0) += 1);
+    let mut paths: Vec<_> = paths
+        .into_iter()
+        .map(|(path, count)| PathCount { path: path.into_iter().map(str::to_owned).collect(), count })
+        .collect();
+    paths.sort_by_key(|path| std::cmp::Reverse(path.count));
+    // C(passed, k) / C(trials, k), one factor at a time.
+    let pass_hat_k = (0..trials).scan(1.0, |chance, drawn| {
+        *chance *= f64::from(passed.saturating_sub(drawn)) / f64::from(trials - drawn);
+        Some(*chance)
+    });
+    Some(Trials {
+        pack: first.pack.clone(),
+        scenario: first.scenario.clone(),
+        provider: first.provider.clone(),
+        source: first.source,
+        trials,
+        passed,
+        threshold,
+        met: passed > 0 && (reaches(passed as usize, ran.len(), threshold) || assertions_meet_their_thresholds(&ran)),
+        pass_hat_k: pass_hat_k.collect(),
+        paths,
+    })
+}
+
+fn reaches(passed: usize, of: usize, share: f64) -> bool {
+    passed as f64 / of as f64 >= share
+}
+
+/// Whether all that went wrong was in assertions that have a `pass_threshold` and reach it.
+fn assertions_meet_their_thresholds(runs: &[&Run]) -> bool {
+    let mut failures = BTreeMap::new();
+    for run in runs {
+        for event in &run.events {
+            match &event.kind {
+                EventKind::Problem { .. } => return false,
+                EventKind::Assertion(result) if result.verdict.is_red() => {
+                    failures
+                        .entry(&result.detail.at)
+                        .or_insert((result.pass_threshold, BTreeSet::new()))
+                        .1
+                        .insert(run.trial);
+                }
+                _ => {}
+            }
+        }
+    }
+    failures
+        .values()
+        .all(|(share, failed)| share.is_some_and(|share| reaches(runs.len() - failed.len(), runs.len(), share)))
+}
+
+const NEVER_PRESENT: &str = "`$absent` may be checking a misspelt key";
+
+/// A key that no run ever had is absent for the wrong reason, as likely as not.
+fn keys_never_present(runs: &[&Run]) -> BTreeSet<Diagnostic> {
+    let events = || runs.iter().flat_map(|run| &run.events).map(|event| &event.kind);
+    let mut doubted: Vec<_> = runs
+        .iter()
+        .flat_map(|run| assertions(run))
+        .flat_map(|result| result.absent_keys.iter().map(|key| (key.as_str(), &result.detail.at)))
+        .collect();
+    for store in runs.iter().map(|run| &run.initial_store) {
+        doubted.retain(|(key, _)| !has_key(store, key));
+    }
+    for kind in events().take(if doubted.is_empty() { 0 } else { usize::MAX }) {
+        doubted.retain(|(key, _)| match kind {
+            EventKind::ToolCall { arguments: value, .. } | EventKind::ToolResult { result: value, .. } => {
+                !has_key(value, key)
+            }
+            EventKind::Artifact { name, .. } => name != key,
+            EventKind::Transition { to, .. } => to != key,
+            EventKind::StoreChange { changes, .. } => !changes.iter().any(|change| {
+                change.path.rsplit('/').next() == Some(*key)
+                    || change.after.as_ref().is_some_and(|value| has_key(value, key))
+            }),
+            _ => true,
+        });
+    }
+    let warn = |(key, at): (&str, &Option<_>)| {
+        Diagnostic::new(Severity::Warning, at.clone(), format!("{NEVER_PRESENT}: `{key}` never existed in any run"))
+    };
+    doubted.into_iter().map(warn).collect()
+}
+
+fn has_key(value: &Value, key: &str) -> bool {
+    match value {
+        Value::Object(map) => map.contains_key(key) || map.values().any(|inner| has_key(inner, key)),
+        Value::Array(items) => items.iter().any(|inner| has_key(inner, key)),
+        _ => false,
+    }
+}

@@ -1,0 +1,118 @@
+//! Regular expressions, in RE2's syntax as PromptArena suites use it.
+
+use std::sync::Arc;
+
+use regex::Regex;
+
+use crate::text::normal;
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    source: Arc<str>,
+    regex: Arc<Regex>,
+}
+
+impl Pattern {
+    pub fn new(source: &str) -> Result<Self, String> {
+        let regex = Regex::new(&from_re2(&normal(source))).map_err(|error| {
+            let error = error.to_string();
+            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            format!("the regular expression does not compile: {cause}")
+        })?;
+        Ok(Self { source: source.into(), regex: Arc::new(regex) })
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        self.regex.is_match(&normal(text))
+    }
+
+    pub fn regex(&self) -> &Regex {
+        &self.regex
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+}
+
+impl std::fmt::Display for Pattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "/{}/", self.source)
+    }
+}
+
+/// Rewrites what RE2 reads differently from the regex crate: its classes are ASCII, it has `\Q…\E`, and it takes
+/// a stray `{`, `\<`, and `[`, `&` or `~` in a class, as themselves.
+fn from_re2(source: &str) -> String {
+    let mut out = String::new();
+    let mut rest = source;
+    let mut class_start = None;
+    while let Some(first) = rest.chars().next() {
+        let next = rest[first.len_utf8()..].chars().next();
+        let through = |end: &str| rest.find(end).map_or(rest.len(), |at| at + end.len());
+        let (taken, rewritten) = match (first, next) {
+            ('\\', Some(letter @ ('d' | 'w' | 's' | 'D' | 'W' | 'S'))) => {
+                let negation = if letter.is_uppercase() { "^" } else { "" };
+                let class = match letter.to_ascii_lowercase() {
+                    'd' => "digit",
+                    'w' => "word",
+                    _ => "space",
+                };
+                (2, Some(format!("[[:{negation}{class}:]]")))
+            }
+            ('\\', Some(letter @ ('b' | 'B'))) => (2, Some(format!(r"(?-u:\{letter})"))),
+            ('\\', Some(bracket @ ('<' | '>'))) => (2, Some(bracket.to_string())),
+            ('\\', Some('Q')) => {
+                let end = through(r"\E");
+                (end, Some(regex::escape(rest[2..end].trim_end_matches(r"\E"))))
+            }
+            ('\\', Some('p' | 'P' | 'x')) if rest[2..].starts_with('{') => (through("}"), None),
+            ('\\', Some(escaped)) => (1 + escaped.len_utf8(), None),
+            ('[', Some(':')) if class_start.is_some() && rest.contains(":]") => (through(":]"), None),
+            ('[' | '&' | '~', _) if class_start.is_some() => (1, Some(format!(r"\{first}"))),
+            ('[', _) => {
+                let taken = if next == Some('^') { 2 } else { 1 };
+                class_start = Some(rest.len() - taken);
+                (taken, None)
+            }
+            (']', _) if class_start != Some(rest.len()) => {
+                class_start = None;
+                (1, None)
+            }
+            ('{', _) if !is_repetition(rest) => (1, Some(r"\{".to_owned())),
+            _ => (first.len_utf8(), None),
+        };
+        out += rewritten.as_deref().unwrap_or(&rest[..taken]);
+        rest = &rest[taken..];
+    }
+    out
+}
+
+fn is_repetition(text: &str) -> bool {
+    let after_bounds = text[1..].trim_start_matches(|c: char| c.is_ascii_digit() || c == ',');
+    text[1..].starts_with(|c: char| c.is_ascii_digit()) && after_bounds.starts_with('}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Pattern;
+
+    #[test]
+    fn patterns_mean_what_they_mean_in_re2() {
+        let cases = [
+            (r"^\d{2}$", "42", true),
+            (r"^\d+$", "๔๒", false),
+            (r"^[\w-]+$", "a_b-1", true),
+            (r"\bcaf\b", "café", true),
+            (r#"{"ok": \S+}"#, r#"{"ok": true}"#, true),
+            (r"\Q$1.50\E!", "$1.50!", true),
+            (r"[][]", "[", true),
+            (r"\<b\>", "<b>", true),
+            (r"^\p{Thai}+$", "สวัสดี", true),
+            ("café", "cafe\u{301}", true),
+        ];
+        for (source, text, matches) in cases {
+            assert_eq!(Pattern::new(source).unwrap().is_match(text), matches, "{source} on {text}");
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The recording file. It is a stored format: every later release must read what this one writes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use runthrough_results::{Diagnostic, Severity};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::files::safe_name;
+use crate::source::{Position, SourceFile, Span};
+
+const FORMAT: u32 = 1;
+
+/// The parts of a request that the file leaves out while they stay as in the channel's previous request.
+const CARRIED: [&str; 4] = ["model", "parameters", "system", "tools"];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recording {
+    format: u32,
+    pub pack: String,
+    pub scenario: String,
+    pub provider: String,
+    pub exchanges: Vec<Exchange>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exchange {
+    #[serde(rename = "with")]
+    pub channel: Channel,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
+    #[serde(serialize_with = "runthrough_results::json::sorted")]
+    pub request: Value,
+    #[serde(serialize_with = "runthrough_results::json::sorted")]
+    pub reply: Value,
+}
+
+/// Who made a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Channel {
+    #[serde(rename = "model")]
+    Agent,
+    Judge,
+    Persona,
+    Http,
+}
+
+impl Channel {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Agent => "agent",
+            Self::Judge => "judge",
+            Self::Persona => "persona",
+            Self::Http => "HTTP tool",
+        }
+    }
+}
+
+impl Recording {
+    pub fn new(pack: &str, scenario: &str, provider: &str, exchanges: Vec<Exchange>) -> Self {
+        Self {
+            format: FORMAT,
+            pack: pack.to_owned(),
+            scenario: scenario.to_owned(),
+            provider: provider.to_owned(),
+            exchanges,
+        }
+    }
+
+    /// Where a recording belongs, relative to the suite's folder.
+    pub fn path(scenario: &str, provider: &str) -> String {
+        format!("recordings/{}.{}.json", safe_name(scenario), safe_name(provider))
+    }
+
+    pub fn parse(file: &Arc<SourceFile>) -> Result<Self, Box<Diagnostic>> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        let refuse = |line: usize, message: String| {
+            Box::new(
+                Span::new(file, Position { line: line.max(1) as u32, ..Position::START })
+                    .diagnostic(Severity::Error, message),
+            )
+        };
+        let unreadable = |error: serde_json::Error| refuse(error.line(), format!("this is not a recording: {error}"));
+        let format = serde_json::from_str::<Header>(&file.text).map_err(unreadable)?.format;
+        if format != FORMAT {
+            return Err(refuse(
+                1,
+                format!("this recording has format {format}, and this Runthrough reads format {FORMAT}"),
+            ));
+        }
+        let mut recording: Self = serde_json::from_str(&file.text).map_err(unreadable)?;
+        recording.each_carried(|request, key, previous| {
+            if let Some(previous) = previous {
+                request.entry(key).or_insert_with(|| previous.clone());
+            }
+            request.get(key).cloned()
+        });
+        Ok(recording)
+    }
+
+    pub fn to_json(&self) -> String {
+        let mut compact = self.clone();
+        compact.each_carried(|request, key, previous| match request.get(key) == previous {
+            true => request.remove(key),
+            false => request.get(key).cloned(),
+        });
+        serde_json::to_string_pretty(&compact).expect("a recording has string keys only") + "\n"
+    }
+
+    /// Visits each carried part with its value in the channel's previous request; `visit` returns its value now.
+    fn each_carried(
+        &mut self,
+        visit: impl Fn(&mut serde_json::Map<String, Value>, &str, Option<&Value>) -> Option<Value>,
+    ) {
+        let mut previous = BTreeMap::new();
+        for exchange in &mut self.exchanges {
+            let Some(request) = exchange.request.as_object_mut() else { continue };
+            for key in CARRIED {
+                let slot: &mut Option<Value> = previous.entry((exchange.channel, key)).or_default();
+                *slot = visit(request, key, slot.as_ref());
+            }
+        }
+    }
+}

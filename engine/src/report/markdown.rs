@@ -1,0 +1,98 @@
+//! Markdown, fit for a pull request or a job summary.
+
+use runthrough_results::{EventKind, Results, Run, Verdict};
+
+use super::{Explainer, describe_trials, printable};
+use crate::outcome;
+
+pub fn markdown(results: &Results, explainer: &Explainer) -> String {
+    let mut text = format!("# Runthrough results\n\n**{}**\n", results.tally());
+    let checks = results.checks.iter().filter(|check| check.verdict.is_red()).map(|check| explainer.check(check));
+    let runs = results.runs.iter().filter(|run| run.verdict.is_red()).map(|run| explainer.run(run));
+    section(&mut text, "Failures", "", checks.chain(runs).map(|block| code_block(&block) + "\n"));
+    let checks = results
+        .checks
+        .iter()
+        .map(|check| format!("| {} | {} | {} |\n", mark(check.verdict), escape(&check.pack), escape(&check.name)));
+    section(&mut text, "Service checks", "| Verdict | Pack | Check |\n|---|---|---|\n", checks);
+    let header =
+        "| Verdict | Pack | Scenario | Source | Assertions | Path, or why skipped |\n|---|---|---|---|---|---|\n";
+    section(&mut text, "Runs", header, results.runs.iter().map(row));
+    let trials = results.trials.iter().flat_map(|trials| describe_trials(trials).into_iter().enumerate());
+    section(
+        &mut text,
+        "Trials",
+        "",
+        trials.map(|(index, line)| format!("{}- {}\n", if index == 0 { "" } else { "  " }, escape(&line))),
+    );
+    let warnings = outcome::warnings(results).into_iter().map(|(pack, warning)| {
+        let place = warning
+            .at
+            .as_ref()
+            .map(|at| format!("{}:{}: ", crate::files::join(explainer.folder(pack), &at.file), at.line));
+        format!("- {}\n", escape(&(place.unwrap_or_default() + warning.message.as_str())))
+    });
+    section(&mut text, "Warnings", "", warnings);
+    text
+}
+
+/// Adds nothing if there are no items.
+fn section(text: &mut String, title: &str, header: &str, items: impl Iterator<Item = String>) {
+    let body: String = items.collect();
+    if !body.is_empty() {
+        *text += &format!("\n## {title}\n\n{header}{}\n", body.trim_end());
+    }
+}
+
+fn mark(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Passed => "passed",
+        Verdict::Failed => "**failed**",
+        Verdict::Error => "**error**",
+        Verdict::Skipped => "_skipped_",
+    }
+}
+
+fn row(run: &Run) -> String {
+    let verdicts = run.events.iter().filter_map(|event| match &event.kind {
+        EventKind::Assertion(result) => Some(result.verdict),
+        _ => None,
+    });
+    let tally: runthrough_results::Tally = verdicts.collect();
+    let note = run
+        .skip_reason
+        .clone()
+        .unwrap_or_else(|| crate::text::recent(&run.path(), " → ", "", |state| (*state).to_owned()));
+    let (pack, title) = (escape(&run.pack), escape(&run.title()));
+    format!("| {} | {pack} | {title} | {} | {tally} | {} |\n", mark(run.verdict), run.source.as_str(), escape(&note))
+}
+
+/// Text that stays text, also in a table's cell.
+pub fn escape(text: &str) -> String {
+    let text: Vec<char> = printable(text).chars().collect();
+    let mut escaped = String::new();
+    for (index, &c) in text.iter().enumerate() {
+        let in_word = || {
+            index > 0
+                && text[index - 1].is_alphanumeric()
+                && text.get(index + 1).is_some_and(|next| next.is_alphanumeric())
+        };
+        match c {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '\n' | '\t' => escaped.push(' '),
+            '_' if in_word() => escaped.push(c),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' | '@' | '!' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// A fenced block that nothing in `text` can close.
+pub fn code_block(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}text\n{}\n{fence}\n", printable(text).trim_end())
+}

@@ -1,0 +1,95 @@
+//! What a run asks of the world outside the engine.
+
+use std::borrow::Cow;
+
+use runthrough_results::{Message, Role, ToolCall, Usage};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::model::{Endpoint, Key};
+
+/// One run's way to the outside. Errors are messages for the user, and must hold no secret.
+#[expect(async_fn_in_trait, reason = "a run stays on one thread, so its futures need not be `Send`")]
+pub trait Host {
+    /// Why this endpoint cannot be used, such as a key that is not set.
+    fn lacks(&self, endpoint: &Endpoint) -> Option<String> {
+        Some(match &endpoint.key {
+            Key::Env(names) => format!("{} is not set", names.join(" or ")),
+            _ => NO_NETWORK.to_owned(),
+        })
+    }
+
+    async fn complete(&mut self, _endpoint: &Endpoint, _request: &ModelRequest<'_>) -> Result<ModelReply, String> {
+        Err(NO_NETWORK.to_owned())
+    }
+
+    async fn http(&mut self, _request: &HttpRequest) -> Result<HttpResponse, String> {
+        Err(NO_NETWORK.to_owned())
+    }
+
+    /// Calls a function that was named in [`crate::LoadOptions`]. The outer error is a fault, the inner a refusal.
+    fn call(&self, name: &str, _arguments: &Value, _store: &mut Value) -> Result<Result<Value, String>, String> {
+        Err(format!("no function `{name}` is registered"))
+    }
+}
+
+const NO_NETWORK: &str = "the network is not available";
+
+/// A host with no network and no keys.
+pub struct Offline;
+
+impl Host for Offline {}
+
+/// The one request that agents, judges and personas all make. It borrows the history.
+pub struct ModelRequest<'a> {
+    pub model: &'a str,
+    pub system: &'a str,
+    pub messages: &'a [Message],
+    pub tools: &'a [ToolSpec<'a>],
+    /// `none`, `required` or a tool's name.
+    pub tool_choice: Option<&'a str>,
+    pub parameters: Cow<'a, Map<String, Value>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ToolSpec<'a> {
+    pub name: &'a str,
+    pub description: Cow<'a, str>,
+    pub parameters: Cow<'a, Value>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelReply {
+    pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub opaque: Value,
+    pub usage: Usage,
+}
+
+impl ModelReply {
+    pub fn to_message(&self) -> Message {
+        Message { calls: self.calls.clone(), opaque: self.opaque.clone(), ..Message::new(Role::Assistant, &self.text) }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct HttpRequest {
+    pub method: String,
+    /// The host fills in `${VAR}` here and in `headers`. Values from a conversation are percent-encoded.
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    /// Sent as they are.
+    pub literal_headers: Vec<(String, String)>,
+    pub body: Option<Value>,
+    pub timeout_ms: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HttpResponse {
+    pub status: u16,
+    /// JSON, or else the text.
+    pub body: Value,
+}

@@ -1,0 +1,37 @@
+//! Service checks: a function, its arguments and a matcher, with no conversation.
+
+use std::collections::BTreeMap;
+
+use runthrough_results::{Check, Detail, Verdict};
+use serde_json::json;
+
+use super::{Host, logic};
+use crate::model::{ServiceCheck, Suite};
+use crate::script::Inputs;
+use crate::text::show;
+
+pub fn run_check(suite: &Suite, check: &ServiceCheck, host: &impl Host) -> Check {
+    let now = check.world.clock.map(|time| time.to_string());
+    let inputs = Inputs {
+        store: &check.world.store,
+        data: &check.world.data,
+        now: now.as_deref(),
+        seed: &format!("{}\n{}", suite.name, check.name),
+        ids: &BTreeMap::new(),
+    };
+    let (verdict, detail) = match logic::call(suite, host, &check.target, &check.arguments, inputs) {
+        Err(stop) => (stop.verdict, *stop.detail),
+        Ok(effects) => {
+            let result = effects.refusal.map_or(effects.result, |feedback| json!({"refused": feedback}));
+            let (verdict, (expected, actual)) = match check.returns.check(&result) {
+                Ok(()) => (Verdict::Passed, (check.returns.to_string(), show(&result))),
+                Err(mismatch) => (Verdict::Failed, mismatch.describe("result")),
+            };
+            let hint = (verdict == Verdict::Failed && (result.is_object() || result.is_array()))
+                .then(|| format!("the whole result is {}", show(&result)));
+            let at = Some(check.returns_span.location());
+            (verdict, Detail { expected: Some(expected), actual: Some(actual), hint, at, ..Detail::default() })
+        }
+    };
+    Check { pack: suite.name.clone(), name: check.name.clone(), verdict, call: check.target.name().to_owned(), detail }
+}

@@ -1,0 +1,190 @@
+//! What one script call sees and does: `store`, `data`, `now`, `fire`, `reply`, `refuse` and `new_id`.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use rhai::{Array, Dynamic, Engine, EvalAltResult, NativeCallContext, Position};
+use serde_json::Value;
+
+use super::convert::{to_json, to_script};
+use crate::clock;
+use crate::template::Data;
+use crate::text::stable_hash;
+
+type Answer<T> = Result<T, Box<EvalAltResult>>;
+
+pub struct Inputs<'a> {
+    pub store: &'a Value,
+    pub data: &'a Arc<Data>,
+    pub now: Option<&'a str>,
+    /// What generated ids are derived from.
+    pub seed: &'a str,
+    /// How many ids each pattern has given out.
+    pub ids: &'a BTreeMap<String, u32>,
+}
+
+/// What a finished call did.
+#[derive(Debug, Default)]
+pub struct Effects {
+    pub result: Value,
+    pub store: Value,
+    pub ids: BTreeMap<String, u32>,
+    pub refusal: Option<String>,
+    pub event: Option<String>,
+    pub reply: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Frame(Arc<Shared>);
+
+struct Shared {
+    effects: Mutex<Effects>,
+    data: Arc<Data>,
+    now: Option<String>,
+    seed: String,
+}
+
+impl Frame {
+    pub fn new(inputs: Inputs<'_>) -> Self {
+        Self(Arc::new(Shared {
+            effects: Mutex::new(Effects { store: inputs.store.clone(), ids: inputs.ids.clone(), ..Effects::default() }),
+            data: inputs.data.clone(),
+            now: inputs.now.map(str::to_owned),
+            seed: inputs.seed.to_owned(),
+        }))
+    }
+
+    fn effects(&self) -> MutexGuard<'_, Effects> {
+        self.0.effects.lock().expect("nothing panics while it is held")
+    }
+
+    fn of(context: &NativeCallContext<'_>) -> Answer<Self> {
+        let frame = context.tag().and_then(|tag| tag.clone().try_cast());
+        frame.ok_or_else(|| format!("`{}` can only be called inside a function", context.fn_name()).into())
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.effects().refusal.is_some()
+    }
+
+    pub fn finish(&self, result: Value) -> Effects {
+        Effects { result, ..std::mem::take(&mut *self.effects()) }
+    }
+
+    /// The same in every source and trial, and never the same twice until the pattern is used up.
+    fn new_id(&self, pattern: &str) -> Answer<String> {
+        let digits = pattern.matches('#').count() as u32;
+        if !(1..=18).contains(&digits) {
+            return Err("an id pattern needs from 1 to 18 `#`, each of which stands for a digit".into());
+        }
+        let lowest = 10_u128.pow(digits - 1);
+        let mut effects = self.effects();
+        let given = effects.ids.entry(pattern.to_owned()).or_default();
+        if u128::from(*given) >= 9 * lowest {
+            return Err(format!("the pattern {pattern} has no ids left").into());
+        }
+        // A prime stride above 5 shares no factor with 9 × 10^n, so it visits every number once.
+        const STRIDE: u128 = 2_147_483_647;
+        let first = u128::from(stable_hash(&format!("{}\n{pattern}", self.0.seed)));
+        let number = (lowest + (first + u128::from(*given) * STRIDE) % (9 * lowest)).to_string();
+        *given += 1;
+        let mut number = number.chars();
+        Ok(pattern.chars().map(|c| if c == '#' { number.next().unwrap_or(c) } else { c }).collect())
+    }
+}
+
+/// `store` and `data` are handles that copy one key at a time. A shared map would be locked for the whole of
+/// `store.refunds.filter(|r| r.order == store.order)`, and the closure could not read it.
+#[derive(Clone)]
+pub struct StoreHandle(Frame);
+
+#[derive(Clone)]
+pub struct DataHandle(Arc<Data>);
+
+impl StoreHandle {
+    pub fn whole(&self) -> Value {
+        self.0.effects().store.clone()
+    }
+}
+
+impl DataHandle {
+    pub fn whole(&self) -> Value {
+        Value::Object(self.0.files.clone())
+    }
+}
+
+pub fn register(engine: &mut Engine) {
+    #[expect(deprecated, reason = "Rhai marks this API as volatile, not as deprecated")]
+    engine.on_var(|name, index, context| {
+        if index > 0 || !matches!(name, "store" | "data" | "now") || context.scope().contains(name) {
+            return Ok(None);
+        }
+        let Some(frame) = context.tag().clone().try_cast::<Frame>() else { return Ok(None) };
+        Ok(Some(match name {
+            // What a resolver returns is constant unless it is shared.
+            "store" => Dynamic::from(StoreHandle(frame)).into_shared(),
+            "data" => Dynamic::from(DataHandle(frame.0.data.clone())),
+            _ => frame.0.now.clone().ok_or(clock::UNSET)?.into(),
+        }))
+    });
+    register_store(engine);
+    register_data(engine);
+    engine.register_fn("new_id", |context: NativeCallContext<'_>, pattern: &str| Frame::of(&context)?.new_id(pattern));
+    engine.register_fn("fire", |context: NativeCallContext<'_>, event: &str| -> Answer<()> {
+        match Frame::of(&context)?.effects().event.replace(event.to_owned()) {
+            Some(first) => Err(format!("`{event}` was fired after `{first}`; a call fires one event at most").into()),
+            None => Ok(()),
+        }
+    });
+    engine.register_fn("reply", |context: NativeCallContext<'_>, text: &str| -> Answer<()> {
+        match Frame::of(&context)?.effects().reply.replace(text.to_owned()) {
+            Some(_) => Err("`reply` was called twice; a call gives one reply at most".into()),
+            None => Ok(()),
+        }
+    });
+    engine.register_fn("refuse", |context: NativeCallContext<'_>, feedback: &str| -> Answer<()> {
+        let frame = Frame::of(&context)?;
+        let mut effects = frame.effects();
+        (effects.refusal, effects.event) = (Some(feedback.to_owned()), None);
+        // Unlike a throw, this cannot be caught.
+        Err(EvalAltResult::ErrorTerminated(Dynamic::UNIT, Position::NONE).into())
+    });
+}
+
+fn register_store(engine: &mut Engine) {
+    engine.register_type_with_name::<StoreHandle>("store");
+    engine.register_indexer_get(|store: &mut StoreHandle, key: &str| -> Answer<Dynamic> {
+        Ok(to_script(&store.0.effects().store[key])?)
+    });
+    engine.register_indexer_set(|store: &mut StoreHandle, key: &str, value: Dynamic| -> Answer<()> {
+        let value = to_json(&value, 1)?;
+        let mut effects = store.0.effects();
+        // Rhai writes a value back after any method call on it, which must not create a missing key.
+        if !(value.is_null() && effects.store.get(key).is_none()) {
+            effects.store[key] = value;
+        }
+        Ok(())
+    });
+    engine.register_fn("contains", |store: StoreHandle, key: &str| store.0.effects().store.get(key).is_some());
+    engine.register_fn("keys", |store: StoreHandle| sorted_keys(store.0.effects().store.as_object()));
+    engine.register_fn("remove", |store: StoreHandle, key: &str| -> Answer<Dynamic> {
+        let removed = store.0.effects().store.as_object_mut().and_then(|map| map.remove(key));
+        Ok(to_script(&removed.unwrap_or_default())?)
+    });
+}
+
+fn register_data(engine: &mut Engine) {
+    engine.register_type_with_name::<DataHandle>("data");
+    engine.register_indexer_get(|data: &mut DataHandle, key: &str| -> Answer<Dynamic> {
+        let value = data.0.files.get(key).ok_or_else(|| format!("the pack has no data named `{key}`"))?;
+        Ok(to_script(value)?.into_read_only())
+    });
+    engine.register_fn("contains", |data: DataHandle, key: &str| data.0.files.contains_key(key));
+    engine.register_fn("keys", |data: DataHandle| sorted_keys(Some(&data.0.files)));
+}
+
+fn sorted_keys(map: Option<&serde_json::Map<String, Value>>) -> Array {
+    let mut keys: Vec<&String> = map.into_iter().flat_map(serde_json::Map::keys).collect();
+    keys.sort();
+    keys.into_iter().map(Into::into).collect()
+}

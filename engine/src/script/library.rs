@@ -1,0 +1,50 @@
+//! Money and dates for scripts.
+
+use rhai::{Dynamic, Engine, EvalAltResult, INT};
+use rust_decimal::Decimal;
+
+use crate::{clock, money};
+
+type Answer<T> = Result<T, Box<EvalAltResult>>;
+
+pub fn register(engine: &mut Engine) {
+    engine.register_fn("/", divide);
+    engine.register_fn("/=", |a: &mut INT, b: INT| -> Answer<()> {
+        let inexact = |_| format!("{a} / {b} is not a whole number; write `x = x / y` to get a decimal");
+        *a = divide(*a, b)?.as_int().map_err(inexact)?;
+        Ok(())
+    });
+    engine.register_fn("cents", |value: Dynamic| amount(&value).map(money::cents));
+    engine.register_fn("money", |value: Dynamic| amount(&value).map(|amount| money::format(amount, "$")));
+    engine.register_fn("money", |value: Dynamic, symbol: &str| {
+        amount(&value).map(|amount| money::format(amount, symbol))
+    });
+    engine.register_fn("date", |time: &str| -> Answer<String> { Ok(clock::date(time)?.to_string()) });
+    engine.register_fn("days_between", |from: &str, to: &str| -> Answer<INT> { Ok(clock::days_between(from, to)?) });
+    engine.register_fn("minutes_between", |from: &str, to: &str| -> Answer<INT> {
+        Ok(clock::minutes_between(from, to)?)
+    });
+    engine.register_fn("add_days", |time: &str, days: INT| -> Answer<String> { Ok(clock::add_days(time, days)?) });
+    engine.register_fn("format_date", |time: &str, format: &str| -> Answer<String> {
+        Ok(clock::format_date(time, format)?)
+    });
+    engine.register_fn("join", |items: rhai::Array, separator: &str| -> Answer<String> {
+        if items.len().saturating_mul(separator.len()) > crate::limits::TEXT_BYTES {
+            return Err(EvalAltResult::ErrorDataTooLarge("Length of string".to_owned(), rhai::Position::NONE).into());
+        }
+        Ok(items.iter().map(Dynamic::to_string).collect::<Vec<_>>().join(separator))
+    });
+}
+
+/// JSON's 289 is an integer, and `289 * 15 / 100` must not be 43.
+fn divide(a: INT, b: INT) -> Answer<Dynamic> {
+    match a.checked_rem(b) {
+        Some(0) => Ok((a / b).into()),
+        _ => Ok(Decimal::from(a).checked_div(b.into()).ok_or("division by zero")?.into()),
+    }
+}
+
+fn amount(value: &Dynamic) -> Answer<Decimal> {
+    let amount = value.as_decimal().or_else(|_| value.as_int().map(Decimal::from));
+    amount.map_err(|kind| format!("an amount must be a number, not {kind}").into())
+}

@@ -1,0 +1,55 @@
+//! A Rhai engine with no IO and every limit set; several defaults differ between debug and release builds.
+
+use std::cell::Cell;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use rhai::packages::{Package, StandardPackage};
+use rhai::{Dynamic, Engine, EvalAltResult, Module};
+
+use crate::limits;
+
+static STOPWATCH: OnceLock<fn() -> u64> = OnceLock::new();
+
+thread_local! {
+    static DEADLINE: Cell<u64> = const { Cell::new(u64::MAX) };
+}
+
+/// Lends the engine a reading, in milliseconds, of the time that the current thread has worked. Counting operations
+/// stops an endless loop, but one operation on a large value can be slow; this bounds those scripts too.
+pub fn set_stopwatch(read: fn() -> u64) {
+    STOPWATCH.get_or_init(|| read);
+}
+
+pub fn timed<T>(work: impl FnOnce() -> T) -> T {
+    if let Some(read) = STOPWATCH.get() {
+        DEADLINE.set(read() + limits::SCRIPT_MILLISECONDS);
+    }
+    work()
+}
+
+pub fn engine() -> Engine {
+    static STANDARD: LazyLock<Arc<Module>> = LazyLock::new(|| StandardPackage::new().as_shared_module());
+    let mut engine = Engine::new_raw();
+    engine.register_global_module(STANDARD.clone());
+    engine
+        .set_fast_operators(false)
+        .set_max_operations(limits::SCRIPT_OPERATIONS)
+        .set_max_call_levels(limits::SCRIPT_CALL_DEPTH)
+        .set_max_expr_depths(limits::NESTING, limits::NESTING)
+        .set_max_string_size(limits::TEXT_BYTES)
+        .set_max_array_size(limits::SCRIPT_ITEMS)
+        .set_max_map_size(limits::SCRIPT_ITEMS)
+        .set_max_variables(1_000)
+        .disable_symbol("eval")
+        .disable_symbol("import");
+    engine.on_progress(|operations| {
+        let is_late = operations % 64 == 0 && STOPWATCH.get().is_some_and(|read| read() > DEADLINE.get());
+        is_late.then_some(Dynamic::UNIT)
+    });
+    engine.register_fn("sleep", |_: rhai::INT| -> Result<(), Box<EvalAltResult>> {
+        Err("a script cannot sleep; move the clock with a turn's `advance`".into())
+    });
+    super::frame::register(&mut engine);
+    super::library::register(&mut engine);
+    engine
+}

@@ -1,0 +1,3 @@
+//! Conversations in other tools' formats.
+
+pub mod openai;

@@ -1,0 +1,316 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use runthrough_engine::load::SchemaKind;
+use runthrough_engine::report::Explainer;
+use runthrough_engine::run::Options;
+use runthrough_engine::{LoadOptions, clock, limits};
+
+use super::Refusal;
+use crate::discover::{self, Found, Loaded};
+use crate::host::Machine;
+
+/// Regression tests for LLM agents that follow a workflow.
+#[derive(Parser)]
+#[command(
+    name = "runthrough",
+    version,
+    after_help = "\
+Examples:
+  runthrough init my-pack && runthrough run my-pack
+  runthrough run --ci --formats json,junit,html
+
+Exit codes:
+  0  something ran, and all that ran passed
+  1  a run failed, or a gate was missed
+  2  bad usage, a suite that does not load, or nothing ran
+  3  nothing failed, but a run could not finish"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Play the scenarios and service checks of packs and PromptArena suites
+    #[command(after_help = "\
+Examples:
+  runthrough run                                  every suite below this folder
+  runthrough run packs/support --watch            again on every save
+  runthrough run --scenario refund --formats html
+  runthrough run --live --trials 5 --min-pass-rate 80 --token-cap 200000")]
+    Run(Box<RunArgs>),
+    /// Load suites and check their workflows, without running them
+    #[command(after_help = "Example:\n  runthrough validate packs --deny-warnings")]
+    Validate(ValidateArgs),
+    /// Write a small pack that passes at once
+    #[command(after_help = "Example:\n  runthrough init my-pack")]
+    Init(InitArgs),
+    /// Run scenarios live, and save what the models said for replay
+    #[command(
+        after_help = "Examples:\n  runthrough record packs/support --scenario refund\n  runthrough record --stale"
+    )]
+    Record(RecordArgs),
+    /// Turn a results.json into other reports
+    #[command(after_help = "Example:\n  runthrough report out/results.json")]
+    Report(ReportArgs),
+    /// Print the JSON Schema of a native file, for editors
+    #[command(after_help = "Example:\n  runthrough schema scenario > schemas/scenario.json")]
+    Schema(SchemaArgs),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  runthrough completions bash > ~/.local/share/bash-completion/completions/runthrough"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Which suites to load, and how.
+#[derive(Args)]
+pub struct SuiteArgs {
+    /// A pack, an Arena config, a scenario file, or a folder to search [default: .]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// PromptArena's spelling of PATH
+    #[arg(short, long, value_name = "PATH", help_heading = "PromptArena")]
+    config: Vec<PathBuf>,
+    /// Replace the tested providers with mocks
+    #[arg(long, help_heading = "PromptArena")]
+    mock_provider: bool,
+    /// The replies of those mocks
+    #[arg(long, value_name = "FILE", requires = "mock_provider", help_heading = "PromptArena")]
+    mock_config: Option<PathBuf>,
+    /// What `now` is, in place of any pack's or scenario's clock
+    #[arg(long, value_name = "TIME", env = "RUNTHROUGH_CLOCK")]
+    clock: Option<String>,
+    /// How many runs at once [default: the cores, or 8 if any run waits on a network]
+    #[arg(short, long, alias = "concurrency", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+}
+
+impl SuiteArgs {
+    pub fn find(&self) -> Result<Vec<Found>, String> {
+        let paths = [&self.paths[..], &self.config].concat();
+        discover::find(if paths.is_empty() { vec![PathBuf::from(".")] } else { paths }.as_slice())
+    }
+
+    pub fn threads(&self) -> usize {
+        self.jobs.map_or_else(crate::pool::cores, usize::from)
+    }
+
+    pub fn load(&self, explainer: &mut Explainer) -> Result<Vec<Loaded>, Refusal> {
+        let found = self.find()?;
+        let clock = self.clock.as_deref().filter(|time| !time.is_empty()).map(clock::parse_time).transpose();
+        let options = LoadOptions {
+            clock: clock.map_err(|problem| format!("--clock or RUNTHROUGH_CLOCK: {problem}"))?,
+            mock_provider: self.mock_provider,
+            mock_config: self.mock_config.as_deref().map(|path| discover::path_within(&found, path)),
+            functions: Vec::new(),
+        };
+        discover::load_all(&found, &options, self.threads(), explainer).map_err(Refusal::Diagnostics)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Selection")]
+pub struct FilterArgs {
+    /// Only these scenarios
+    #[arg(long, alias = "eval", value_name = "IDS", value_delimiter = ',')]
+    scenario: Vec<String>,
+    /// Only these providers; that of scripted runs is `scripted`
+    #[arg(long, value_name = "IDS", value_delimiter = ',')]
+    provider: Vec<String>,
+    /// Only scenarios with one of these tags
+    #[arg(long, value_name = "TAGS", value_delimiter = ',')]
+    tag: Vec<String>,
+}
+
+impl FilterArgs {
+    pub fn options(&self) -> Options {
+        Options {
+            scenarios: self.scenario.clone(),
+            providers: self.provider.clone(),
+            tags: self.tag.clone(),
+            ..Options::default()
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Live runs")]
+pub struct CapArgs {
+    /// Start no request to a model once this many tokens are used
+    #[arg(long, value_name = "N")]
+    token_cap: Option<u64>,
+    /// Start no request to a model once this many US dollars are spent
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    cost_cap: Option<f64>,
+}
+
+impl CapArgs {
+    pub fn machine(&self, offline: bool) -> Machine {
+        let mut machine = Machine { offline, ..Machine::default() };
+        (machine.network.spending.token_cap, machine.network.spending.cost_cap) = (self.token_cap, self.cost_cap);
+        machine
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Json,
+    Junit,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reports")]
+pub struct OutputArgs {
+    /// The reports to write [default: json]
+    #[arg(long, visible_alias = "format", value_name = "FORMATS", value_delimiter = ',')]
+    pub formats: Vec<Format>,
+    /// Their folder
+    #[arg(short, long, value_name = "DIR", default_value = "out")]
+    pub out: PathBuf,
+    /// Write the JUnit report here
+    #[arg(long, value_name = "FILE", help_heading = "PromptArena")]
+    pub junit_file: Option<PathBuf>,
+    /// Write the Markdown report here
+    #[arg(long, value_name = "FILE", help_heading = "PromptArena")]
+    pub markdown_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Gates")]
+pub struct GateArgs {
+    /// Make warnings errors
+    #[arg(long, env = "RUNTHROUGH_DENY_WARNINGS", value_parser = clap::builder::FalseyValueParser::new())]
+    pub deny_warnings: bool,
+    /// Fail if a run or a judge check is skipped
+    #[arg(long, env = "RUNTHROUGH_DENY_SKIPS", value_parser = clap::builder::FalseyValueParser::new())]
+    pub deny_skips: bool,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub suites: SuiteArgs,
+    /// Print a plain line for each run, not live progress
+    #[arg(long, alias = "simple")]
+    pub ci: bool,
+    /// Run again whenever a suite's files change
+    #[arg(long)]
+    pub watch: bool,
+    #[command(flatten)]
+    pub filter: FilterArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    #[command(flatten)]
+    pub gates: GateArgs,
+    #[command(flatten)]
+    pub caps: CapArgs,
+    /// Forbid the network; live runs are skipped
+    #[arg(long, env = "RUNTHROUGH_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
+    pub offline: bool,
+    /// Also send scripted and recorded scenarios to the provider; a missing key is an error
+    #[arg(long, env = "RUNTHROUGH_LIVE", value_parser = clap::builder::FalseyValueParser::new())]
+    pub live: bool,
+    /// Run each scenario this many times, replays aside
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(limits::TRIALS)))]
+    pub trials: Option<u32>,
+    /// The share of a scenario's trials that must pass [default: 100]
+    #[arg(long, value_name = "PERCENT", value_parser = pass_rate)]
+    pub min_pass_rate: Option<f64>,
+}
+
+#[derive(Args)]
+pub struct ValidateArgs {
+    #[command(flatten)]
+    pub suites: SuiteArgs,
+    /// Make warnings errors
+    #[arg(long)]
+    pub deny_warnings: bool,
+}
+
+#[derive(Args)]
+pub struct InitArgs {
+    /// The pack's folder
+    #[arg(default_value = ".")]
+    pub folder: PathBuf,
+}
+
+#[derive(Args)]
+pub struct RecordArgs {
+    #[command(flatten)]
+    pub suites: SuiteArgs,
+    /// Only replayed scenarios whose recording is missing or out of date
+    #[arg(long)]
+    pub stale: bool,
+    /// Print a plain line for each run, not live progress
+    #[arg(long)]
+    pub ci: bool,
+    #[command(flatten)]
+    pub filter: FilterArgs,
+    #[command(flatten)]
+    pub caps: CapArgs,
+}
+
+#[derive(Args)]
+pub struct ReportArgs {
+    /// A results.json
+    pub results: PathBuf,
+    /// The reports to write
+    #[arg(long, visible_alias = "format", value_name = "FORMATS", value_delimiter = ',', default_value = "html")]
+    pub formats: Vec<Format>,
+    /// Their folder
+    #[arg(short, long, value_name = "DIR", default_value = "out")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct SchemaArgs {
+    /// The sort of file
+    #[arg(default_value = "pack")]
+    pub file: SchemaFile,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SchemaFile {
+    Pack,
+    Scenario,
+    Checks,
+}
+
+impl From<SchemaFile> for SchemaKind {
+    fn from(file: SchemaFile) -> Self {
+        match file {
+            SchemaFile::Pack => Self::Pack,
+            SchemaFile::Scenario => Self::Scenario,
+            SchemaFile::Checks => Self::Checks,
+        }
+    }
+}
+
+pub fn percent(text: &str) -> Result<f64, String> {
+    let number = text.trim_end_matches('%').parse().ok().filter(|number| (0.0..=100.0).contains(number));
+    number.ok_or_else(|| "a percentage is a number from 0 to 100".to_owned())
+}
+
+/// As a share. `0.8` is refused, since whoever writes it means 80.
+fn pass_rate(text: &str) -> Result<f64, String> {
+    Some(percent(text)?)
+        .filter(|number| *number > 1.0)
+        .map(|number| number / 100.0)
+        .ok_or_else(|| "write a percentage above 1, such as 80".to_owned())
+}
+
+fn dollars(text: &str) -> Result<f64, String> {
+    text.trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|number: &f64| *number >= 0.0)
+        .ok_or_else(|| "write an amount such as 2.50".to_owned())
+}

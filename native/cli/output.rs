@@ -1,0 +1,111 @@
+//! Report files.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use runthrough_engine::report::{self, Explainer};
+use runthrough_report::Extras;
+use runthrough_results::Results;
+
+use super::args::{Format, OutputArgs};
+
+/// Each report to write, with its path.
+pub struct Reports(Vec<(Format, PathBuf)>);
+
+impl Reports {
+    /// `defaults` are the formats that the suites' own files ask for.
+    pub fn new(args: &OutputArgs, defaults: &[String]) -> Self {
+        let mut formats = args.formats.clone();
+        if formats.is_empty() {
+            formats.extend(defaults.iter().filter_map(|name| Format::from_str(name, true).ok()));
+        }
+        if formats.is_empty() {
+            formats.push(Format::Json);
+        }
+        let mut reports = Self::in_folder(&args.out, &formats);
+        for (format, path) in [(Format::Junit, &args.junit_file), (Format::Markdown, &args.markdown_file)] {
+            if let Some(path) = path {
+                reports.0.retain(|(other, _)| *other != format);
+                reports.0.push((format, path.clone()));
+            }
+        }
+        reports
+    }
+
+    pub fn in_folder(folder: &Path, formats: &[Format]) -> Self {
+        let all = [
+            (Format::Json, "results.json"),
+            (Format::Junit, "junit.xml"),
+            (Format::Markdown, "results.md"),
+            (Format::Html, "report.html"),
+        ];
+        Self(
+            all.into_iter()
+                .filter(|(format, _)| formats.contains(format))
+                .map(|(format, name)| (format, folder.join(name)))
+                .collect(),
+        )
+    }
+
+    /// Where PromptArena's summary goes, if JSON is asked for.
+    pub fn index_path(&self) -> Option<PathBuf> {
+        self.0.iter().find(|(format, _)| *format == Format::Json).map(|(_, path)| path.with_file_name("index.json"))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.iter().map(|(_, path)| path)
+    }
+
+    pub fn remove(&self) {
+        self.paths().filter(|path| path.is_file()).for_each(|path| drop(std::fs::remove_file(path)));
+    }
+
+    pub fn write(
+        &self,
+        results: &Results,
+        explainer: &Explainer,
+        seconds: &BTreeMap<String, f64>,
+    ) -> Result<(), String> {
+        let plain = Explainer { folders: explainer.folders.clone(), ..Explainer::default() };
+        let write = |(format, path): &(Format, PathBuf)| {
+            let text = match format {
+                Format::Json => results.to_json(),
+                Format::Junit => report::junit(results, &plain, seconds),
+                Format::Markdown => report::markdown(results, &plain),
+                Format::Html => runthrough_report::report_html(results, Extras::default()),
+            };
+            replace(path, text.as_bytes())
+        };
+        crate::pool::map(&self.0, crate::pool::cores(), write, |_| {}).into_iter().collect()
+    }
+
+    pub fn listing(&self) -> String {
+        format!("wrote {}", self.paths().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// Writes a file so that a reader, or an interrupted run, finds the old one or the new one, and never a part.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    let write = || {
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            // A device or a pipe, such as /dev/stdout, cannot be replaced.
+            return std::fs::write(path, bytes);
+        }
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        // Created like any other file, so that it gets the usual permissions and not a temporary file's.
+        let mut file =
+            tempfile::Builder::new().prefix(".runthrough-").make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.write_all(bytes)?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+/// Reads a `results.json` of any size.
+pub fn read_results(path: &Path) -> Result<Results, String> {
+    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Results::from_json(&text).map_err(|problem| format!("{}: {problem}", path.display()))
+}

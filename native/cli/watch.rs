@@ -1,0 +1,58 @@
+//! `runthrough run --watch`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use notify::{RecursiveMode, Watcher};
+
+use super::args::RunArgs;
+use super::terminal::Terminal;
+use super::{Outcome, run};
+
+/// An editor saves in several steps.
+const QUIET: Duration = Duration::from_millis(80);
+
+pub fn watch(args: &RunArgs, terminal: &Terminal) -> Outcome {
+    let cannot_watch = |error: notify::Error| format!("cannot watch the files: {error}");
+    let (sender, changes) = std::sync::mpsc::channel();
+    let mut watcher = notify::recommended_watcher(sender).map_err(cannot_watch)?;
+    let roots: Vec<PathBuf> = args.suites.find()?.iter().map(|found| resolved(&found.root)).collect();
+    for root in &roots {
+        watcher.watch(root, RecursiveMode::Recursive).map_err(cannot_watch)?;
+    }
+    loop {
+        terminal.settle(run::run(args, terminal));
+        terminal.line("\nWatching for changes. Ctrl-C stops.");
+        let output = &args.output;
+        let own: Vec<_> = [Some(&output.out), output.junit_file.as_ref(), output.markdown_file.as_ref()]
+            .into_iter()
+            .flatten()
+            .map(|path| resolved(path))
+            .collect();
+        let is_change = |event: notify::Event| {
+            !event.kind.is_access() && event.paths.iter().any(|path| is_source(path, &roots, &own))
+        };
+        if !changes.iter().flatten().any(is_change) {
+            return Err("the files can no longer be watched".to_owned().into());
+        }
+        while changes.recv_timeout(QUIET).is_ok() {}
+        terminal.clear_screen();
+    }
+}
+
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// A suite is made of files with these endings. Reports, logs and an agent's databases must not set off another run.
+fn is_source(path: &Path, roots: &[PathBuf], own: &[PathBuf]) -> bool {
+    const ENDINGS: [&str; 12] = ["yaml", "yml", "json", "rhai", "md", "txt", "j2", "jinja", "py", "js", "mjs", "ts"];
+    const REPORTS: [&str; 3] = ["results.json", "results.md", "index.json"];
+    let Some(inside) = roots.iter().find_map(|root| path.strip_prefix(root).ok()) else { return false };
+    let is_report =
+        |own: &PathBuf| path == own || path.parent() == Some(own) && REPORTS.iter().any(|name| path.ends_with(name));
+    let is_hidden = inside.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+    !is_hidden
+        && !own.iter().any(is_report)
+        && runthrough_engine::files::has_extension(&path.to_string_lossy(), &ENDINGS)
+}

@@ -1,0 +1,179 @@
+//! Finds the suites that a user's paths stand for, and loads them.
+
+use std::path::{Path, PathBuf};
+
+use runthrough_engine::report::Explainer;
+use runthrough_engine::{LoadOptions, Suite, files, load};
+use runthrough_results::{Diagnostic, Severity};
+
+use crate::disk::{Disk, is_hidden, slashed};
+
+const NOT_SEARCHED: [&str; 5] = ["target", "node_modules", "dist", "venv", "__pycache__"];
+const MAIN_ARENA: &str = "config.arena.yaml";
+
+/// Where a suite is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Found {
+    pub root: PathBuf,
+    entry: String,
+    /// The scenario files or folders that were named, if not the whole suite.
+    only: Vec<String>,
+}
+
+pub struct Loaded {
+    pub suite: Suite,
+    pub root: PathBuf,
+}
+
+impl Found {
+    /// The suite's folder as the user would type it; empty for the current one.
+    pub fn folder(&self) -> String {
+        files::join(&slashed(&self.root), "")
+    }
+
+    pub fn load(&self, options: &LoadOptions, threads: usize) -> Result<Loaded, Vec<Diagnostic>> {
+        runthrough_engine::script::set_stopwatch(|| cpu_time::ThreadTime::now().as_duration().as_millis() as u64);
+        let mut suite = load(&Disk { root: self.root.clone(), threads }, &self.entry, options)?;
+        let is_within = |file: &str, part: &String| {
+            file.strip_prefix(part.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        if let Some(part) =
+            self.only.iter().find(|part| !suite.scenarios.iter().any(|s| is_within(&s.span.file.path, part)))
+        {
+            let message = format!(
+                "{} is not a pack, an Arena config or one of their scenarios",
+                files::join(&self.folder(), part)
+            );
+            return Err(vec![Diagnostic::new(Severity::Error, None, message)]);
+        }
+        suite.scenarios.retain(|scenario| {
+            self.only.is_empty() || self.only.iter().any(|part| is_within(&scenario.span.file.path, part))
+        });
+        Ok(Loaded { suite, root: self.root.clone() })
+    }
+}
+
+/// Each suite once, in the order of the paths.
+pub fn find(paths: &[PathBuf]) -> Result<Vec<Found>, String> {
+    let mut all: Vec<(PathBuf, Found)> = Vec::new();
+    for path in paths {
+        for found in find_in(path)? {
+            let identity = found
+                .root
+                .join(&found.entry)
+                .canonicalize()
+                .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+            match all.iter_mut().find(|(known, _)| *known == identity) {
+                Some((_, known)) if known.only.is_empty() || found.only.is_empty() => known.only.clear(),
+                Some((_, known)) => known.only.extend(found.only),
+                None => all.push((identity, found)),
+            }
+        }
+    }
+    Ok(all.into_iter().map(|(_, found)| found).collect())
+}
+
+fn find_in(path: &Path) -> Result<Vec<Found>, String> {
+    let metadata = path.metadata().map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let as_entry = || vec![Found { root: parent(path), entry: name.clone(), only: Vec::new() }];
+    if metadata.is_file() {
+        let is_arena = || {
+            std::fs::read_to_string(path).is_ok_and(|text| text.lines().any(|line| line.trim_end() == "kind: Arena"))
+        };
+        return Ok(if load::is_entry(&name) || is_arena() {
+            as_entry()
+        } else {
+            enclosing(path).unwrap_or_else(as_entry)
+        });
+    }
+    let mut found = Vec::new();
+    let mut walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    while let Some(entry) = walk.next() {
+        let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_dir()) else { continue };
+        let is_left_out =
+            is_hidden(&entry) || entry.depth() > 0 && NOT_SEARCHED.iter().any(|name| entry.file_name() == *name);
+        let here = if is_left_out { Vec::new() } else { suites_at(entry.path()) };
+        if is_left_out || !here.is_empty() {
+            walk.skip_current_dir();
+        }
+        found.extend(here);
+    }
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    enclosing(path).ok_or_else(|| {
+        format!("there is no pack.yaml or {MAIN_ARENA} in {}; `runthrough init` makes a pack", path.display())
+    })
+}
+
+fn parent(path: &Path) -> PathBuf {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned()
+}
+
+/// The suite of which `path` is a part.
+fn enclosing(path: &Path) -> Option<Vec<Found>> {
+    path.ancestors().skip(1).find_map(|folder| {
+        let part = slashed(path.strip_prefix(folder).ok()?);
+        let found =
+            suites_at(if folder.as_os_str().is_empty() { Path::new(".") } else { folder }).into_iter().next()?;
+        Some(vec![Found { only: vec![part], ..found }])
+    })
+}
+
+/// As upstream, a folder with a `config.arena.yaml` stands for that Arena alone.
+fn suites_at(folder: &Path) -> Vec<Found> {
+    let names =
+        folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let mut entries: Vec<String> = names.filter(|name| load::is_entry(name) && !name.starts_with('.')).collect();
+    entries.sort();
+    if entries.iter().any(|name| name == MAIN_ARENA) {
+        entries.retain(|name| name == MAIN_ARENA || files::stem(name) == "pack");
+    }
+    entries.into_iter().map(|entry| Found { root: folder.to_owned(), entry, only: Vec::new() }).collect()
+}
+
+/// Loads every suite. The error is the text of all that went wrong.
+pub fn load_all(
+    found: &[Found],
+    options: &LoadOptions,
+    threads: usize,
+    explainer: &mut Explainer,
+) -> Result<Vec<Loaded>, String> {
+    let (mut all, mut problems) = (Vec::<Loaded>::new(), Vec::new());
+    for place in found {
+        let loaded = place.load(options, threads).and_then(|loaded| {
+            let Suite { name, span, .. } = &loaded.suite;
+            match all.iter().find(|other| other.suite.name == *name) {
+                Some(other) => Err(vec![span.diagnostic(
+                    Severity::Error,
+                    format!("the suite in {} is also named `{name}`", other.root.display()),
+                )]),
+                None => Ok(loaded),
+            }
+        });
+        match loaded {
+            Ok(loaded) => {
+                explainer.folders.insert(loaded.suite.name.clone(), place.folder());
+                all.push(loaded);
+            }
+            Err(diagnostics) => {
+                problems.extend(diagnostics.iter().map(|diagnostic| explainer.diagnostic(&place.folder(), diagnostic)))
+            }
+        }
+    }
+    if problems.is_empty() { Ok(all) } else { Err(problems.join("\n")) }
+}
+
+/// A path from the command line, as the suites' loaders can read it: relative to the suite's folder if there is one
+/// suite and the file is inside it, so that results name no folder of this machine.
+#[cfg(feature = "cli")]
+pub fn path_within(found: &[Found], path: &Path) -> String {
+    let whole =
+        |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned());
+    let path = whole(path);
+    match found {
+        [only] => slashed(path.strip_prefix(whole(&only.root)).unwrap_or(&path)),
+        _ => slashed(&path),
+    }
+}

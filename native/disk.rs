@@ -1,0 +1,64 @@
+//! A suite's folder on disk.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use runthrough_engine::{Files, limits};
+
+pub struct Disk {
+    pub root: PathBuf,
+    pub threads: usize,
+}
+
+impl Files for Disk {
+    fn read(&self, path: &str) -> Result<Vec<u8>, String> {
+        read_at_most(&self.root.join(path), limits::FILE_BYTES + 1)
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        let start = self.root.join(folder);
+        let walk = walkdir::WalkDir::new(&start).min_depth(1).follow_links(true);
+        let entries = walk.into_iter().filter_entry(|entry| !is_hidden(entry));
+        // What cannot be looked at is listed too, so that reading it reports why.
+        let paths = entries.filter_map(|entry| match entry {
+            Ok(entry) => (!entry.file_type().is_dir()).then(|| entry.into_path()),
+            Err(error) => error.path().filter(|path| *path != start && !is_hidden_name(path)).map(Path::to_owned),
+        });
+        paths
+            .filter_map(|path| Some(runthrough_engine::files::join(folder, &slashed(path.strip_prefix(&start).ok()?))))
+            .collect()
+    }
+
+    fn for_each(&self, count: usize, job: &(dyn Fn(usize) + Sync)) {
+        crate::pool::for_each(count, self.threads, job);
+    }
+}
+
+pub fn read_at_most(path: &Path, most: usize) -> Result<Vec<u8>, String> {
+    let read = || {
+        let metadata = std::fs::metadata(path)?;
+        if !metadata.is_file() {
+            return Err(std::io::Error::other("it is not a file"));
+        }
+        let mut bytes = Vec::with_capacity((metadata.len() as usize).min(most));
+        std::fs::File::open(path)?.take(most as u64).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    read().map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound => "there is no such file".to_owned(),
+        _ => error.to_string(),
+    })
+}
+
+pub fn is_hidden(entry: &walkdir::DirEntry) -> bool {
+    entry.depth() > 0 && is_hidden_name(entry.path())
+}
+
+fn is_hidden_name(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+/// With `/` separators on every platform.
+pub fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}

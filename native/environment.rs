@@ -1,0 +1,117 @@
+//! Environment variables and `.env` files, and keeping the secrets among them out of all output.
+#![cfg_attr(not(feature = "network"), expect(dead_code, reason = "only requests use most of this"))]
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Mutex, OnceLock};
+
+use runthrough_engine::model::{Endpoint, Key};
+
+/// A shorter value is a placeholder such as `ollama`, and blanking it would mangle ordinary words.
+const SHORTEST_SECRET: usize = 7;
+
+/// An endpoint's settings, filled in from the environment.
+pub struct Credentials {
+    pub key: Option<String>,
+    pub base_url: String,
+    pub headers: Vec<(String, String)>,
+}
+
+pub struct Environment {
+    folder: std::path::PathBuf,
+    from_files: OnceLock<Result<BTreeMap<String, String>, String>>,
+    secrets: Mutex<Vec<String>>,
+}
+
+impl Environment {
+    /// The process's variables outrank the `.env` in `folder`, which outranks the one in the current folder.
+    pub fn new(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), from_files: OnceLock::new(), secrets: Mutex::default() }
+    }
+
+    /// A blank value counts as not set. The error says why there is no value.
+    pub fn get(&self, name: &str) -> Result<String, String> {
+        let is_set = |value: &String| !value.trim().is_empty();
+        if let Some(value) = std::env::var(name).ok().filter(is_set) {
+            return Ok(value.trim().to_owned());
+        }
+        let from_files = self.from_files.get_or_init(|| read_files(&self.folder));
+        let found = from_files.as_ref().map_err(|problem| format!("{name} is not set, and {problem}"))?.get(name);
+        found
+            .filter(|value| is_set(value))
+            .map(|value| value.trim().to_owned())
+            .ok_or_else(|| format!("{name} is not set"))
+    }
+
+    /// Fills each `${NAME}`, from `own` or else the environment, whose values are secrets if `is_secret`.
+    pub fn expand(&self, text: &str, own: &[(&str, &str)], is_secret: bool) -> Result<String, String> {
+        let (mut expanded, mut rest) = (String::new(), text);
+        while let Some((before, (name, after))) =
+            rest.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        {
+            expanded += before;
+            match own.iter().find(|(known, _)| *known == name) {
+                Some((_, value)) => expanded += *value,
+                None => {
+                    let value = self.get(name)?;
+                    let named_as_secret =
+                        ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.to_uppercase().contains(word));
+                    if is_secret || named_as_secret {
+                        self.keep_secret(&value);
+                    }
+                    expanded += value.as_str();
+                }
+            }
+            rest = after;
+        }
+        Ok(expanded + rest)
+    }
+
+    pub fn credentials(&self, endpoint: &Endpoint) -> Result<Credentials, String> {
+        let key = match &endpoint.key {
+            Key::None => None,
+            Key::Written(key) => Some(key.clone()),
+            Key::Env(names) => {
+                let values = names.iter().map(|name| self.get(name));
+                values.reduce(|first, later| first.or_else(|reason| later.map_err(|_| reason))).transpose()?
+            }
+        };
+        key.iter().for_each(|key| self.keep_secret(key));
+        Ok(Credentials {
+            key,
+            base_url: self.expand(&endpoint.base_url, &[], false)?,
+            headers: self.headers(&endpoint.headers)?,
+        })
+    }
+
+    pub fn headers(&self, headers: &[(String, String)]) -> Result<Vec<(String, String)>, String> {
+        headers.iter().map(|(name, value)| Ok((name.clone(), self.expand(value, &[], true)?))).collect()
+    }
+
+    pub fn keep_secret(&self, value: &str) {
+        let mut secrets = self.secrets.lock().expect("nothing panics while it is held");
+        if value.len() >= SHORTEST_SECRET && !secrets.iter().any(|known| known == value) {
+            secrets.push(value.to_owned());
+        }
+    }
+
+    /// Text from outside, with every secret used so far blanked out, also where JSON has escaped its slashes.
+    pub fn scrub(&self, text: &str) -> String {
+        let secrets = self.secrets.lock().expect("nothing panics while it is held");
+        let forms = secrets.iter().flat_map(|secret| [secret.clone(), secret.replace('/', r"\/")]);
+        forms.fold(text.to_owned(), |text, secret| text.replace(&secret, "[secret]"))
+    }
+}
+
+fn read_files(folder: &Path) -> Result<BTreeMap<String, String>, String> {
+    let mut variables = BTreeMap::new();
+    for path in [Path::new(".env"), &folder.join(".env")].into_iter().filter(|path| path.is_file()) {
+        // The parser's own message would quote the line, which may hold a key.
+        let unreadable = || format!("{} cannot be read as UTF-8 lines of NAME=value", path.display());
+        let text = std::fs::read_to_string(path).map_err(|_| unreadable())?;
+        for entry in dotenvy::from_read_iter(text.trim_start_matches('\u{feff}').as_bytes()) {
+            variables.extend([entry.map_err(|_| unreadable())?]);
+        }
+    }
+    Ok(variables)
+}

@@ -1,0 +1,37 @@
+//! When to try a request again. The rules are those of the vendors' own clients.
+
+use std::time::{Duration, SystemTime};
+
+use super::client::Response;
+
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// Half a second, doubling up to eight.
+pub fn backoff(earlier_attempts: u32) -> Duration {
+    Duration::from_millis(500 << earlier_attempts.min(4))
+}
+
+/// How long to wait, or else what to add to the error.
+pub fn after_response(response: &Response, earlier_attempts: u32) -> Result<Duration, String> {
+    let is_worth_it = match response.header("x-should-retry") {
+        Some("true") => true,
+        Some("false") => false,
+        _ => matches!(response.status, 408 | 409 | 429 | 500..),
+    };
+    match asked_wait(response) {
+        _ if !is_worth_it => Err(String::new()),
+        Some(wait) if wait > LONGEST_WAIT => {
+            Err(format!(" (it asks for a wait of {} s, which is too long)", wait.as_secs()))
+        }
+        asked => Ok(asked.unwrap_or_else(|| backoff(earlier_attempts))),
+    }
+}
+
+fn asked_wait(response: &Response) -> Option<Duration> {
+    let number =
+        |name, unit: f64| Duration::try_from_secs_f64(response.header(name)?.trim().parse::<f64>().ok()? * unit).ok();
+    number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(|| {
+        let time = httpdate::parse_http_date(response.header("retry-after")?).ok()?;
+        Some(time.duration_since(SystemTime::now()).unwrap_or_default())
+    })
+}
