@@ -71,13 +71,22 @@ impl Builder {
             let line = text[..at].split('\n').count() as u32;
             return Err((Position { line, ..Position::START }, "the file holds a NUL byte; save it as UTF-8".into()));
         }
+        // The parser gives a block scalar a line break that the file's last line lacks. Other YAML readers do not.
+        let last_line = text.rsplit('\n').next().filter(|line| !line.trim().is_empty());
+        let open_end = last_line.map(|line| (text.split('\n').count(), line.chars().count()));
         for event in Parser::new_from_str(text) {
-            let (event, span) = event.map_err(|error| {
+            let (mut event, span) = event.map_err(|error| {
                 let at = error.marker();
                 let position = Position { line: at.line() as u32, column: at.col() as u32 + 1, length: 1 };
                 (position, format!("this is not valid YAML: {}", error.info()))
             })?;
             let (start, end) = (span.start, span.end);
+            if let Event::Scalar(value, ScalarStyle::Literal | ScalarStyle::Folded, ..) = &mut event
+                && open_end.is_some_and(|last| (end.line(), end.col()) >= last)
+                && value.ends_with('\n')
+            {
+                value.to_mut().pop();
+            }
             let length = if start.line() == end.line() { end.col().saturating_sub(start.col()) as u32 } else { 0 };
             self.handle(event, Position { line: start.line() as u32, column: start.col() as u32 + 1, length })?;
         }
