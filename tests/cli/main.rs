@@ -1,3 +1,4 @@
 //! The real binary, on packs that each test writes or copies.
 
+mod fake_provider;
 mod support;
