@@ -6,13 +6,17 @@
 
 pub mod assert;
 pub mod clock;
+pub mod coverage;
+pub mod diff;
 pub mod files;
+pub mod generate;
 pub mod json_schema;
 pub mod limits;
 pub mod load;
 pub mod matcher;
 pub mod model;
 mod money;
+pub mod mutate;
 pub mod outcome;
 pub mod pattern;
 pub mod query;

@@ -20,6 +20,7 @@ pub fn assemble(
         let own: Vec<&Run> = runs.iter().filter(|run| run.pack == pack.name).collect();
         pack.warnings.retain(|warning| !warning.message.starts_with(NEVER_PRESENT));
         pack.warnings.extend(keys_never_present(&own));
+        pack.coverage = crate::coverage::measure(pack, &own);
     }
     let same_cell = |a: &Run, b: &Run| {
         (&a.pack, &a.scenario, &a.provider, a.source) == (&b.pack, &b.scenario, &b.provider, b.source)

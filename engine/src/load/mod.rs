@@ -5,6 +5,7 @@ mod folder;
 mod graph_checks;
 mod native;
 mod skills;
+mod snippet;
 mod vocabulary;
 mod workflow;
 
@@ -15,6 +16,7 @@ use crate::yaml::Sink;
 use crate::{Files, files};
 pub use graph_checks::check_graph;
 pub use native::{SchemaKind, json_schema};
+pub(crate) use snippet::read_assertion;
 pub use vocabulary::{Patterns, Vocabulary};
 
 /// What the command line, or a test harness, changes about a suite.

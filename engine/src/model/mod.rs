@@ -40,6 +40,7 @@ pub struct Suite {
     pub checks: Arc<[ServiceCheck]>,
     pub scripts: Option<Arc<Scripts>>,
     pub masks: Masks,
+    pub waivers: Vec<Waiver>,
     pub rules: Rules,
     /// The report formats that the suite's own file asks for.
     pub formats: Vec<String>,
@@ -68,6 +69,16 @@ pub struct Rules {
     /// Guardrails and skill filters are those of the state in which the turn began, and the first state filters no
     /// skills.
     pub settings_lag_a_turn: bool,
+    /// A state with no events is terminal, whatever its flag says.
+    pub dead_ends_are_terminal: bool,
+}
+
+/// A mutant that the pack's author holds to be no fault.
+#[derive(Clone, Debug)]
+pub struct Waiver {
+    pub id: String,
+    pub reason: String,
+    pub span: Span,
 }
 
 /// Instructions that the model can switch on.

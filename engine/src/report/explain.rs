@@ -125,7 +125,12 @@ impl Explainer {
         text
     }
 
-    fn snippet(&self, folder: &str, at: &Location, style: Style) -> String {
+    /// `file:line`, as the user would type it.
+    pub fn place(&self, pack: &str, at: &Location) -> String {
+        format!("{}:{}", join(self.folder(pack), &at.file), at.line)
+    }
+
+    pub(super) fn snippet(&self, folder: &str, at: &Location, style: Style) -> String {
         let margin = " ".repeat(at.line.to_string().len());
         let frame = |text: &str| (self.paint)(Style::Frame, text);
         let place =
@@ -144,7 +149,7 @@ impl Explainer {
     }
 }
 
-fn labelled(label: &str, value: &str) -> String {
+pub(super) fn labelled(label: &str, value: &str) -> String {
     let continued = format!("\n{}", " ".repeat(LABEL_WIDTH + 2));
     format!("{label:>LABEL_WIDTH$}: {}\n", printable(value).trim_end().replace('\n', &continued))
 }

@@ -25,6 +25,12 @@ pub fn markdown(results: &Results, explainer: &Explainer) -> String {
         "",
         trials.map(|(index, line)| format!("{}- {}\n", if index == 0 { "" } else { "  " }, escape(&line))),
     );
+    section(
+        &mut text,
+        "Coverage",
+        "",
+        results.packs.iter().filter_map(|pack| super::coverage::markdown(pack, explainer)),
+    );
     let warnings = outcome::warnings(results).into_iter().map(|(pack, warning)| {
         let place = warning
             .at
@@ -37,7 +43,7 @@ pub fn markdown(results: &Results, explainer: &Explainer) -> String {
 }
 
 /// Adds nothing if there are no items.
-fn section(text: &mut String, title: &str, header: &str, items: impl Iterator<Item = String>) {
+pub(super) fn section(text: &mut String, title: &str, header: &str, items: impl Iterator<Item = String>) {
     let body: String = items.collect();
     if !body.is_empty() {
         *text += &format!("\n## {title}\n\n{header}{}\n", body.trim_end());

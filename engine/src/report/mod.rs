@@ -1,13 +1,21 @@
 //! Results as text: for a terminal, JUnit and Markdown.
 
+mod coverage;
+mod diff;
 mod explain;
+mod graph;
 mod junit;
 mod markdown;
+mod mutants;
 mod reference;
 
+pub use coverage::{coverage_gaps, coverage_line, describe_edge, percentage};
+pub use diff::{diff_markdown, diff_text};
 pub use explain::{Explainer, Style, printable};
+pub use graph::{dot, mermaid};
 pub use junit::junit;
 pub use markdown::{code_block, escape as escape_markdown, markdown};
+pub use mutants::{mutants_line, mutants_markdown, mutants_text};
 pub use reference::assertion_reference;
 use runthrough_results::Trials;
 

@@ -31,6 +31,11 @@ pub trait Host {
     fn call(&self, name: &str, _arguments: &Value, _store: &mut Value) -> Result<Result<Value, String>, String> {
         Err(format!("no function `{name}` is registered"))
     }
+
+    /// What changes the run from inside, for mutation testing.
+    fn meddler(&mut self) -> Option<&mut dyn super::Meddler> {
+        None
+    }
 }
 
 const NO_NETWORK: &str = "the network is not available";

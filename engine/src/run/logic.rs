@@ -60,6 +60,9 @@ impl<H: Host> Conversation<'_, H> {
             return Err(Stop::broken(message, target.span()).hint(suggest(event, outcomes())));
         }
         self.session.ids = std::mem::take(&mut effects.ids);
+        if let Some(meddler) = self.host.meddler() {
+            meddler.alter_store(by, &self.session.store, &mut effects.store);
+        }
         self.save_store(effects.store.take(), by);
         Ok(effects)
     }

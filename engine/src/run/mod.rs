@@ -10,6 +10,7 @@ mod http_tool;
 mod judge;
 mod logic;
 mod machine;
+mod meddle;
 mod mock;
 mod model;
 mod offer;
@@ -29,6 +30,7 @@ use crate::Suite;
 use crate::replay::Recording;
 pub use conversation::{play, skip_reason};
 pub use host::{Host, HttpRequest, HttpResponse, ModelReply, ModelRequest, Offline, ToolSpec};
+pub use meddle::{Meddler, Moment};
 pub use plan::{Job, Options, plan, selected_checks, unmatched_filters};
 pub use service::run_check;
 

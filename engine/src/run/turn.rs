@@ -109,7 +109,7 @@ impl<'a, H: Host> Conversation<'a, H> {
     async fn round(&mut self, number: u32) -> Flow<bool> {
         let offered = self.offered_tools();
         let system = self.system_prompt()?;
-        let (mut reply, origin) = self.ask_agent_model(&system, &offered, number).await?;
+        let (mut reply, origin) = self.hear_agent(&system, &offered, number).await?;
         self.guard_output(&mut reply).await?;
         let prompt = Some(self.intern(&system));
         self.say(&reply, prompt, None);

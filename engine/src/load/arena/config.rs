@@ -120,6 +120,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         checks: Arc::default(),
         scripts: None,
         masks: Default::default(),
+        waivers: Vec::new(),
         rules: RULES,
         formats: defaults.and_then(formats).unwrap_or_default(),
         warnings: Vec::new(),

@@ -25,9 +25,10 @@ const RULES: Rules = Rules {
     coerce_arguments: true,
     retire_failing_tools: true,
     settings_lag_a_turn: true,
+    dead_ends_are_terminal: true,
 };
 
-const DIALECT: Dialect = Dialect {
+pub const DIALECT: Dialect = Dialect {
     lenient: true,
     last_reply_only: true,
     compare_as_printed: true,

@@ -64,6 +64,11 @@ pub const PACK: Table = Table(
         ),
         ("limits", "limits", "Bounds on each conversation."),
         ("recordings", "recordings", "What to mask in recordings."),
+        (
+            "waived_mutants",
+            "{text}",
+            "Mutants that `mutate` does not count: each id, with the reason why it is no fault.",
+        ),
         SCHEMA,
     ],
 );

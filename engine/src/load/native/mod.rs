@@ -20,7 +20,7 @@ use super::folder::{Folder, Recordings};
 use super::{Vocabulary, skills};
 use crate::assert::{self, Assertion, Dialect, Place, Scope};
 use crate::files::has_extension;
-use crate::model::{Callable, Format, Policy, Provider, Rules, Suite, World};
+use crate::model::{Callable, Format, Policy, Provider, Rules, Suite, Waiver, World};
 use crate::replay::Masks;
 use crate::script::Scripts;
 use crate::yaml::{Fields, Node, Sink};
@@ -92,10 +92,21 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         checks: checks.into(),
         masks: pack.masks(fields),
         scripts: pack.scripts.into_inner(),
+        waivers: waivers(fields),
         rules: Rules::default(),
         formats: Vec::new(),
         warnings: Vec::new(),
     })
+}
+
+fn waivers(fields: Fields<'_>) -> Vec<Waiver> {
+    let read = |(id, key, reason): (&str, Node<'_>, Node<'_>)| {
+        if reason.tree.is_null() || reason.text()?.trim().is_empty() {
+            return key.refuse("a waiver needs a reason: say why this mutant is no fault");
+        }
+        Some(Waiver { id: id.to_owned(), reason: reason.string()?.trim().to_owned(), span: key.span() })
+    };
+    fields.entries("waived_mutants").filter_map(read).collect()
 }
 
 fn vocabulary(fields: Fields<'_>, skills: &[crate::model::Skill]) -> Vocabulary {
