@@ -1,7 +1,7 @@
 //! What one script call sees and does: `store`, `data`, `now`, `fire`, `reply`, `refuse` and `new_id`.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use rhai::{Array, Dynamic, Engine, EvalAltResult, NativeCallContext, Position};
 use serde_json::Value;
@@ -42,6 +42,9 @@ struct Shared {
     data: Arc<Data>,
     now: Option<String>,
     seed: String,
+    /// Each value that the name `store` has stood for, to tell afterwards whether one was assigned to.
+    mentions: Mutex<Vec<Dynamic>>,
+    fault: OnceLock<(String, Option<String>, Position)>,
 }
 
 impl Frame {
@@ -51,6 +54,8 @@ impl Frame {
             data: inputs.data.clone(),
             now: inputs.now.map(str::to_owned),
             seed: inputs.seed.to_owned(),
+            mentions: Mutex::default(),
+            fault: OnceLock::new(),
         }))
     }
 
@@ -58,9 +63,34 @@ impl Frame {
         self.0.effects.lock().expect("nothing panics while it is held")
     }
 
-    fn of(context: &NativeCallContext<'_>) -> Answer<Self> {
+    pub fn of(context: &NativeCallContext<'_>) -> Answer<Self> {
         let frame = context.tag().and_then(|tag| tag.clone().try_cast());
         frame.ok_or_else(|| format!("`{}` can only be called inside a function", context.fn_name()).into())
+    }
+
+    /// Makes the call an error when it ends, for a fault that cannot be raised where it is found.
+    pub fn spoil(&self, context: &NativeCallContext<'_>, message: &str) {
+        let source = context.call_source().map(str::to_owned);
+        self.0.fault.get_or_init(|| (message.to_owned(), source, context.call_position()));
+    }
+
+    /// Ends the call, and returns any fault that did not stop it.
+    pub fn close(&self) -> Option<Box<EvalAltResult>> {
+        let mentions = std::mem::take(&mut *self.0.mentions.lock().expect("nothing panics while it is held"));
+        if let Some((message, source, position)) = self.0.fault.get().cloned() {
+            let cause = EvalAltResult::ErrorRuntime(message.into(), position).into();
+            let source = source.unwrap_or_default();
+            return Some(EvalAltResult::ErrorInFunctionCall(String::new(), source, cause, Position::NONE).into());
+        }
+        let is_replaced = mentions.iter().any(|mention| !mention.flatten_clone().is::<StoreHandle>());
+        is_replaced.then(|| "`store` cannot be replaced as a whole; set its keys, as in `store.total = 0`".into())
+    }
+
+    fn mention_store(&self) -> Dynamic {
+        // What a resolver returns is constant unless it is shared.
+        let store = Dynamic::from(StoreHandle(self.clone())).into_shared();
+        self.0.mentions.lock().expect("nothing panics while it is held").push(store.clone());
+        store
     }
 
     pub fn is_refused(&self) -> bool {
@@ -121,8 +151,7 @@ pub fn register(engine: &mut Engine) {
         }
         let Some(frame) = context.tag().clone().try_cast::<Frame>() else { return Ok(None) };
         Ok(Some(match name {
-            // What a resolver returns is constant unless it is shared.
-            "store" => Dynamic::from(StoreHandle(frame)).into_shared(),
+            "store" => frame.mention_store(),
             "data" => Dynamic::from(DataHandle(frame.0.data.clone())),
             _ => frame.0.now.clone().ok_or(clock::UNSET)?.into(),
         }))
@@ -167,6 +196,7 @@ fn register_store(engine: &mut Engine) {
     });
     engine.register_fn("contains", |store: StoreHandle, key: &str| store.0.effects().store.get(key).is_some());
     engine.register_fn("keys", |store: StoreHandle| sorted_keys(store.0.effects().store.as_object()));
+    engine.register_fn("to_string", |store: StoreHandle| runthrough_results::json::compact(&store.whole()));
     engine.register_fn("remove", |store: StoreHandle, key: &str| -> Answer<Dynamic> {
         let removed = store.0.effects().store.as_object_mut().and_then(|map| map.remove(key));
         Ok(to_script(&removed.unwrap_or_default())?)

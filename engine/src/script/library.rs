@@ -1,7 +1,7 @@
 //! Money and dates for scripts.
 
 use rhai::{Dynamic, Engine, EvalAltResult, INT};
-use rust_decimal::Decimal;
+use rust_decimal::{Decimal, RoundingStrategy};
 
 use crate::{clock, money};
 
@@ -15,6 +15,11 @@ pub fn register(engine: &mut Engine) {
         Ok(())
     });
     engine.register_fn("cents", |value: Dynamic| amount(&value).map(money::cents));
+    // Rhai's own rounds halves to even, and would disagree with `cents`.
+    engine.register_fn("round", |value: Decimal| round(value, 0));
+    engine.register_fn("round", round);
+    engine.register_fn("round", |value: INT| value).register_fn("round", |value: INT, _: INT| value);
+    rhai::FuncRegistration::new("sort").with_purity(false).register_into_engine(engine, sort);
     engine.register_fn("money", |value: Dynamic| amount(&value).map(|amount| money::format(amount, "$")));
     engine.register_fn("money", |value: Dynamic, symbol: &str| {
         amount(&value).map(|amount| money::format(amount, symbol))
@@ -32,6 +37,9 @@ pub fn register(engine: &mut Engine) {
         if items.len().saturating_mul(separator.len()) > crate::limits::TEXT_BYTES {
             return Err(EvalAltResult::ErrorDataTooLarge("Length of string".to_owned(), rhai::Position::NONE).into());
         }
+        if items.iter().any(Dynamic::is_unit) {
+            return Err(super::strict::NOTHING_IN_TEXT.into());
+        }
         Ok(items.iter().map(Dynamic::to_string).collect::<Vec<_>>().join(separator))
     });
 }
@@ -42,6 +50,23 @@ fn divide(a: INT, b: INT) -> Answer<Dynamic> {
         Some(0) => Ok((a / b).into()),
         _ => Ok(Decimal::from(a).checked_div(b.into()).ok_or("division by zero")?.into()),
     }
+}
+
+fn round(value: Decimal, places: INT) -> Answer<Decimal> {
+    let places = u32::try_from(places).map_err(|_| format!("a number cannot be rounded to {places} places"))?;
+    Ok(value.round_dp_with_strategy(places, RoundingStrategy::MidpointAwayFromZero))
+}
+
+/// Rhai's own refuses whole numbers beside decimals, as in `[289, 14.95]`.
+fn sort(items: &mut rhai::Array) -> Answer<()> {
+    if items.iter().all(|item| item.is_string() || item.is_char()) {
+        items.sort_by_cached_key(Dynamic::to_string);
+    } else if items.iter().all(|item| amount(item).is_ok()) {
+        items.sort_by_cached_key(|item| amount(item).ok());
+    } else {
+        return Err("`sort` needs numbers or texts; for others, pass it a closure".into());
+    }
+    Ok(())
 }
 
 fn amount(value: &Dynamic) -> Answer<Decimal> {

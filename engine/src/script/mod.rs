@@ -4,6 +4,7 @@ mod convert;
 mod frame;
 mod library;
 mod sandbox;
+mod strict;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -66,11 +67,10 @@ impl Scripts {
         if let Some(other) = self.files.insert(name.to_owned(), file.clone()) {
             return Err(ScriptError { message: format!("{} has the same name", other.path), at: whole_file });
         }
-        if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-            || name.starts_with(|c: char| c.is_ascii_digit())
-        {
-            let message =
-                "a script's file name may hold only letters, digits and `_`, as other scripts call it by name";
+        let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_word || self.engine.compile(format!("{name}::f()")).is_err() {
+            let message = "other scripts call this one by name, so a script's file name must start with a letter, hold \
+                only letters, digits and `_`, and be none of Rhai's keywords";
             return Err(ScriptError { message: message.to_owned(), at: whole_file });
         }
         let mut ast = self.engine.compile(&file.text).map_err(|error| ScriptError {
@@ -138,10 +138,12 @@ impl Scripts {
                 arguments,
             )
         });
-        match outcome {
-            _ if frame.is_refused() => Ok(frame.finish(Value::Null)),
-            Ok(value) => convert::to_json(&value, 0).map(|result| frame.finish(result)).map_err(at_call),
-            Err(error) => Err(self.explain(*error, None, &call.span).or_in_function(self, call)),
+        match (frame.close(), outcome) {
+            (None, _) if frame.is_refused() => Ok(frame.finish(Value::Null)),
+            (None, Ok(value)) => convert::to_json(&value, 0).map(|result| frame.finish(result)).map_err(at_call),
+            (Some(error), _) | (_, Err(error)) => {
+                Err(self.explain(*error, None, &call.span).or_in_function(self, call))
+            }
         }
     }
 
@@ -153,8 +155,10 @@ impl Scripts {
                 at = span_at(file, error.position());
             }
             match error {
-                EvalAltResult::ErrorInFunctionCall(_, source, inner, _) => {
+                EvalAltResult::ErrorInFunctionCall(function, source, inner, _) => {
                     file = self.files.get(source.as_str()).or(file);
+                    // It stands if the error inside has no position.
+                    at = file.and_then(|file| header_of(file, &function)).unwrap_or(at);
                     error = *inner;
                 }
                 cause => return ScriptError { message: describe(cause), at },
@@ -168,14 +172,17 @@ impl ScriptError {
     fn or_in_function(mut self, scripts: &Scripts, call: &ScriptCall) -> Self {
         let named = call.name.split_once('.').and_then(|(file, function)| Some((scripts.files.get(file)?, function)));
         if let Some((file, function)) = named.filter(|_| Arc::ptr_eq(&self.at.file, &call.span.file)) {
-            let header = format!("fn {function}(");
-            if let Some(index) = file.text.lines().position(|line| line.contains(&header)) {
-                self.at = Span::new(file, Position { line: index as u32 + 1, ..Position::START });
-            }
+            self.at = header_of(file, function).unwrap_or(self.at);
         }
         self.message = format!("the script `{}` {}", crate::text::clip(&call.name), self.message);
         self
     }
+}
+
+fn header_of(file: &Arc<SourceFile>, function: &str) -> Option<Span> {
+    let header = format!("fn {function}(");
+    let index = file.text.lines().position(|line| line.contains(&header))?;
+    Some(Span::new(file, Position { line: index as u32 + 1, ..Position::START }))
 }
 
 fn describe(mut error: EvalAltResult) -> String {
@@ -189,6 +196,12 @@ fn describe(mut error: EvalAltResult) -> String {
             format!("went over the limit of {} nested calls", limits::SCRIPT_CALL_DEPTH)
         }
         EvalAltResult::ErrorDataTooLarge(what, _) => format!("went over the limit on a value's size ({what})"),
+        EvalAltResult::ErrorDataRace(..) => "failed: a closure uses the variable whose method it was passed to; \
+            give the closure a copy, as in `let all = items;`"
+            .to_owned(),
+        EvalAltResult::ErrorVariableNotFound(name, _) if !name.contains(|c: char| c.is_lowercase() || c == ':') => {
+            format!("failed: there is no variable `{name}`; a function reads its file's constant as `global::{name}`")
+        }
         _ => format!("failed: {}", error.clear_position()),
     }
 }

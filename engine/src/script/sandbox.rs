@@ -51,5 +51,6 @@ pub fn engine() -> Engine {
     });
     super::frame::register(&mut engine);
     super::library::register(&mut engine);
+    super::strict::register(&mut engine);
     engine
 }
