@@ -63,8 +63,18 @@ pub const TYPES: &[AssertionType] = &[
                     let Call { name, arguments, result, state, .. } = call;
                     json!({"name": name, "arguments": arguments, "result": result, "failed": call.failed(), "state": state})
                 };
-                super::business::matches(&matcher, "calls", &own.iter().map(describe).collect())
-                    .about(own.iter().map(|call| call.number))
+                let calls: Value = own.iter().map(describe).collect();
+                // A failure is expected only if the matcher would not also take that call as a success.
+                let is_expected = |(index, call): &(usize, &&Call)| {
+                    call.failed() && {
+                        let mut otherwise = calls.clone();
+                        otherwise[index]["failed"] = false.into();
+                        otherwise[index]["result"] = Value::Null;
+                        matcher.check(&otherwise).is_err()
+                    }
+                };
+                super::business::matches(&matcher, "calls", &calls)
+                    .about(own.iter().enumerate().filter(is_expected).map(|(_, call)| call.number))
             })
         },
     },
@@ -110,9 +120,7 @@ pub fn some_call(
     let calls = view.calls_to(Some(tool));
     let expected = format!("`{tool}` with {wanted}");
     match (calls.clone().find(|call| check(call).is_ok()), calls.clone().last().map(&check)) {
-        (Some(call), _) => {
-            Finding::new(true, expected, format!("{tool} {}", show(&call.arguments))).about([call.number])
-        }
+        (Some(call), _) => Finding::new(true, expected, format!("{tool} {}", show(&call.arguments))),
         (None, Some(Err((wanted, found)))) => {
             Finding::new(false, format!("`{tool}` with {wanted}"), found).hint(|| {
                 Some(calls.count()).filter(|n| *n > 1).map(|n| format!("that is the last of {n} calls; none matched"))
