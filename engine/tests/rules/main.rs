@@ -1,0 +1,11 @@
+//! The engine's rules, on suites that are held in memory and run with no network.
+
+mod arena_differences;
+mod arena_runs;
+mod assertions;
+mod loading;
+mod matchers;
+mod scripts;
+mod sessions;
+mod support;
+mod workflow;
