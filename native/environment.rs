@@ -54,9 +54,7 @@ impl Environment {
                 Some((_, value)) => expanded += *value,
                 None => {
                     let value = self.get(name)?;
-                    let named_as_secret =
-                        ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.to_uppercase().contains(word));
-                    if is_secret || named_as_secret {
+                    if is_secret || sounds_secret(name) {
                         self.keep_secret(&value);
                     }
                     expanded += value.as_str();
@@ -85,22 +83,66 @@ impl Environment {
     }
 
     pub fn headers(&self, headers: &[(String, String)]) -> Result<Vec<(String, String)>, String> {
-        headers.iter().map(|(name, value)| Ok((name.clone(), self.expand(value, &[], true)?))).collect()
+        let header = |(name, value): &(String, String)| {
+            let value = self.expand(value, &[], true)?;
+            if sounds_secret(name) {
+                self.keep_secret(value.rsplit(' ').next().unwrap_or_default());
+            }
+            Ok((name.clone(), value))
+        };
+        headers.iter().map(header).collect()
     }
 
     pub fn keep_secret(&self, value: &str) {
         let mut secrets = self.secrets.lock().expect("nothing panics while it is held");
         if value.len() >= SHORTEST_SECRET && !secrets.iter().any(|known| known == value) {
             secrets.push(value.to_owned());
+            // One secret may be a part of another.
+            secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         }
     }
 
-    /// Text from outside, with every secret used so far blanked out, also where JSON has escaped its slashes.
+    /// Text from outside, with every secret used so far blanked out, also where JSON or a URL has escaped it.
     pub fn scrub(&self, text: &str) -> String {
         let secrets = self.secrets.lock().expect("nothing panics while it is held");
-        let forms = secrets.iter().flat_map(|secret| [secret.clone(), secret.replace('/', r"\/")]);
-        forms.fold(text.to_owned(), |text, secret| text.replace(&secret, "[secret]"))
+        secrets.iter().fold(text.to_owned(), |text, secret| blank(&text, secret))
     }
+}
+
+fn sounds_secret(name: &str) -> bool {
+    ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTHORIZATION"].iter().any(|word| name.to_uppercase().contains(word))
+}
+
+fn blank(text: &str, secret: &str) -> String {
+    let (mut blanked, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(next) = rest.chars().next() {
+        rest = match secret.chars().try_fold(rest, after_char) {
+            Some(after) => {
+                blanked += "[secret]";
+                after
+            }
+            None => {
+                blanked.push(next);
+                &rest[next.len_utf8()..]
+            }
+        };
+    }
+    blanked
+}
+
+/// What follows `wanted` at the start of `text`. Besides `/`, that may be `%2F`, `\/` or `\u002f`, with more
+/// backslashes where JSON is nested in JSON.
+fn after_char(text: &str, wanted: char) -> Option<&str> {
+    let after_code = |text, digits| {
+        let (code, rest) = str::split_at_checked(text, digits)?;
+        (u32::from_str_radix(code, 16) == Ok(wanted.into())).then_some(rest)
+    };
+    text.strip_prefix(wanted).or_else(|| after_code(text.strip_prefix('%')?, 2)).or_else(|| {
+        let slashes = text.bytes().take(16).take_while(|byte| *byte == b'\\').count();
+        let escaped = text.get(slashes..).filter(|_| slashes > 0)?;
+        let as_itself = escaped.strip_prefix(wanted).filter(|_| !wanted.is_alphanumeric());
+        as_itself.or_else(|| after_code(escaped.strip_prefix('u')?, 4))
+    })
 }
 
 fn read_files(folder: &Path) -> Result<BTreeMap<String, String>, String> {

@@ -249,6 +249,9 @@ pub struct RecordArgs {
     /// Only replayed scenarios whose recording is missing or out of date
     #[arg(long)]
     pub stale: bool,
+    /// Only read so that the variable forbids the network here too
+    #[arg(long, hide = true, env = "RUNTHROUGH_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
+    pub offline: bool,
     /// Print a plain line for each run, not live progress
     #[arg(long)]
     pub ci: bool,

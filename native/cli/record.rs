@@ -1,10 +1,15 @@
 //! `runthrough record`.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use runthrough_engine::model::Target;
 use runthrough_engine::outcome::{self, Conclusion};
 use runthrough_engine::replay::Recording;
+use runthrough_engine::report::{Style, printable};
 use runthrough_engine::run::{Job, Options, Texts};
 use runthrough_engine::text::count;
+use runthrough_results::{Run, Source, Verdict};
 
 use super::args::RecordArgs;
 use super::output::replace;
@@ -15,6 +20,9 @@ use crate::host::Machine;
 use crate::pool;
 
 pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
+    if args.offline {
+        return Err("recording needs the network, which --offline or RUNTHROUGH_OFFLINE forbids".to_owned().into());
+    }
     let mut explainer = terminal.explainer();
     let suites = args.suites.load(&mut explainer)?;
     let options = Options { live: true, ..args.filter.options() };
@@ -29,6 +37,10 @@ pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
             .to_owned()
             .into());
     }
+    let note = |text: &str| terminal.line(&format!("{} {}", terminal.paint(Style::Doubtful, "note:"), printable(text)));
+    for id in options.scenarios.iter().filter(|id| !jobs.iter().any(|(_, job)| job.scenario.id == **id)) {
+        note(&format!("`{id}` is left out, as it has no provider or its `sources` lack `replayed`"));
+    }
     if args.stale {
         let mut stale =
             pool::map(&jobs, args.suites.threads(), |(loaded, job)| is_stale(loaded, job, &machine), |_| {})
@@ -40,27 +52,59 @@ pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
         }
     }
     let texts = Texts::default();
-    let played =
-        run::play_all(&jobs, &args.suites, &machine, &texts, &mut terminal.progress(jobs.len(), args.ci, true));
-    let (mut runs, mut written) = (Vec::new(), 0);
-    for ((loaded, _), (played, _)) in jobs.iter().zip(played) {
-        if let Some(recording) = &played.recording {
-            let path = loaded.root.join(Recording::path(&recording.scenario, &recording.provider));
-            replace(&path, recording.to_json().as_bytes())?;
-            terminal.line(&format!("wrote {}", path.display()));
-            written += 1;
+    let mut progress = terminal.progress(jobs.len(), args.ci, true);
+    let takes = pool::map(
+        &jobs,
+        args.suites.jobs.map_or(run::THREADS_WHEN_WAITING, usize::from),
+        |(loaded, job)| record_one(loaded, job, &machine, &texts),
+        |(run, _)| progress.finished(run.verdict, &run.pack, &run.title(), run.skip_reason.as_deref()),
+    );
+    let (runs, files): (Vec<_>, Vec<_>) = takes.into_iter().unzip();
+    let (mut written, mut is_any_lost) = (0, false);
+    for file in files.into_iter().flatten() {
+        match file {
+            Ok(path) => {
+                terminal.line(&format!("wrote {}", path.strip_prefix(".").unwrap_or(&path).display()));
+                written += 1;
+            }
+            Err(problem) => {
+                terminal.error(&problem);
+                is_any_lost = true;
+            }
         }
-        runs.push(played.run);
     }
     let results = outcome::assemble(Vec::new(), runs, Vec::new(), texts.into_map());
     summary::print_failures(&results, &explainer, terminal);
+    for run in results.runs.iter().filter(|run| run.source == Source::Replayed) {
+        let cause = "a check or a script may depend on a value that `recordings.redact` hides";
+        note(&format!("`{}` passed live, but its new recording does not replay; {cause}", run.scenario));
+    }
     let kept = if written < jobs.len() {
         "; only a run that passes is recorded, so the other files are as they were"
     } else {
         ""
     };
     terminal.line(&format!("\n{} written{kept}", count(written, "recording")));
-    Ok(outcome::conclude(&results))
+    Ok(match outcome::conclude(&results) {
+        Conclusion::Passed if is_any_lost => Conclusion::Unfinished,
+        conclusion => conclusion,
+    })
+}
+
+/// Plays a job, proves that its recording replays, and saves it at once, so that an interruption loses no finished
+/// one. Returns the run to report and, if there was a recording to save, how that went.
+fn record_one(loaded: &Loaded, job: &Job, machine: &Machine, texts: &Texts) -> (Run, Option<Result<PathBuf, String>>) {
+    let played = machine.play(loaded, job, texts);
+    let (Some(recording), Some(provider)) = (played.recording, job.target.provider()) else {
+        return (played.run, None);
+    };
+    let target = Target::Replay(provider.clone(), recording.reread().map(Arc::new));
+    let replayed = machine.play(loaded, &Job::new(&job.scenario, target), texts).run;
+    if replayed.verdict != Verdict::Passed {
+        return (replayed, None);
+    }
+    let path = loaded.root.join(Recording::path(&recording.scenario, &recording.provider));
+    (played.run, Some(replace(&path, recording.to_json().as_bytes()).map(|()| path)))
 }
 
 fn recordable(loaded: &Loaded, options: &Options) -> Vec<Job> {

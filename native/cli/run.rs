@@ -18,7 +18,7 @@ use crate::host::Machine;
 use crate::pool;
 
 /// Runs that wait on a network or a process leave their core free.
-const THREADS_WHEN_WAITING: usize = 8;
+pub const THREADS_WHEN_WAITING: usize = 8;
 
 pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
     let started = Instant::now();

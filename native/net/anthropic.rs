@@ -5,6 +5,7 @@ use runthrough_engine::transcript::openai::text_of;
 use runthrough_results::{Message, Role, ToolCall, Usage};
 use serde_json::{Value, json};
 
+/// The version that compatible servers speak too. A provider's `headers` can name another.
 const VERSION: &str = "2023-06-01";
 /// The API has no default of its own.
 const DEFAULT_MAX_TOKENS: u32 = 4096;
@@ -15,7 +16,7 @@ pub fn request(
     key: Option<&str>,
     request: &ModelRequest<'_>,
 ) -> (String, Vec<(String, String)>, Value) {
-    let mut body = request.parameters.clone().into_owned();
+    let mut body = super::parameters(request);
     body.entry("max_tokens").or_insert(DEFAULT_MAX_TOKENS.into());
     let mut body = Value::Object(body);
     body["model"] = request.model.into();
@@ -33,10 +34,9 @@ pub fn request(
     let merge = |group: &[(&str, Vec<Value>)]| json!({"role": group[0].0, "content": group.iter().flat_map(|(_, blocks)| blocks).collect::<Vec<_>>()});
     body["messages"] = spoken.chunk_by(|a, b| a.0 == b.0).map(merge).collect();
     if !request.tools.is_empty() {
-        let tools = request
-            .tools
-            .iter()
-            .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}));
+        let tools = request.tools.iter().map(
+            |tool| json!({"name": tool.name, "description": tool.description, "input_schema": super::schema(tool)}),
+        );
         body["tools"] = tools.collect();
     }
     match request.tool_choice {
@@ -87,13 +87,24 @@ pub fn read_content(content: &Value) -> Option<Message> {
 
 pub fn reply(answer: &Value) -> Result<ModelReply, &'static str> {
     let content = Some(&answer["content"]).filter(|content| content.is_array()).ok_or("has no content")?;
-    let message = read_content(content).ok_or("has a tool call with no name")?;
+    let mut message = read_content(content).ok_or("has a tool call with no name")?;
+    let is_cut_off = matches!(answer["stop_reason"].as_str(), Some("max_tokens" | "model_context_window_exceeded"));
+    let ends_in_a_call =
+        content.as_array().and_then(|blocks| blocks.last()).is_some_and(|last| last["type"] == "tool_use");
+    // The API closes the braces of a call that was cut off, and it must not run with a part of its arguments.
+    if let Some(call) = message.calls.last_mut().filter(|_| is_cut_off && ends_in_a_call) {
+        call.arguments = format!("{} (cut off)", call.arguments).into();
+    }
+    match message.text.trim().is_empty() && message.calls.is_empty() {
+        true if is_cut_off => Err(super::OUT_OF_TOKENS),
+        true if answer["stop_reason"] == "refusal" => Err(super::WITHHELD),
+        _ => Ok(ModelReply { text: message.text, calls: message.calls, opaque: message.opaque, usage: usage(answer) }),
+    }
+}
+
+pub fn usage(answer: &Value) -> Usage {
     let tokens = |name: &str| answer["usage"][name].as_u64().unwrap_or(0);
     let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(tokens);
-    let usage = Usage {
-        input_tokens: inputs.into_iter().fold(0, u64::saturating_add),
-        output_tokens: tokens("output_tokens"),
-        ..Usage::default()
-    };
-    Ok(ModelReply { text: message.text, calls: message.calls, opaque: message.opaque, usage })
+    let input_tokens = inputs.into_iter().fold(0, u64::saturating_add);
+    Usage { input_tokens, output_tokens: tokens("output_tokens"), ..Usage::default() }
 }

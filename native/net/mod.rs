@@ -11,14 +11,18 @@ use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use runthrough_engine::model::{Api, Endpoint};
-use runthrough_engine::run::{HttpRequest, HttpResponse, ModelReply, ModelRequest};
+use runthrough_engine::run::{HttpRequest, HttpResponse, ModelReply, ModelRequest, ToolSpec};
 use runthrough_engine::text::{clip, count};
 use runthrough_results::{ToolCall, json};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::environment::Environment;
 use client::{Client, Request, Response};
 pub use spending::Spending;
+
+// An empty reply would pass every negative check, so one that the model did not choose is an error.
+const OUT_OF_TOKENS: &str = "is empty, as the model ran out of tokens; raise `max_tokens`";
+const WITHHELD: &str = "was withheld by the provider's filter";
 
 #[derive(Default)]
 pub struct Network {
@@ -55,14 +59,19 @@ impl Network {
             let (response, took) = self.send_with_retries(&wire, endpoint.retries, environment)?;
             let unreadable = |reason: &str| format!("its answer {reason}: {}", clip(&response.text));
             let answer: Value = serde_json::from_str(&response.text).map_err(|_| unreadable("is not JSON"))?;
-            let reply = match endpoint.api {
-                Api::OpenAi => openai::reply(&answer),
-                Api::Anthropic => anthropic::reply(&answer),
+            let (reply, mut usage) = match endpoint.api {
+                Api::OpenAi => (openai::reply(&answer), openai::usage(&answer)),
+                Api::Anthropic => (anthropic::reply(&answer), anthropic::usage(&answer)),
             };
-            let mut reply = reply.map_err(unreadable)?;
+            // If the server reports none, it is estimated, so that caps and budgets can still be exceeded.
+            if usage.tokens() == 0 {
+                let estimate = |text: &str| (text.len() as u64).div_ceil(4);
+                (usage.input_tokens, usage.output_tokens) = (estimate(&json::compact(&body)), estimate(&response.text));
+            }
+            usage.latency_ms = took.as_millis() as u64;
+            self.spending.add(endpoint, &usage);
+            let mut reply = ModelReply { usage, ..reply.map_err(unreadable)? };
             name_calls(&mut reply.calls, request.messages.len());
-            reply.usage.latency_ms = took.as_millis() as u64;
-            self.spending.add(endpoint, &reply.usage, json::compact(&body).len() + response.text.len());
             Ok(reply)
         })
     }
@@ -123,6 +132,21 @@ impl Network {
         freed.notify_all();
         result
     }
+}
+
+/// A request's parameters, without those that are set to null.
+fn parameters(request: &ModelRequest<'_>) -> Map<String, Value> {
+    let mut parameters = request.parameters.clone().into_owned();
+    parameters.retain(|_, value| !value.is_null());
+    parameters
+}
+
+/// Anthropic refuses a schema with no `type`, and OpenAI one with no `properties`.
+fn schema(tool: &ToolSpec<'_>) -> Value {
+    let mut schema = tool.parameters.as_object().cloned().unwrap_or_default();
+    schema.entry("type").or_insert("object".into());
+    schema.entry("properties").or_insert(Map::new().into());
+    schema.into()
 }
 
 fn describe_refusal(response: &Response) -> String {

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use super::client::Response;
 
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// Half a second, doubling up to eight.
 pub fn backoff(earlier_attempts: u32) -> Duration {
@@ -18,7 +18,7 @@ pub fn after_response(response: &Response, earlier_attempts: u32) -> Result<Dura
         Some("false") => false,
         _ => matches!(response.status, 408 | 409 | 429 | 500..),
     };
-    match asked_wait(response) {
+    match asked_wait(response).filter(|wait| !wait.is_zero()) {
         _ if !is_worth_it => Err(String::new()),
         Some(wait) if wait > LONGEST_WAIT => {
             Err(format!(" (it asks for a wait of {} s, which is too long)", wait.as_secs()))

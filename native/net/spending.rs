@@ -30,10 +30,8 @@ impl Spending {
         }
     }
 
-    /// A server that reports no usage is charged a token for every four `bytes` exchanged, so that the caps still hold.
-    pub fn add(&self, endpoint: &Endpoint, usage: &Usage, bytes: usize) {
-        let usage = if usage.tokens() > 0 { *usage } else { Usage { input_tokens: bytes as u64 / 4, ..*usage } };
+    pub fn add(&self, endpoint: &Endpoint, usage: &Usage) {
         let mut spent = self.spent.lock().expect("nothing panics while it is held");
-        *spent = (spent.0.saturating_add(usage.tokens()), spent.1 + endpoint.cost(&usage).unwrap_or(0.0));
+        *spent = (spent.0.saturating_add(usage.tokens()), spent.1 + endpoint.cost(usage).unwrap_or(0.0));
     }
 }

@@ -87,7 +87,10 @@ impl<'a> Recordings<'a> {
         let explain = |diagnostic: Box<Diagnostic>| {
             format!("{path}:{}: {}", diagnostic.at.map_or(1, |at| at.line), diagnostic.message)
         };
-        let bytes = self.folder.files.read(&path).map_err(|_| format!("the recording {path} is missing"));
+        let bytes = self.folder.files.read(&path).map_err(|reason| match self.paths.contains(&path) {
+            true => format!("cannot read {path}: {reason}"),
+            false => format!("the recording {path} is missing"),
+        });
         let recording = bytes.and_then(|bytes| {
             SourceFile::decode(&path, bytes).and_then(|file| Recording::parse(&file)).map_err(explain)
         });
@@ -99,9 +102,17 @@ impl<'a> Recordings<'a> {
         if self.paths.is_empty() || at.sink.errors() > 0 {
             return;
         }
-        let paths =
-            scenarios.iter().flat_map(|s| s.live_providers.iter().map(|provider| Recording::path(&s.id, &provider.id)));
-        let claimed: BTreeSet<String> = paths.collect();
+        let paths = scenarios.iter().flat_map(|scenario| {
+            scenario.live_providers.iter().map(move |provider| (Recording::path(&scenario.id, &provider.id), scenario))
+        });
+        let mut claimed = BTreeSet::new();
+        for (path, scenario) in paths {
+            if !scenario.may_replay && self.paths.contains(&path) {
+                let message = format!("{path} is never replayed, as this scenario's `sources` lack `replayed`");
+                at.sink.push(scenario.span.diagnostic(Severity::Warning, message));
+            }
+            claimed.insert(path);
+        }
         for path in
             self.paths.difference(&claimed).filter(|path| path.ends_with(".json") && !path.ends_with(".arena.json"))
         {

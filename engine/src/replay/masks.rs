@@ -1,9 +1,10 @@
 //! Text that differs from run to run, and text that must not be stored.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 
 use crate::pattern::Pattern;
@@ -14,42 +15,116 @@ pub struct Masks {
     pub redact: Vec<Pattern>,
 }
 
-/// Rewrites every text in a value, in the order of sorted keys.
-fn each_text(value: &mut Value, rewrite: &mut dyn FnMut(&str) -> String) {
+/// Ends a text that stands for a masked number, so that a replay can make it a number again.
+const WAS_NUMBER: &str = " (number)";
+
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[redacted [0-9]+\]").expect("a valid regex"));
+
+/// A redacted number as it looks once a replay has written it into JSON text.
+static QUOTED_NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""((?:[-.0-9]*\[redacted [0-9]+\])+[.0-9]*) \(number\)""#).expect("a valid regex"));
+
+/// Rewrites every text in a value, in the order of sorted keys. Within a call's arguments and an HTTP body, which
+/// `is_data` marks, keys and numbers count as texts too.
+fn each_text(value: &mut Value, is_data: bool, rewrite: &mut dyn FnMut(&str) -> String) {
+    let as_number = |text: String| text.parse().map_or_else(|_| (text.clone() + WAS_NUMBER).into(), Value::Number);
     match value {
-        Value::String(text) => *text = rewrite(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, rewrite)),
+        Value::Number(number) if is_data => *value = as_number(rewrite(&number.to_string())),
+        Value::String(text) => match text.strip_suffix(WAS_NUMBER).filter(|number| TOKEN.is_match(number)) {
+            Some(number) if is_data => *value = as_number(rewrite(number)),
+            _ => *text = rewrite(text),
+        },
+        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, is_data, rewrite)),
         Value::Object(map) => {
             map.sort_keys();
-            map.values_mut().for_each(|item| each_text(item, rewrite));
+            for (key, mut item) in std::mem::take(map) {
+                let mut key = if is_data { rewrite(&key) } else { key };
+                each_text(&mut item, is_data || key == "arguments" || key == "body", rewrite);
+                // Two volatile keys are blanked alike, and neither value may be lost.
+                while map.contains_key(&key) {
+                    key.push('\'');
+                }
+                map.insert(key, item);
+            }
         }
         _ => {}
     }
 }
 
-fn replace(value: &mut Value, regex: &Regex, mut with: impl FnMut(&str) -> String) {
-    let mut with = |found: &Captures<'_>| if found[0].is_empty() { String::new() } else { with(&found[0]) };
-    each_text(value, &mut |text| regex.replace_all(text, &mut with).into_owned());
+/// A text with JSON's short escapes undone, however often it was quoted, and for each of its bytes, and its end, the offset in the original.
+fn unescape(text: &str) -> (String, Vec<usize>) {
+    let (mut plain, mut offsets, mut chars) = (String::new(), Vec::new(), text.char_indices().peekable());
+    while let Some((at, c)) = chars.next() {
+        while chars.next_if(|(_, next)| c == '\\' && *next == '\\').is_some() {}
+        let escaped = chars.next_if(|(_, next)| c == '\\' && "nrt\"".contains(*next));
+        plain.push(match escaped.map(|(_, letter)| letter) {
+            Some('n') => '\n',
+            Some('r') => '\r',
+            Some('t') => '\t',
+            other => other.unwrap_or(c),
+        });
+        offsets.resize(plain.len(), at);
+    }
+    offsets.push(text.len());
+    (plain, offsets)
+}
+
+/// Replaces each match, and each redaction token, in one pass, so that no pattern matches inside a token.
+///
+/// Tool results and a judge's material are JSON, where the `n` of a `\n` would join the word after it. So a text is
+/// also searched with its escapes undone.
+fn replace(text: &str, patterns: &[Pattern], with: &mut dyn FnMut(&str) -> String) -> String {
+    let find = |text: &str| -> Vec<(Range<usize>, String)> {
+        let regexes = std::iter::once(&*TOKEN).chain(patterns.iter().map(Pattern::regex));
+        let found = regexes.flat_map(|regex| regex.find_iter(text)).filter(|found| !found.is_empty());
+        found.map(|found| (found.range(), found.as_str().to_owned())).collect()
+    };
+    let mut found = find(text);
+    if text.contains('\\') {
+        let (plain, offsets) = unescape(text);
+        let unescaped: Vec<_> =
+            find(&plain).into_iter().map(|(range, part)| (offsets[range.start]..offsets[range.end], part)).collect();
+        found.retain(|(own, _)| !unescaped.iter().any(|(other, _)| own.start < other.end && other.start < own.end));
+        found.extend(unescaped);
+    }
+    found.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+    let (mut replaced, mut at) = (String::new(), 0);
+    for (range, part) in found {
+        if range.start >= at {
+            let new = with(&part);
+            replaced += &text[at..range.start];
+            replaced += if new == part { &text[range.clone()] } else { new.as_str() };
+        }
+        at = at.max(range.end);
+    }
+    replaced + &text[at..]
+}
+
+fn is_token(text: &str) -> bool {
+    TOKEN.find(text).is_some_and(|found| found.len() == text.len())
 }
 
 impl Masks {
+    fn replace_volatile(&self, value: &mut Value, mut with: impl FnMut(&str) -> String) {
+        if !self.volatile.is_empty() {
+            let mut with = |part: &str| if is_token(part) { part.to_owned() } else { with(part) };
+            each_text(value, false, &mut |text| replace(text, &self.volatile, &mut with));
+        }
+    }
+
     /// The value with its volatile parts blanked, and those parts in order.
     pub(super) fn blank_volatile(&self, value: &Value) -> (Value, Vec<String>) {
         let (mut blanked, mut parts) = (value.clone(), Vec::new());
-        for pattern in &self.volatile {
-            replace(&mut blanked, pattern.regex(), |part| {
-                parts.push(part.to_owned());
-                "<volatile>".to_owned()
-            });
-        }
+        self.replace_volatile(&mut blanked, |part| {
+            parts.push(part.to_owned());
+            "<volatile>".to_owned()
+        });
         (blanked, parts)
     }
 
     /// Puts this run's volatile values in place of the recorded ones.
     pub(super) fn carry_over(&self, value: &mut Value, current: &BTreeMap<String, String>) {
-        for pattern in &self.volatile {
-            replace(value, pattern.regex(), |part| current.get(part).map_or(part, String::as_str).to_owned());
-        }
+        self.replace_volatile(value, |part| current.get(part).map_or(part, String::as_str).to_owned());
     }
 }
 
@@ -58,29 +133,13 @@ impl Masks {
 #[derive(Default)]
 pub(super) struct Redactions(Vec<String>);
 
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[redacted [0-9]+\]").expect("a valid regex"));
-
 impl Redactions {
     pub fn hide(&mut self, value: &mut Value, masks: &Masks) {
-        if masks.redact.is_empty() {
-            return;
+        if !masks.redact.is_empty() {
+            each_text(value, false, &mut |text| {
+                replace(&QUOTED_NUMBER.replace_all(text, "$1"), &masks.redact, &mut |secret| self.token(secret))
+            });
         }
-        each_text(value, &mut |text| {
-            let (mut hidden, mut at) = (String::new(), 0);
-            // One pass over all patterns, stepping over tokens, so that no pattern matches inside a token.
-            let regexes = || std::iter::once(&*TOKEN).chain(masks.redact.iter().map(Pattern::regex));
-            let mut found: Vec<_> =
-                regexes().flat_map(|regex| regex.find_iter(text)).filter(|found| !found.is_empty()).collect();
-            found.sort_by_key(|found| (found.start(), std::cmp::Reverse(found.end())));
-            for found in found {
-                if found.start() >= at {
-                    hidden += &text[at..found.start()];
-                    hidden += &self.token(found.as_str());
-                }
-                at = at.max(found.end());
-            }
-            hidden + &text[at..]
-        });
     }
 
     fn token(&mut self, secret: &str) -> String {
@@ -93,15 +152,15 @@ impl Redactions {
 
     /// A value that first came from the provider was never stored, so its token stands for it from then on.
     pub fn reveal(&mut self, value: &mut Value, masks: &Masks) {
-        if masks.redact.is_empty() {
-            return;
-        }
-        replace(value, &TOKEN, |token| {
+        let mut secret_of = |token: &str| {
             let number: usize = token.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(0);
             if number == self.0.len() + 1 {
                 self.0.push(token.to_owned());
             }
             self.0.get(number.wrapping_sub(1)).map_or(token, String::as_str).to_owned()
-        });
+        };
+        if !masks.redact.is_empty() {
+            each_text(value, false, &mut |text| replace(text, &[], &mut secret_of));
+        }
     }
 }

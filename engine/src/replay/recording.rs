@@ -96,6 +96,7 @@ impl Recording {
             ));
         }
         let mut recording: Self = serde_json::from_str(&file.text).map_err(unreadable)?;
+        recording.each_part(|part| each_long_text(part, join));
         recording.each_carried(|request, key, previous| {
             if let Some(previous) = previous {
                 request.entry(key).or_insert_with(|| previous.clone());
@@ -111,7 +112,18 @@ impl Recording {
             true => request.remove(key),
             false => request.get(key).cloned(),
         });
+        compact.each_part(split_lines);
         serde_json::to_string_pretty(&compact).expect("a recording has string keys only") + "\n"
+    }
+
+    /// As a later run will find it, once it is written to its file.
+    pub fn reread(&self) -> Result<Self, String> {
+        let file = SourceFile::decode(&Self::path(&self.scenario, &self.provider), self.to_json().into_bytes());
+        file.and_then(|file| Self::parse(&file)).map_err(|diagnostic| diagnostic.message)
+    }
+
+    fn each_part(&mut self, visit: impl Fn(&mut Value)) {
+        self.exchanges.iter_mut().flat_map(|exchange| [&mut exchange.request, &mut exchange.reply]).for_each(visit);
     }
 
     /// Visits each carried part with its value in the channel's previous request; `visit` returns its value now.
@@ -128,4 +140,28 @@ impl Recording {
             }
         }
     }
+}
+
+/// Turns the multi-line texts of a request or reply into lists of lines, which read and diff better.
+pub(super) fn split_lines(part: &mut Value) {
+    each_long_text(part, |value| {
+        if let Some(text) = value.as_str().filter(|text| text.contains('\n')) {
+            *value = text.split('\n').collect();
+        }
+    });
+}
+
+fn join(value: &mut Value) {
+    let lines = value.as_array().and_then(|lines| lines.iter().map(Value::as_str).collect::<Option<Vec<_>>>());
+    if let Some(lines) = lines {
+        *value = lines.join("\n").into();
+    }
+}
+
+fn each_long_text(part: &mut Value, visit: fn(&mut Value)) {
+    for key in ["system", "text"] {
+        part.get_mut(key).into_iter().for_each(visit);
+    }
+    let messages = part.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();
+    messages.filter_map(|message| message.get_mut("text")).for_each(visit);
 }

@@ -16,6 +16,8 @@ pub struct Tape<'a> {
     mode: Mode<'a>,
     masks: &'a Masks,
     redactions: Redactions,
+    /// Judge checks come and go without making a recording stale, so each numbers its own redacted values.
+    judge_redactions: Redactions,
     /// Each channel's history so far, so that a request stores only its new messages.
     histories: BTreeMap<Channel, Vec<Message>>,
     /// Recorded volatile values, and what they are in this run.
@@ -29,11 +31,6 @@ enum Mode<'a> {
     Replay { unplayed: Vec<&'a Exchange> },
 }
 
-/// Multi-line text as a list of lines, which reads and diffs better.
-fn lines(text: &str) -> Value {
-    if text.contains('\n') { text.split('\n').collect() } else { text.into() }
-}
-
 impl<'a> Tape<'a> {
     pub fn for_job(job: &'a Job, masks: &'a Masks) -> Self {
         let mode = match &job.target {
@@ -45,6 +42,7 @@ impl<'a> Tape<'a> {
             mode,
             masks,
             redactions: Redactions::default(),
+            judge_redactions: Redactions::default(),
             histories: BTreeMap::new(),
             volatile: BTreeMap::new(),
             is_stale: false,
@@ -63,35 +61,35 @@ impl<'a> Tape<'a> {
         let kept = history.iter().zip(request.messages).take_while(is_same).count();
         history.truncate(kept);
         history.extend_from_slice(&request.messages[kept..]);
-        let describe = |message: &Message| {
-            let mut stored = json!(message);
-            stored["text"] = lines(&message.text);
-            stored
-        };
         let mut stored = json!({
             "model": request.model,
             "parameters": request.parameters,
-            "system": lines(request.system),
+            "system": request.system,
             "tools": request.tools,
             "earlier_messages": kept,
-            "messages": request.messages[kept..].iter().map(describe).collect::<Value>(),
+            "messages": request.messages[kept..],
         });
         if let Some(choice) = request.tool_choice {
             stored["tool_choice"] = choice.into();
         }
+        self.judge_redactions = Redactions::default();
         self.hide(channel, stored)
     }
 
-    /// Headers are left out, as they hold keys.
+    /// Headers are left out, as they hold keys. The URL is decoded, so that patterns match the values in it.
     pub fn http_request(&mut self, request: &HttpRequest) -> Value {
-        self.hide(Channel::Http, json!({"method": request.method, "url": request.url, "body": request.body}))
+        let url = percent_encoding::percent_decode_str(&request.url).decode_utf8_lossy();
+        self.hide(Channel::Http, json!({"method": request.method, "url": url, "body": request.body}))
     }
 
     fn hide(&mut self, channel: Channel, mut value: Value) -> Value {
-        // Judge checks come and go without making a recording stale, so they must not shift the others' numbers.
-        let mut own = Redactions::default();
-        if channel == Channel::Judge { &mut own } else { &mut self.redactions }.hide(&mut value, self.masks);
+        let masks = self.masks;
+        self.redactions_of(channel).hide(&mut value, masks);
         value
+    }
+
+    fn redactions_of(&mut self, channel: Channel) -> &mut Redactions {
+        if channel == Channel::Judge { &mut self.judge_redactions } else { &mut self.redactions }
     }
 
     pub fn heard(&mut self, channel: Channel, reply: &ModelReply) {
@@ -118,7 +116,12 @@ impl<'a> Tape<'a> {
     }
 
     /// The recorded reply, or how the request differs. `None` unless this is a replay.
-    pub fn replay<T: DeserializeOwned>(&mut self, channel: Channel, asked: &Value) -> Option<Result<T, Difference>> {
+    pub fn replay<T: DeserializeOwned>(
+        &mut self,
+        channel: Channel,
+        turn: Option<u32>,
+        asked: &Value,
+    ) -> Option<Result<T, Difference>> {
         let Mode::Replay { unplayed } = &mut self.mode else { return None };
         let (blanked, current) = self.masks.blank_volatile(asked);
         let on_channel = unplayed.iter().enumerate().filter(|(_, exchange)| exchange.channel == channel);
@@ -128,15 +131,14 @@ impl<'a> Tape<'a> {
         for (index, exchange) in candidates {
             let (recorded, earlier) = self.masks.blank_volatile(&exchange.request);
             if !crate::matcher::equal(&recorded, &blanked) {
-                nearest.get_or_insert(recorded);
+                nearest = nearest.or((channel != Channel::Judge || exchange.turn == turn).then_some(recorded));
                 continue;
             }
             self.volatile.extend(earlier.into_iter().zip(current));
             let mut reply = unplayed.remove(index).reply.clone();
             self.masks.carry_over(&mut reply, &self.volatile);
-            if channel != Channel::Judge {
-                self.redactions.reveal(&mut reply, self.masks);
-            }
+            let masks = self.masks;
+            self.redactions_of(channel).reveal(&mut reply, masks);
             let reply = serde_json::from_value(reply);
             self.is_stale |= reply.is_err();
             return Some(
@@ -148,12 +150,16 @@ impl<'a> Tape<'a> {
             .map_or_else(|| Difference::plain("is not in it"), |recorded| Difference::between(&recorded, &blanked))))
     }
 
-    /// How many recorded requests were never made. A judge's do not count, as removing a check changes no behaviour.
-    pub fn left_over(&mut self) -> usize {
+    /// How many recorded requests are not yet made. A judge's do not count, as removing a check changes no behaviour.
+    pub fn unplayed(&self) -> usize {
         let Mode::Replay { unplayed } = &self.mode else { return 0 };
-        let left = unplayed.iter().filter(|exchange| exchange.channel != Channel::Judge).count();
-        self.is_stale |= left > 0;
-        left
+        unplayed.iter().filter(|exchange| exchange.channel != Channel::Judge).count()
+    }
+
+    /// At the end of a run that went well, any unplayed request makes the recording stale.
+    pub fn left_over(&mut self) -> usize {
+        self.is_stale |= self.unplayed() > 0;
+        self.unplayed()
     }
 
     pub fn is_stale(&self) -> bool {

@@ -18,6 +18,9 @@ pub fn markdown(results: &Results, explainer: &Explainer) -> String {
     let header =
         "| Verdict | Pack | Scenario | Source | Assertions | Path, or why skipped |\n|---|---|---|---|---|---|\n";
     section(&mut text, "Runs", header, results.runs.iter().map(row));
+    let skips = outcome::skips(results).into_iter().filter(|(run, reason)| run.skip_reason.as_ref() != Some(reason));
+    let skips = skips.map(|(run, reason)| format!("- {}\n", escape(&format!("in {}, {reason}", run.title()))));
+    section(&mut text, "Skipped checks", "", skips);
     let trials = results.trials.iter().flat_map(|trials| describe_trials(trials).into_iter().enumerate());
     section(
         &mut text,

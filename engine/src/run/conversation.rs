@@ -164,7 +164,12 @@ impl<'a, H: Host> Conversation<'a, H> {
         }
         match self.verdict {
             Verdict::Skipped if scenario.assertions().next().is_some() => {
-                Some("every check in it was skipped".to_owned())
+                let no_judge = self.trace.events.iter().find_map(|event| match &event.kind {
+                    EventKind::Assertion(result) if result.needed_judge => result.detail.message.as_ref(),
+                    _ => None,
+                });
+                let cause = no_judge.map(|reason| format!(": {reason}")).unwrap_or_default();
+                Some(format!("every check in it was skipped{cause}"))
             }
             _ => {
                 self.verdict = self.verdict.max(Verdict::Passed);

@@ -11,7 +11,7 @@ use super::evaluate::Resolved;
 use super::stop::{Flow, Stop};
 use super::{Host, ModelRequest};
 use crate::assert::{Finding, Question};
-use crate::model::{Provider, ProviderKind};
+use crate::model::{Api, Provider, ProviderKind};
 use crate::replay::Channel;
 use crate::source::Span;
 use crate::template::Scope;
@@ -60,6 +60,10 @@ impl<'a, H: Host> Conversation<'a, H> {
         let Some((name, provider)) = named.or(judges.first().filter(|_| self.suite.has_default_judge)) else {
             return Ok(Err("no judge is set".to_owned()));
         };
+        // The recorded verdict is on the whole conversation, so to ask for it would only call the recording stale.
+        if self.turn_number.is_none() && self.tape.unplayed() > 0 {
+            return Ok(Err("the replay ended before its recording did".to_owned()));
+        }
         let lack = match (provider.endpoint(), self.job.source) {
             (None, _) | (_, Source::Replayed) => None,
             (_, Source::Scripted) if !(self.job.insist && self.job.target.provider().is_some()) => {
@@ -99,7 +103,10 @@ impl<'a, H: Host> Conversation<'a, H> {
             material += &format!("\n# {heading}\n{}\n", Value::from(text.as_str()));
         }
         let mut parameters = provider.endpoint().map(|endpoint| endpoint.parameters.clone()).unwrap_or_default();
-        parameters.entry("temperature").or_insert(0.into());
+        // Anthropic's current API has no temperature.
+        if provider.endpoint().is_some_and(|endpoint| endpoint.api == Api::OpenAi) {
+            parameters.entry("temperature").or_insert(0.into());
+        }
         let request = ModelRequest {
             model: question.model.as_ref().unwrap_or(&provider.model),
             system: &system,
@@ -147,9 +154,15 @@ struct Verdict {
 
 /// `criteria` is how many separate scores there must be; the lowest of all counts.
 fn read_verdict(answer: &str, criteria: usize) -> Result<Judgement, String> {
-    let object = answer.find('{').zip(answer.rfind('}')).and_then(|(start, end)| answer.get(start..=end));
-    let verdict: Verdict =
-        serde_json::from_str(object.ok_or("it holds no JSON object")?).map_err(|error| error.to_string())?;
+    // Some servers leave a model's reasoning in its text.
+    let answer =
+        answer.trim_start().strip_prefix("<think>").map_or(Some(answer), |rest| Some(rest.split_once("</think>")?.1));
+    let from_object = answer.and_then(|answer| Some(&answer[answer.find('{')?..])).ok_or("it holds no JSON object")?;
+    let mut values = serde_json::Deserializer::from_str(from_object).into_iter::<Verdict>();
+    let verdict = values.next().ok_or("it holds no JSON object")?.map_err(|error| error.to_string())?;
+    if from_object[values.byte_offset()..].contains('{') {
+        return Err("it holds more than one verdict".to_owned());
+    }
     let listed = verdict.criteria.as_array().into_iter().flatten().filter(|_| criteria > 0);
     let mut scores: Vec<f64> = listed.filter_map(|item| item.as_f64().or(item["score"].as_f64())).collect();
     if scores.len() != criteria {

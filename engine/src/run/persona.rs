@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use runthrough_results::{Message, Role};
+use serde_json::Value;
 
 use super::conversation::Conversation;
 use super::stop::{Flow, Stop};
@@ -55,10 +56,15 @@ impl<'a, H: Host> Conversation<'a, H> {
                 Role::Assistant => Some(Message::new(Role::User, &message.text)),
                 Role::Tool => None,
             });
-        let messages: Vec<_> =
+        let mut messages: Vec<_> =
             std::iter::once(Message::new(Role::User, "(The conversation begins.)")).chain(swapped).collect();
+        // A model takes a last message of its own for one that it should continue.
+        if messages.last().is_some_and(|message| message.role == Role::Assistant) {
+            messages.push(Message::new(Role::User, "(No reply.)"));
+        }
         let mut parameters = provider.endpoint().map(|endpoint| endpoint.parameters.clone()).unwrap_or_default();
-        parameters.extend(persona.temperature.map(|temperature| ("temperature".to_owned(), temperature.into())));
+        let temperature = persona.temperature.filter(|_| parameters.get("temperature") != Some(&Value::Null));
+        parameters.extend(temperature.map(|temperature| ("temperature".to_owned(), temperature.into())));
         let request = ModelRequest {
             model: &provider.model,
             system: &system,

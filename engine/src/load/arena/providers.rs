@@ -115,6 +115,7 @@ fn endpoint(
     };
     let base = fields.text("base_url").filter(|url| !url.is_empty()).unwrap_or(usual_url).trim_end_matches('/');
     let suffix = match kind {
+        "gemini" if base.ends_with(".googleapis.com") => "/v1beta/openai",
         "gemini" if !base.ends_with("/openai") => "/openai",
         "ollama" | "vllm" if !base.ends_with("/v1") => "/v1",
         _ => "",
@@ -138,6 +139,11 @@ fn endpoint(
             given.filter(|node| node.number().is_some_and(|n| !is_idle(n))).map(|node| (name.to_owned(), node.json())),
         );
     }
+    // A null is not sent, and it keeps a judge or a persona from adding its own value.
+    endpoint.parameters.extend(unsupported.into_iter().map(|name| (name, serde_json::Value::Null)));
+    for (name, key, _) in fields.entries("additional_config").filter(|(name, ..)| *name != "mock_config") {
+        key.warn(format!("`{name}` is not sent to the provider"));
+    }
     endpoint.prices = fields.fields("pricing", &["input_cost_per_1k", "output_cost_per_1k"]).and_then(|pricing| {
         Some((pricing.number("input_cost_per_1k")? * 1000.0, pricing.number("output_cost_per_1k")? * 1000.0))
     });
@@ -150,7 +156,10 @@ fn endpoint(
 fn key(folder: Folder<'_>, fields: Fields<'_>) -> Option<Key> {
     let credential = fields.fields("credential", &["api_key", "credential_file", "credential_env"])?;
     let from_file = || {
-        let bytes = folder.files.read(&join("", credential.text("credential_file")?)).ok()?;
+        let path = credential.get("credential_file")?;
+        let unreadable =
+            |reason| path.warn(format!("cannot read this file, so the key must be in the environment: {reason}"));
+        let bytes = folder.files.read(&join("", path.text()?)).map_err(unreadable).ok()?;
         Some(String::from_utf8_lossy(&bytes).trim().to_owned())
     };
     let written = credential.string("api_key").filter(|key| !key.is_empty()).or_else(from_file);

@@ -18,25 +18,38 @@ fn provider(id: &str, key: Node<'_>, node: Node<'_>) -> Option<Provider> {
     let (api, model) = (fields.require("api"), fields.require("model"));
     let api = api?.choice("api", &[("openai", Api::OpenAi), ("anthropic", Api::Anthropic)])?;
     let base_url = fields.get("base_url").and_then(url);
+    let is_vendors = base_url.as_ref().is_none_or(|url| bare_url(url) == bare_url(api.usual_url()));
     // The vendor's key is never sent to another address unless the pack names it.
-    let variable = fields
-        .get("key_env")
-        .and_then(variable_name)
-        .or_else(|| base_url.is_none().then(|| api.usual_key().to_owned()));
+    let variable =
+        fields.get("key_env").and_then(variable_name).or_else(|| is_vendors.then(|| api.usual_key().to_owned()));
     let key = variable.map_or(Key::None, |name| Key::Env(vec![name]));
     let mut endpoint = Endpoint::new(api, base_url.unwrap_or_else(|| api.usual_url().to_owned()), key);
     endpoint.headers = fields.pairs("headers");
-    endpoint.parameters.extend(fields.entries("parameters").map(|(name, _, value)| (name.to_owned(), value.json())));
+    for (name, key, value) in fields.entries("parameters") {
+        if ["model", "messages", "system", "tools", "stream"].contains(&name) {
+            key.error(format!("Runthrough itself sets `{name}` in a request"));
+        }
+        endpoint.parameters.insert(name.to_owned(), value.json());
+    }
     endpoint.parameters.extend(fields.number("temperature").map(|value| ("temperature".to_owned(), value.into())));
     endpoint.parameters.extend(fields.count("max_tokens").map(|value| ("max_tokens".to_owned(), value.into())));
-    endpoint.prices = keys::PRICES.under(fields, "prices").and_then(|prices| {
-        prices.require("input").and_then(Node::number).zip(prices.require("output").and_then(Node::number))
-    });
+    endpoint.prices = keys::PRICES
+        .under(fields, "prices")
+        .and_then(|prices| prices.require("input").and_then(price).zip(prices.require("output").and_then(price)));
     endpoint.timeout_ms = super::timeout(fields).unwrap_or(endpoint.timeout_ms);
     endpoint.retries = fields.get("retries").and_then(|node| node.count_in(0, 10)).unwrap_or(endpoint.retries);
     endpoint.concurrency =
         fields.get("concurrency").and_then(|node| node.count_in(1, 1024)).unwrap_or(endpoint.concurrency);
     Some(Provider { id: id.to_owned(), model: model?.name()?.to_owned(), kind: ProviderKind::Api(Box::new(endpoint)) })
+}
+
+fn bare_url(url: &str) -> &str {
+    url.trim_end_matches('/').trim_end_matches("/v1")
+}
+
+fn price(node: Node<'_>) -> Option<f64> {
+    let price = node.number()?;
+    if price < 0.0 { node.refuse("a price cannot be negative") } else { Some(price) }
 }
 
 pub fn url(node: Node<'_>) -> Option<String> {
@@ -46,7 +59,13 @@ pub fn url(node: Node<'_>) -> Option<String> {
 
 fn variable_name(node: Node<'_>) -> Option<String> {
     let name = node.string()?;
-    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !name.is_empty() {
+    // Some vendors' keys are also valid names, such as `gsk_` and a run of letters and digits.
+    let is_random =
+        |word: &str| word.len() >= 20 && word.contains(char::is_numeric) && word.contains(char::is_lowercase);
+    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !name.is_empty()
+        && !name.split('_').any(is_random)
+    {
         return Some(name);
     }
     // The line is left out of the message, since what stands there may be the key itself.

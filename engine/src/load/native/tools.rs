@@ -56,12 +56,16 @@ pub fn method(fields: Fields<'_>, default: &'static str) -> Option<String> {
 fn http(node: Node<'_>) -> Option<HttpTool> {
     let fields = keys::HTTP.read(node)?;
     let mapping = |key| fields.get(key)?.parse(Query::new);
+    let method = method(fields, "POST")?;
+    if let Some(body) = fields.key("body").filter(|_| method == "GET" || method == "DELETE") {
+        body.error(format!("a {method} request has no body; its arguments go in the query"));
+    }
     Some(HttpTool {
         headers: fields.pairs("headers"),
         body_mapping: mapping("body"),
         result_mapping: mapping("result"),
         ..HttpTool::new(
-            method(fields, "POST")?,
+            method,
             UrlTemplate::Braces(providers::url(fields.require("url")?)?),
             super::timeout(fields).unwrap_or(DEFAULT_TIMEOUT_MS),
         )
