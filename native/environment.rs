@@ -18,7 +18,8 @@ pub struct Credentials {
 }
 
 pub struct Environment {
-    folder: std::path::PathBuf,
+    /// The suite's.
+    pub folder: std::path::PathBuf,
     from_files: OnceLock<Result<BTreeMap<String, String>, String>>,
     secrets: Mutex<Vec<String>>,
 }

@@ -3,6 +3,8 @@
 //! Runthrough plays whole conversations and checks the path, the tool calls, the words and the stored business data.
 //! This crate is the `runthrough` command, and a [`Harness`] that runs the same packs under `cargo test`.
 
+#[cfg(feature = "network")]
+mod agent;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

@@ -110,6 +110,21 @@ impl Trace {
         Mark { events, replies, calls, moves, state, store }
     }
 
+    /// Corrects the state of the calls and model requests since `from`, once an outside agent has told its path.
+    /// `state_of` is given a call's number.
+    pub fn restate(&mut self, from: &Mark, state_of: impl Fn(Option<u32>) -> Option<String>) {
+        self.calls[from.calls..].iter_mut().for_each(|call| call.state = state_of(Some(call.number)));
+        for event in &mut self.events[from.events..] {
+            match event.kind {
+                EventKind::ToolCall { call, .. } | EventKind::ToolResult { call, .. } => {
+                    event.state = state_of(Some(call))
+                }
+                EventKind::Assistant { .. } => event.state = state_of(None),
+                _ => {}
+            }
+        }
+    }
+
     pub fn push(&mut self, event: Event) {
         match &event.kind {
             EventKind::Assistant { text, usage, .. } => {

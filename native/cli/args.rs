@@ -151,9 +151,9 @@ pub struct CapArgs {
 
 impl CapArgs {
     pub fn machine(&self, offline: bool) -> Machine {
-        let mut machine = Machine { offline, ..Machine::default() };
-        (machine.network.spending.token_cap, machine.network.spending.cost_cap) = (self.token_cap, self.cost_cap);
-        machine
+        let mut network = crate::net::Network::default();
+        (network.spending.token_cap, network.spending.cost_cap) = (self.token_cap, self.cost_cap);
+        Machine { offline, network: network.into(), ..Machine::default() }
     }
 }
 

@@ -101,7 +101,7 @@ pub fn check_selection(suites: &[Loaded], options: &Options) -> Result<(), Strin
 }
 
 pub fn any_waits(jobs: &[(&Loaded, Job)]) -> bool {
-    jobs.iter().any(|(_, job)| job.source == Source::Live)
+    jobs.iter().any(|(loaded, job)| job.source == Source::Live || loaded.suite.agent.is_some())
 }
 
 /// Each job's outcome, with its time in seconds.

@@ -22,6 +22,7 @@ pub(super) struct Params<'a> {
     pub dialect: Dialect,
     pub vocabulary: &'a Vocabulary,
     absent_keys: RefCell<Vec<String>>,
+    needs: RefCell<Vec<Needs>>,
     pub cuts_at: Cell<Option<usize>>,
 }
 
@@ -36,7 +37,8 @@ pub(super) fn build<'a>(
 ) -> Option<Check> {
     let errors = anchor.sink.errors();
     let (values, unknown, absent_keys, cuts_at) = Default::default();
-    let mut params = Params { kind, values, anchor, unknown, dialect, vocabulary, absent_keys, cuts_at };
+    let needs = RefCell::new(vec![kind.needs]);
+    let mut params = Params { kind, needs, values, anchor, unknown, dialect, vocabulary, absent_keys, cuts_at };
     if let Some(given) = given.filter(|given| !given.tree.is_null()) {
         params.collect(given, short);
     }
@@ -46,7 +48,13 @@ pub(super) fn build<'a>(
     params.check_names()?;
     let bounds = params.bounds();
     let test = (kind.build)(&params).filter(|_| anchor.sink.errors() == errors)?;
-    Some(Check { test, bounds, absent_keys: params.absent_keys.take(), cuts_at: params.cuts_at.get() })
+    Some(Check {
+        test,
+        bounds,
+        needs: params.needs.take(),
+        absent_keys: params.absent_keys.take(),
+        cuts_at: params.cuts_at.get(),
+    })
 }
 
 pub(super) fn test<R: Into<Outcome>>(test: impl Fn(&View<'_>) -> R + Send + Sync + 'static) -> Option<Test> {
@@ -124,6 +132,11 @@ impl<'a> Params<'a> {
         if node.tree.text().is_some_and(|name| !names.iter().any(|known| known == name)) {
             node.unknown(self.severity(), noun, names);
         }
+    }
+
+    /// For a type whose params decide what it reads.
+    pub fn also_needs(&self, need: Needs) {
+        self.needs.borrow_mut().push(need);
     }
 
     pub fn known_tool(&self, node: Node<'_>) {

@@ -35,7 +35,8 @@ pub enum Needs {
     PathAndCalls,
     Status,
     Store,
-    Session,
+    Usage,
+    Guardrails,
     /// Something that only Runthrough's own turn loop knows.
     Engine,
     Judge,

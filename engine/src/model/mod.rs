@@ -1,6 +1,7 @@
 //! The one model that every file format lowers to. Nothing downstream asks which format a suite came from: where
 //! their rules differ, the loader sets a field.
 
+mod agent;
 mod provider;
 mod scenario;
 mod tool;
@@ -17,6 +18,7 @@ use crate::replay::Masks;
 use crate::script::Scripts;
 use crate::source::Span;
 use crate::template::Data;
+pub use agent::*;
 pub use provider::*;
 pub use scenario::*;
 pub use tool::*;
@@ -30,6 +32,8 @@ pub struct Suite {
     /// For writing files in the suite's own format, and never for deciding how it runs.
     pub format: Format,
     pub workflow: Option<Workflow>,
+    /// If there is one, it plays the turns, and the workflow is what it must obey.
+    pub agent: Option<Arc<Agent>>,
     pub tools: Arc<BTreeMap<String, Tool>>,
     pub skills: Arc<[Skill]>,
     /// Those that a check may name.

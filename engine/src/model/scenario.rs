@@ -11,6 +11,7 @@ use crate::assert::Assertion;
 use crate::replay::Recording;
 use crate::source::Span;
 use crate::template::{Template, TreeTemplate};
+use crate::transcript::Entry;
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
@@ -40,6 +41,8 @@ pub struct Scenario {
     pub live_providers: Vec<Arc<Provider>>,
     /// Whether a recording of it would be used.
     pub may_replay: bool,
+    /// It runs only when it is named.
+    pub on_request: bool,
     pub trials: u32,
     pub min_pass_rate: Option<f64>,
     /// Each combination of values is one more trial, with `{name}` replaced in the user's messages.
@@ -68,6 +71,7 @@ impl Scenario {
             targets: Vec::new(),
             live_providers: Vec::new(),
             may_replay: true,
+            on_request: false,
             trials: 1,
             min_pass_rate: None,
             perturbations: Vec::new(),
@@ -94,18 +98,31 @@ pub enum Target {
     Provider(Arc<Provider>),
     /// The recording, or why there is none to replay.
     Replay(Arc<Provider>, Result<Arc<Recording>, String>),
+    /// An outside agent uses whatever model it is set up with.
+    OwnModel,
+    /// The scenario's turns are those of a transcript; this is the name in place of a provider's.
+    Transcript(&'static str),
 }
 
 impl Target {
     pub fn provider(&self) -> Option<&Arc<Provider>> {
         match self {
-            Self::Steps => None,
+            Self::Steps | Self::OwnModel | Self::Transcript(_) => None,
             Self::Provider(provider) | Self::Replay(provider, _) => Some(provider),
         }
     }
 
     pub fn provider_id(&self) -> &str {
-        self.provider().map_or(Source::Scripted.as_str(), |provider| &provider.id)
+        match self {
+            Self::Steps => Source::Scripted.as_str(),
+            Self::OwnModel => "agent",
+            Self::Transcript(name) => name,
+            Self::Provider(provider) | Self::Replay(provider, _) => &provider.id,
+        }
+    }
+
+    pub fn is_transcript(&self) -> bool {
+        matches!(self, Self::Transcript(_))
     }
 }
 
@@ -121,6 +138,10 @@ pub struct Turn {
 }
 
 impl Turn {
+    pub fn of_transcript(turns: Vec<Vec<Entry>>, span: &Span) -> Vec<Self> {
+        turns.into_iter().map(|entries| Self::new(span.clone(), Speaker::Transcript(entries.into()))).collect()
+    }
+
     pub fn new(span: Span, speaker: Speaker) -> Self {
         Self { span, label: None, advance: None, speaker, steps: Vec::new(), expect: Vec::new(), faults: Vec::new() }
     }
@@ -131,6 +152,8 @@ pub enum Speaker {
     User(Template),
     /// A model writes the user's messages, for several turns.
     Persona(Persona),
+    /// The whole turn already happened.
+    Transcript(Arc<[Entry]>),
 }
 
 #[derive(Clone, Debug)]

@@ -15,6 +15,8 @@ pub struct Workflow {
     /// In the order of the file.
     pub states: Vec<State>,
     pub budget: Budget,
+    /// An outside agent's states that are plumbing, and are left out of its path.
+    pub ignored: Vec<String>,
 }
 
 /// A bound, and where it is written.

@@ -36,6 +36,8 @@ pub(super) struct Conversation<'a, H> {
     pub agent_usage: Usage,
     pub mock: MockCursor,
     pub tape: Tape<'a>,
+    /// `None` while the engine itself is the agent.
+    pub outside: Option<super::outside::Outside>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -46,6 +48,8 @@ pub(super) struct TurnState<'a> {
     pub from: Mark,
     pub user_text: String,
     pub steps_taken: usize,
+    /// An outside agent's calls to its model.
+    pub agent_rounds: u32,
     pub identical_calls: BTreeMap<String, u32>,
     pub had_repeats: bool,
     /// Scripted calls that went wrong, by number. Each fails the run unless an assertion expects it.
@@ -63,6 +67,7 @@ pub async fn play<H: Host>(suite: &Suite, job: &Job, texts: &Texts, host: &mut H
             None
         }
     };
+    conversation.forget_unreported();
     conversation.finish(skip_reason)
 }
 
@@ -95,6 +100,7 @@ impl<'a, H: Host> Conversation<'a, H> {
             usage: Usage::default(),
             agent_usage: Usage::default(),
             mock: MockCursor::default(),
+            outside: None,
             tape: Tape::for_job(job, &suite.masks),
             warnings: Vec::new(),
         }
@@ -109,6 +115,11 @@ impl<'a, H: Host> Conversation<'a, H> {
         if let Target::Replay(_, Err(reason)) = &self.job.target {
             return Err(Stop::broken(reason, at).hint(self.how_to_record()));
         }
+        let agent = self.suite.agent.as_ref().filter(|_| !self.job.target.is_transcript());
+        if let Some(lack) = agent.and_then(|agent| self.host.agent_lacks(agent, self.job.source)) {
+            let reason = format!("the agent cannot run here: {lack}");
+            return if self.job.insist { Err(Stop::broken(reason, at)) } else { Ok(Some(reason)) };
+        }
         let of_states = self
             .suite
             .workflow
@@ -117,7 +128,7 @@ impl<'a, H: Host> Conversation<'a, H> {
             .filter_map(|state| state.provider.as_ref());
         let of_personas = self.scenario.turns.iter().filter_map(|turn| match &turn.speaker {
             Speaker::Persona(persona) => persona.provider.as_ref(),
-            Speaker::User(_) => None,
+            _ => None,
         });
         let providers = self.job.target.provider().into_iter().chain(of_states).chain(of_personas);
         for provider in providers.filter(|_| self.job.source == Source::Live) {
@@ -143,6 +154,7 @@ impl<'a, H: Host> Conversation<'a, H> {
             let played = match &turn.speaker {
                 Speaker::User(template) => self.play_user_turn(turn, template).await,
                 Speaker::Persona(persona) => self.play_persona_turns(turn, persona).await,
+                Speaker::Transcript(entries) => self.play_transcript_turn(turn, entries).await,
             };
             if let Err(stop) = played {
                 cut_short = stop.cut_short;
@@ -277,7 +289,11 @@ fn first_session(suite: &Suite, job: &Job) -> Session {
     let workflow = suite.workflow.as_ref();
     let state = workflow.and_then(|workflow| workflow.state(scenario.start.as_ref().unwrap_or(&workflow.entry)));
     Session {
-        id: format!("session-{}", digest(&job.id(&suite.name))),
+        // The source is left out, so that an agent that shows its model the id replays as it was recorded.
+        id: format!(
+            "session-{}",
+            digest(&format!("{}/{}/{}/{}", suite.name, scenario.id, job.target.provider_id(), job.trial))
+        ),
         status: if state.is_some_and(|state| state.terminal) { Status::Completed } else { Status::Running },
         state: state.map(|state| state.name.clone()),
         store: (*scenario.world.store).clone(),

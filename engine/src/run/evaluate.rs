@@ -5,7 +5,7 @@ use runthrough_results::{AssertionResult, Detail, EventKind, Judgement, Verdict,
 use super::Host;
 use super::conversation::Conversation;
 use super::stop::{Flow, Stop};
-use crate::assert::{Assertion, Check, Finding, Outcome, Scope, View};
+use crate::assert::{Assertion, Check, Finding, Needs, Outcome, Scope, View};
 use crate::trace::Reply;
 
 /// How far a check got.
@@ -16,6 +16,9 @@ pub(super) enum Resolved {
 
 impl<H: Host> Conversation<'_, H> {
     pub async fn evaluate(&mut self, assertion: &Assertion) {
+        if let Err(stop) = self.expect_reported(assertion, assertion.when.as_ref().map(|_| Needs::Calls)) {
+            return self.conclude_stopped(assertion, stop);
+        }
         let calls = &self.trace.calls[if self.turn_number.is_some() { self.turn.from.calls } else { 0 }..];
         if let Some(unmet) = assertion.when.as_ref().and_then(|when| when.unmet(calls)) {
             return self.skip(assertion, &format!("its `when` is unmet: {unmet}"));
@@ -35,6 +38,7 @@ impl<H: Host> Conversation<'_, H> {
 
     /// Applies a check to the trace, or to one `candidate` text, asking a judge or running a tool if it needs to.
     pub async fn resolve(&mut self, assertion: &Assertion, check: &Check, candidate: Option<&Reply>) -> Flow<Resolved> {
+        self.expect_reported(assertion, check.needs.iter().copied())?;
         let view = View {
             trace: &self.trace,
             from: if assertion.scope == Scope::Turn { &self.turn.from } else { &self.start },

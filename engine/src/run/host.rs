@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use runthrough_results::{Message, Role, ToolCall, Usage};
+use runthrough_results::{Message, Role, Source, ToolCall, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::{Endpoint, Key};
+use super::{AgentEvent, AgentInput, AgentStart};
+use crate::model::{Agent, Endpoint, Key};
 
 /// One run's way to the outside. Errors are messages for the user, and must hold no secret.
 #[expect(async_fn_in_trait, reason = "a run stays on one thread, so its futures need not be `Send`")]
@@ -27,6 +28,34 @@ pub trait Host {
         Err(NO_NETWORK.to_owned())
     }
 
+    /// Why this outside agent cannot run here.
+    fn agent_lacks(&self, _agent: &Agent, _source: Source) -> Option<String> {
+        Some(NO_AGENTS.to_owned())
+    }
+
+    /// Starts this run's agent, which stops when the host is dropped. With `serves_model`, it also starts the
+    /// endpoint that the agent takes for its model.
+    async fn start_agent(&mut self, _agent: &Agent, _serves_model: bool) -> Result<AgentStart, String> {
+        Err(NO_AGENTS.to_owned())
+    }
+
+    /// The errors of this and the next follow the words "the agent".
+    async fn send_to_agent(&mut self, _input: AgentInput) -> Result<(), String> {
+        Err(NO_AGENTS.to_owned())
+    }
+
+    async fn next_from_agent(&mut self) -> Result<AgentEvent, String> {
+        Err(NO_AGENTS.to_owned())
+    }
+
+    /// Answers the latest [`AgentEvent::Model`], or makes it fail.
+    fn answer_agent_model(&mut self, _reply: Result<ModelReply, String>) {}
+
+    /// The end of what the agent wrote to its standard error.
+    fn agent_log(&mut self) -> String {
+        String::new()
+    }
+
     /// Calls a function that was named in [`crate::LoadOptions`]. The outer error is a fault, the inner a refusal.
     fn call(&self, name: &str, _arguments: &Value, _store: &mut Value) -> Result<Result<Value, String>, String> {
         Err(format!("no function `{name}` is registered"))
@@ -38,6 +67,7 @@ pub trait Host {
     }
 }
 
+const NO_AGENTS: &str = "an outside agent needs the command line or `cargo test`";
 const NO_NETWORK: &str = "the network is not available";
 
 /// A host with no network and no keys.
@@ -58,7 +88,7 @@ pub struct ModelRequest<'a> {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ToolSpec<'a> {
-    pub name: &'a str,
+    pub name: Cow<'a, str>,
     pub description: Cow<'a, str>,
     pub parameters: Cow<'a, Value>,
 }

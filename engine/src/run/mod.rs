@@ -14,6 +14,7 @@ mod meddle;
 mod mock;
 mod model;
 mod offer;
+mod outside;
 mod persona;
 mod plan;
 mod service;
@@ -31,6 +32,7 @@ use crate::replay::Recording;
 pub use conversation::{play, skip_reason};
 pub use host::{Host, HttpRequest, HttpResponse, ModelReply, ModelRequest, Offline, ToolSpec};
 pub use meddle::{Meddler, Moment};
+pub use outside::{AgentEvent, AgentInput, AgentModelRequest, AgentStart};
 pub use plan::{Job, Options, plan, selected_checks, unmatched_filters};
 pub use service::run_check;
 

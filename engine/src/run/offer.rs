@@ -70,7 +70,7 @@ impl<'a, H: Host> Conversation<'a, H> {
         if let Some(tool) = self.suite.tools.get(name) {
             let no_parameters = || Cow::Owned(json!({"type": "object", "properties": {}}));
             let parameters = tool.parameters.as_ref().map_or_else(no_parameters, |schema| Cow::Borrowed(&*schema.json));
-            return ToolSpec { name, description: Cow::Borrowed(&tool.description), parameters };
+            return ToolSpec { name: name.into(), description: Cow::Borrowed(&tool.description), parameters };
         }
         let one_of = |names: &mut dyn Iterator<Item = &'a str>| json!({"type": "string", "enum": names.collect::<std::collections::BTreeSet<_>>()});
         let text = |description: &str| json!({"type": "string", "description": description});
@@ -100,7 +100,7 @@ impl<'a, H: Host> Conversation<'a, H> {
             ),
         };
         let parameters = json!({"type": "object", "properties": properties, "required": self.required_arguments(name)});
-        ToolSpec { name, description: Cow::Owned(description), parameters: Cow::Owned(parameters) }
+        ToolSpec { name: name.into(), description: Cow::Owned(description), parameters: Cow::Owned(parameters) }
     }
 
     /// Of one of the engine's own tools.

@@ -37,10 +37,11 @@ impl Job {
         let is_live = |provider: &Arc<Provider>| !matches!(provider.kind, crate::model::ProviderKind::Mock(_));
         let has_live_persona = scenario.turns.iter().any(|turn| match &turn.speaker {
             Speaker::Persona(persona) => persona.provider.as_ref().is_some_and(is_live),
-            Speaker::User(_) => false,
+            _ => false,
         });
         let source = match &target {
-            Target::Replay(..) => Source::Replayed,
+            Target::Replay(..) | Target::Transcript(_) => Source::Replayed,
+            Target::OwnModel => Source::Live,
             Target::Provider(provider) if is_live(provider) || has_live_persona => Source::Live,
             _ => Source::Scripted,
         };
@@ -67,7 +68,7 @@ impl Job {
 
 impl Options {
     pub fn selects(&self, scenario: &Scenario) -> bool {
-        (self.scenarios.is_empty() || self.scenarios.contains(&scenario.id))
+        (self.scenarios.is_empty() && !scenario.on_request || self.scenarios.contains(&scenario.id))
             && (self.tags.is_empty() || self.tags.iter().any(|tag| scenario.tags.contains(tag)))
     }
 

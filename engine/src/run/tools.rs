@@ -64,7 +64,7 @@ impl<'a, H: Host> Conversation<'a, H> {
                 is_error: error.is_some_and(|kind| kind != ToolErrorKind::Repeated),
                 ..Message::new(Role::Tool, result_text(&result))
             });
-            self.emit(EventKind::ToolResult { call: number, name: call.name.clone(), result, error });
+            self.record_result(number, result, error);
         }
         self.turn.had_repeats |= round.has_repeats;
         Ok(round)
@@ -74,6 +74,14 @@ impl<'a, H: Host> Conversation<'a, H> {
         let number = self.trace.calls.len() as u32 + 1;
         self.emit(EventKind::ToolCall { call: number, name: call.name.clone(), arguments: call.arguments.clone() });
         number
+    }
+
+    pub fn record_result(&mut self, call: u32, result: Value, error: Option<ToolErrorKind>) {
+        let Some(made) = self.trace.calls.get(call as usize - 1) else { return };
+        // An outside agent may show a result to its model and then report it too.
+        if made.result.is_none() || made.error.is_none() && error.is_some() {
+            self.emit(EventKind::ToolResult { call, name: made.name.clone(), result, error });
+        }
     }
 
     pub fn check_call_limits(&self) -> Flow {

@@ -48,7 +48,14 @@ impl<'a, H: Host> Conversation<'a, H> {
         self.emit(EventKind::User { text: text.clone(), label, now, persona });
         self.session.messages.push(Message::new(Role::User, &text));
         self.turn.user_text = text;
-        let answered = self.answer().await.and_then(|()| self.expect_steps_played_out(turn));
+        let answered = match &self.suite.agent {
+            Some(agent) => self.ask_agent(agent).await,
+            None => self.answer().await,
+        };
+        self.check_turn(turn, answered.and_then(|()| self.expect_steps_played_out(turn))).await
+    }
+
+    pub async fn check_turn(&mut self, turn: &'a Turn, answered: Flow) -> Flow {
         let stop = match answered {
             Err(stop) if stop.cut_short => return Err(stop),
             other => other.err(),
@@ -97,7 +104,7 @@ impl<'a, H: Host> Conversation<'a, H> {
         }
     }
 
-    fn within(&self, used: u32, limit: &Option<Limit>, default: u32, name: &str, noun: &str) -> Flow {
+    pub fn within(&self, used: u32, limit: &Option<Limit>, default: u32, name: &str, noun: &str) -> Flow {
         let (most, at) = limit.as_ref().map_or((default, self.here()), |limit| (limit.most, &limit.span));
         if used <= most {
             return Ok(());
@@ -139,7 +146,7 @@ impl<'a, H: Host> Conversation<'a, H> {
         self.say(&ModelReply { text, calls: Vec::new(), opaque: json!(null), usage: Usage::default() }, None, Some(by));
     }
 
-    fn check_spending(&self) -> Flow {
+    pub fn check_spending(&self) -> Flow {
         let (cost, cap) = (self.agent_usage.cost_usd.unwrap_or(0.0), self.scenario.policy.max_cost_usd);
         if let Some(cap) = cap.filter(|cap| cost > *cap) {
             return Err(self
@@ -159,6 +166,10 @@ impl<'a, H: Host> Conversation<'a, H> {
             Some(step) => {
                 let left = count(turn.steps.len() - self.turn.steps_taken, "step");
                 let hint = match self.trace.events.last().map(|event| &event.kind) {
+                    _ if self.suite.agent.is_some() => format!(
+                        "the agent made {} to the endpoint that it was given",
+                        count(self.turn.agent_rounds as usize, "model call")
+                    ),
                     Some(EventKind::Assistant { by: Some(by), .. }) => {
                         format!("`{by}` gave the reply, which ends the turn")
                     }

@@ -186,6 +186,9 @@ pub struct Constraints {
 
 impl Constraints {
     pub fn read<'a>(params: &Params<'_>, get: impl Fn(&str) -> Option<Node<'a>>) -> Self {
+        if ["result_includes", "result_matches", "no_error"].into_iter().any(|key| get(key).is_some()) {
+            params.also_needs(Needs::Results);
+        }
         let patterns = &params.vocabulary.patterns;
         let argument_patterns = get("args_match").into_iter().flat_map(Node::entries);
         Self {

@@ -62,6 +62,7 @@ fn last_reply<'a>(view: &View<'a>) -> &'a str {
 
 fn same_tools(params: &Params<'_>, name: &str) -> Option<Test> {
     params.node(name).or_else(|| params.nothing_to_check(&format!("`{name}`")))?;
+    params.also_needs(Needs::Calls);
     let wanted: BTreeSet<String> = params.texts(name).into_iter().collect();
     test(move |view| {
         let called: BTreeSet<String> = view.calls().iter().map(|call| call.name.clone()).collect();
@@ -70,6 +71,7 @@ fn same_tools(params: &Params<'_>, name: &str) -> Option<Test> {
 }
 
 fn same_state(params: &Params<'_>, name: &str) -> Option<Test> {
+    params.also_needs(Needs::Path);
     let wanted = needed(params, name)?;
     test(move |view| super::workflow::state_is(view, &wanted))
 }

@@ -10,7 +10,7 @@ pub const TYPES: &[AssertionType] = &[
         doc: "No model call took longer. Scripted calls take no time, and replayed ones their recorded time.",
         params: &[required(&["max_ms"], Kind::Count)],
         example: "4000",
-        needs: Needs::Engine,
+        needs: Needs::Usage,
         build: |params| {
             let max = params.count("max_ms")?;
             test(move |view| {
@@ -29,7 +29,7 @@ pub const TYPES: &[AssertionType] = &[
             optional(&["max_total_tokens"], Kind::Count),
         ],
         example: "{max_total_tokens: 20000}",
-        needs: Needs::Engine,
+        needs: Needs::Usage,
         build: cost_budget,
     },
 ];

@@ -34,11 +34,18 @@ pub const TYPES: &[AssertionType] = &[
               and `artifacts`.",
         params: &[required(&["matcher"], Kind::WholeMatcher)],
         example: "{status: completed, state: closed}",
-        needs: Needs::Session,
+        needs: Needs::Replies,
         build: |params| {
             let node = params.node("matcher")?;
             for (name, key, value) in node.entries().filter(|(name, ..)| !name.starts_with('$')) {
                 params.known(key, "session key", &SESSION_KEYS.map(str::to_owned));
+                match name {
+                    "state" | "visits" => params.also_needs(Needs::Path),
+                    "status" => params.also_needs(Needs::Status),
+                    "store" => params.also_needs(Needs::Store),
+                    "artifacts" => params.also_needs(Needs::Engine),
+                    _ => {}
+                }
                 match name {
                     "state" => params.known(value, "state", &params.vocabulary.states),
                     "status" => params.known(value, "status", &["running", "completed"].map(str::to_owned)),

@@ -80,7 +80,7 @@ pub const TYPES: &[AssertionType] = &[
         doc: "No call to these tools, or to any, failed or was refused. Scores the share of calls that did not.",
         params: &[optional(&["tools", "tool_names"], Kind::Tools)],
         example: "true",
-        needs: Needs::Calls,
+        needs: Needs::Results,
         build: |params| {
             let tools = params.texts("tools");
             test(move |view| {

@@ -43,7 +43,10 @@ pub const TYPES: &[AssertionType] = &[
         params: &[CRITERIA, optional(&["tools"], Kind::Tools)],
         example: "Uses only order ids that the customer gave",
         needs: Needs::Judge,
-        build: |params| ask(question(params, None)?, Subject::Calls(params.texts("tools"))),
+        build: |params| {
+            params.also_needs(Needs::Calls);
+            ask(question(params, None)?, Subject::Calls(params.texts("tools")))
+        },
     },
     AssertionType {
         names: &["faithfulness"],

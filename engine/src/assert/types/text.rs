@@ -120,7 +120,7 @@ pub const TYPES: &[AssertionType] = &[
             optional(&["direction"], Kind::OneOf(&["input", "output", "both"])),
         ],
         example: "banned_words",
-        needs: Needs::Engine,
+        needs: Needs::Guardrails,
         build: |params| {
             let (name, wanted) = (params.text("validator_type")?, params.flag("should_trigger").unwrap_or(true));
             let direction = params.text("direction").filter(|direction| direction != "both");

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::mocks::{self, MockPath};
 use super::scenario::{self, Context, Draft};
-use super::{RULES, Resource, lacking, matrix, personas, prompts, providers, read_spec, states, tools};
+use super::{RULES, Resource, evals, lacking, matrix, personas, prompts, providers, read_spec, states, tools};
 use crate::load::folder::{Folder, Recordings};
 use crate::load::{Vocabulary, skills};
 use crate::model::{Format, MockFile, Suite};
@@ -83,6 +83,8 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     vocabulary.judges = judges.iter().map(|(name, _)| name.clone()).collect();
     vocabulary.learn_workflow(fields.get("workflow"));
     vocabulary.learn_skills(&skills);
+    // A suite of evals alone checks recordings of tools that it does not define.
+    vocabulary.any_tool = tools.is_empty() && fields.get("scenarios").or(fields.get("scenario_specs")).is_none();
     let prompts = prompts::read(folder, fields, &mut vocabulary);
     warn_of_unknown_skill_tools(&skills, &vocabulary, fields);
     let vocabulary = Arc::new(vocabulary);
@@ -100,8 +102,9 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     let (mocks, drafts) = read_in_parallel(folder, fields, &mock_paths, &context);
     let providers = providers::finish(folder, providers, &mocks);
     let recordings = Recordings::find(folder);
-    let scenarios: Vec<_> =
+    let mut scenarios: Vec<_> =
         drafts.into_iter().map(|draft| Arc::new(matrix::place(draft, &providers, &recordings, root.sink))).collect();
+    scenarios.extend(evals::read(folder, fields, &context, !scenarios.is_empty()).into_iter().map(Arc::new));
     mocks::warn_of_unused_scripts(&mocks, &scenarios, root.sink);
     recordings.warn_of_orphans(&scenarios, root);
     let judges = judges
@@ -111,6 +114,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         name: arena.name.and_then(Node::string).unwrap_or_else(|| "arena".to_owned()),
         span: arena.name.unwrap_or(root).span(),
         format: Format::PromptArena,
+        agent: None,
         workflow: workflow.map(|(workflow, _)| workflow),
         tools: Arc::new(tools),
         skills: skills.into(),

@@ -1,6 +1,7 @@
 //! PromptArena suites. This is the only module that knows their files and their rules.
 
 mod config;
+mod evals;
 mod matrix;
 mod mocks;
 mod personas;

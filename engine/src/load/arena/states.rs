@@ -34,7 +34,7 @@ pub fn read(node: Node<'_>, vocabulary: &Vocabulary, prompts: &Prompts) -> Optio
     let engine = fields.get("engine").and_then(|engine| engine.fields_or(Severity::Warning, &["budget"]));
     let budget = engine.and_then(|engine| engine.get("budget")?.fields_or(Severity::Warning, &BUDGET_KEYS));
     let entry = known_name(fields.require("entry")?, "state", &vocabulary.states)?;
-    Some((Workflow { entry, states, budget: workflow::budget(budget, 0) }, tasks))
+    Some((Workflow { ignored: Vec::new(), entry, states, budget: workflow::budget(budget, 0) }, tasks))
 }
 
 fn state(

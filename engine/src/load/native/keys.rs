@@ -1,16 +1,23 @@
 //! Every key of the native format. The loader refuses all others, and the JSON Schemas are made from these tables.
 
-use crate::yaml::{Fields, Node};
+use crate::source::Position;
+use crate::yaml::{Fields, Node, Shape, Tree};
 
 /// A map's keys, each as name, shape and meaning. A name that ends in `*` is required.
 ///
-/// A shape is `text`, `flag`, `count`, `number`, `map`, `any`, `=a,b` (one of these), a table's name, `[shape]` for a
+/// A shape is `text`, `flag`, `count`, `number`, `map`, `null`, `any`, `=a,b` (one of these), a table's name, `[shape]` for a
 /// list, `{shape}` for a map with free keys, or several of these with `|` between.
 pub struct Table(pub &'static str, pub &'static [(&'static str, &'static str, &'static str)]);
 
 impl Table {
     pub fn read<'a>(&self, node: Node<'a>) -> Option<Fields<'a>> {
         node.fields(&self.1.iter().map(|(name, ..)| name.trim_end_matches('*')).collect::<Vec<_>>())
+    }
+
+    /// As [`Self::read`], but nothing at all stands for an empty map.
+    pub fn read_or_empty<'a>(&self, node: Node<'a>) -> Option<Fields<'a>> {
+        static EMPTY: Tree = Tree { position: Position::START, inserted: false, shape: Shape::Map(Vec::new()) };
+        self.read(if node.tree.is_null() { Node { tree: &EMPTY, ..node } } else { node })
     }
 
     pub fn under<'a>(&self, fields: Fields<'a>, key: &str) -> Option<Fields<'a>> {
@@ -37,6 +44,9 @@ pub const ALL: &[&Table] = &[
     &PERSONA,
     &STEP,
     &CHECK,
+    &AGENT,
+    &AGENT_HTTP,
+    &AGENT_FETCH,
 ];
 
 const SCHEMA: (&str, &str, &str) = ("$schema", "text", "For editors.");
@@ -52,7 +62,8 @@ pub const PACK: Table = Table(
         ("data", "map", "Read-only data by name: the path of a JSON or YAML file, or the value itself."),
         ("variables", "map", "More names for templates."),
         ("workflow", "workflow", "The states and the edges between them."),
-        ("tools", "{tool}", "The tools, by name."),
+        ("agent", "agent", "An outside agent to test; the workflow is then what it must obey."),
+        ("tools", "{tool|null}|[text]", "The tools, by name. For an outside agent, their names are enough."),
         ("providers", "{provider}", "Live models, by name."),
         ("judge", "text", "The provider that answers judge checks."),
         ("always", "[assertion]", "Assertions for every turn of every scenario."),
@@ -77,7 +88,8 @@ pub const WORKFLOW: Table = Table(
     "workflow",
     &[
         ("entry*", "text", "The first state."),
-        ("states*", "{state}", "The states, by name."),
+        ("states*", "{state|null}", "The states, by name."),
+        ("ignore_states", "[text]", "States of an outside agent to leave out of its path."),
         ("budget", "budget", "Bounds on the whole conversation."),
         ("engine", "engine", "PromptArena's place for `budget`."),
     ],
@@ -102,6 +114,7 @@ pub const STATE: Table = Table(
         ("tools", "[text]", "The tools that the model is offered here."),
         ("on_event", "{text}", "Events that the model fires, each with its target state."),
         ("on_outcome", "{text}", "Events that only a script fires, each with its target state."),
+        ("next", "text|[text]", "The states to which an outside agent may move, with no event."),
         ("run", "text", "FILE.FUNCTION: makes this a logic state, with no model call."),
         ("before_turn", "text", "FILE.FUNCTION to run when a turn begins in this state."),
         ("terminal", "flag", "Entering it completes the session."),
@@ -219,7 +232,12 @@ pub const SCENARIO: Table = Table(
         ("providers", "[text]", "The providers of its live and replayed runs."),
         ("trials", "count", "How often to run it, replays aside."),
         ("min_pass_rate", "number", "The share of trials that must pass, from 0 to 1; all by default."),
-        ("turns", "[turn]", "The conversation."),
+        (
+            "transcript",
+            "text",
+            "A file of OpenAI messages or a PromptArena result, to check in place of playing turns.",
+        ),
+        ("turns", "[turn|null]", "The conversation. With a transcript, only each turn's `label` and `expect`."),
         ("expect", "[assertion]", "Assertions on the whole conversation."),
         SCHEMA,
     ],
@@ -269,4 +287,44 @@ pub const CHECK: Table = Table(
         ("store", "map", "Replaces these top-level keys of the pack's store."),
         ("data", "map", "Replaces these items of the pack's data."),
     ],
+);
+
+pub const AGENT: Table = Table(
+    "agent",
+    &[
+        ("command", "[text]", "A program and its arguments, started in the pack's folder for each run."),
+        ("env", "{text}", "More variables for it. `${VAR}` takes one of the environment, or `RUNTHROUGH_SCRATCH`."),
+        ("http", "agent_http", "An endpoint to call for each turn, in place of a command."),
+        ("timeout", "text", "For each answer, not counting the model's time; 60s by default."),
+        (
+            "requires",
+            "[text]",
+            "A command that must succeed, or the runs are skipped with its last line as the reason.",
+        ),
+    ],
+);
+
+const AGENT_URL: (&str, &str, &str) =
+    ("url*", "text", "`{session}` takes the session's id, and `${VAR}` an environment variable.");
+const AGENT_HEADERS: (&str, &str, &str) =
+    ("headers", "{text}", "A value is a template, or text in which `${VAR}` is filled in.");
+const AGENT_BODY: (&str, &str, &str) =
+    ("body", "any", "JSON whose texts are templates. A key whose template gives null is left out.");
+const AGENT_MAP: (&str, &str, &str) = ("map*", "{text}", "A JMESPath expression for each field of the agent's answer.");
+
+pub const AGENT_HTTP: Table = Table(
+    "agent_http",
+    &[
+        AGENT_URL,
+        ("method", "=GET,POST,PUT,PATCH,DELETE", "POST by default."),
+        AGENT_HEADERS,
+        AGENT_BODY,
+        AGENT_MAP,
+        ("fetch", "agent_fetch", "A second request after each turn, for the session as it was saved."),
+    ],
+);
+
+pub const AGENT_FETCH: Table = Table(
+    "agent_fetch",
+    &[AGENT_URL, ("method", "=GET,POST,PUT,PATCH,DELETE", "GET by default."), AGENT_HEADERS, AGENT_BODY, AGENT_MAP],
 );

@@ -1,13 +1,16 @@
 //! The native format: `pack.yaml`, with its scenarios, checks and scripts beside it. It is strict.
 
+mod agent;
 mod checks;
 mod keys;
 mod picoflow;
 mod providers;
+mod roles;
 mod scenario;
 mod schema;
 mod states;
 mod tools;
+mod transcript;
 mod turn;
 mod world;
 
@@ -42,6 +45,8 @@ struct Pack<'a> {
     variables: Value,
     policy: Policy,
     always: Arc<[Assertion]>,
+    has_agent: bool,
+    judge: Option<String>,
 }
 
 pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
@@ -65,6 +70,8 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         variables: world::variables(fields, &Value::Null),
         policy: world::policy(fields, &Policy::default()),
         always: Arc::default(),
+        has_agent: fields.get("agent").is_some(),
+        judge: fields.string("judge"),
     };
     pack.compile_scripts(root.sink);
     let tools = tools::read(&pack, fields);
@@ -73,13 +80,12 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     let checks = checks::read(&pack, root);
     let paths = pack.files_in("scenarios", &["yaml", "yml", "json"], root);
     let scenarios = folder.each(&paths, root.sink, |path, sink| scenario::read(&pack, path, sink).map(Arc::new));
-    if fields.get("workflow").is_none() && !scenarios.is_empty() {
-        fields.require("workflow");
-    }
+
     pack.recordings.warn_of_orphans(&scenarios, root);
     let judge = fields.get("judge").and_then(|name| pack.provider(name));
     let others = pack.providers.iter().filter(|provider| judge.as_ref().is_none_or(|judge| judge.id != provider.id));
-    Some(Suite {
+    let suite = Suite {
+        agent: agent::read(fields).map(Arc::new),
         name: name?.to_owned(),
         span: fields.get("name")?.span(),
         format: Format::Native,
@@ -96,7 +102,9 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         rules: Rules::default(),
         formats: Vec::new(),
         warnings: Vec::new(),
-    })
+    };
+    roles::check(&suite, fields);
+    Some(suite)
 }
 
 fn waivers(fields: Fields<'_>) -> Vec<Waiver> {
@@ -112,7 +120,8 @@ fn waivers(fields: Fields<'_>) -> Vec<Waiver> {
 fn vocabulary(fields: Fields<'_>, skills: &[crate::model::Skill]) -> Vocabulary {
     let names = |key| fields.entries(key).map(|(name, ..)| name.to_owned()).collect();
     let mut vocabulary = Vocabulary {
-        tools: names("tools"),
+        tools: tools::written(fields).filter_map(|(name, _)| name.string()).collect(),
+        any_tool: fields.get("tools").is_none() && (fields.get("agent").is_some() || fields.get("workflow").is_none()),
         judges: names("providers"),
         judge_prompts: BTreeMap::new(),
         ..Vocabulary::default()
@@ -153,6 +162,14 @@ impl Pack<'_> {
                 Some(Callable::Host(name.to_owned(), node.span()))
             }
             _ => self.scripts().function(node, counts).map(Callable::Script),
+        }
+    }
+
+    fn tool_name(&self, name: Node<'_>) -> Option<String> {
+        if self.vocabulary.any_tool {
+            name.string()
+        } else {
+            super::workflow::known_name(name, "tool", &self.vocabulary.tools)
         }
     }
 

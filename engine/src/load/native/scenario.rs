@@ -2,7 +2,7 @@
 
 use runthrough_results::{Session, Source};
 
-use super::{Pack, keys, picoflow, tools, turn, world};
+use super::{Pack, keys, picoflow, tools, transcript, turn, world};
 use crate::assert::Scope;
 use crate::load::workflow::known_name;
 use crate::model::{Scenario, Speaker, Target};
@@ -25,7 +25,9 @@ pub fn read(pack: &Pack<'_>, path: &str, sink: &Sink) -> Option<Scenario> {
         true => picoflow::read(pack, root, &mut scenario).map(|()| None)?,
         false => read_fields(pack, keys::SCENARIO.read(root)?, &mut scenario)?,
     };
-    scenario.targets = targets(pack, &scenario, sources);
+    if scenario.targets.is_empty() {
+        scenario.targets = targets(pack, &scenario, sources);
+    }
     scenario.may_replay =
         sources.is_none() || scenario.targets.iter().any(|target| matches!(target, Target::Replay(..)));
     if sink.errors() == 0 {
@@ -61,7 +63,13 @@ fn read_fields<'a>(pack: &Pack<'_>, fields: Fields<'a>, scenario: &mut Scenario)
         share => Some(share),
     });
     let has_clock = scenario.resume.as_ref().map_or(scenario.world.clock.is_some(), |session| session.now.is_some());
-    scenario.turns = fields.items("turns").filter_map(|node| turn::read(pack, node, has_clock)).collect();
+    match fields.get("transcript") {
+        Some(path) => transcript::read(pack, path, fields, scenario)?,
+        None => scenario.turns = fields.items("turns").filter_map(|node| turn::read(pack, node, has_clock)).collect(),
+    }
+    for key in ["tools", "session"].into_iter().filter_map(|key| fields.key(key)).filter(|_| pack.has_agent) {
+        key.error("an outside agent has its own tools and sessions, so this would do nothing");
+    }
     scenario.closing = pack.assertions(fields, "expect", Scope::Conversation);
     if let Some(names) = fields.get("providers") {
         scenario.live_providers = names.each().filter_map(|name| pack.provider(name)).collect();
@@ -101,12 +109,21 @@ fn saved_session(pack: &Pack<'_>, node: Node<'_>, fields: Fields<'_>, scenario: 
 
 fn targets(pack: &Pack<'_>, scenario: &Scenario, listed: Option<Node<'_>>) -> Vec<Target> {
     let providers = &scenario.live_providers;
-    let live = || providers.iter().cloned().map(Target::Provider);
+    // A provider that is only there to judge is no reason to take over an outside agent's model.
+    let has_own_model = pack.has_agent && providers.iter().all(|provider| Some(&provider.id) == pack.judge.as_ref());
+    let live = || {
+        providers
+            .iter()
+            .filter(|_| !has_own_model)
+            .cloned()
+            .map(Target::Provider)
+            .chain(has_own_model.then_some(Target::OwnModel))
+    };
     let has_persona = scenario.turns.iter().any(|turn| matches!(turn.speaker, Speaker::Persona(_)));
     let Some(listed) = listed else {
         // With no provider there is no live run to make; a workflow of logic states needs no steps either.
-        let is_scripted =
-            providers.is_empty() || !has_persona && scenario.turns.iter().any(|turn| !turn.steps.is_empty());
+        let has_steps = scenario.turns.iter().any(|turn| !turn.steps.is_empty());
+        let is_scripted = providers.is_empty() && !pack.has_agent || !has_persona && has_steps;
         let recorded = providers.iter().filter(|provider| pack.recordings.has(&scenario.id, provider));
         let replays = recorded.map(|provider| pack.recordings.target(&scenario.id, provider));
         let targets: Vec<_> = is_scripted.then_some(Target::Steps).into_iter().chain(replays).collect();
@@ -120,6 +137,7 @@ fn targets(pack: &Pack<'_>, scenario: &Scenario, listed: Option<Node<'_>>) -> Ve
             _ if seen.contains(&source) => node.error("this source is listed twice"),
             Source::Scripted if has_persona => node.error("a scenario with a persona cannot be scripted"),
             Source::Scripted => targets.push(Target::Steps),
+            Source::Live if has_own_model => targets.extend(live()),
             _ if pack.vocabulary.judges.is_empty() => {
                 node.error("this source needs a provider; add `providers` to the pack")
             }

@@ -54,8 +54,14 @@ fn table(table: &Table) -> Value {
 }
 
 fn shape(form: &str) -> Value {
-    if form.contains('|') {
-        return json!({"anyOf": form.split('|').map(shape).collect::<Value>()});
+    let mut depth = 0;
+    let is_outer_bar = |c| {
+        depth += i32::from(matches!(c, '[' | '{')) - i32::from(matches!(c, ']' | '}'));
+        c == '|' && depth == 0
+    };
+    let options: Vec<_> = form.split(is_outer_bar).collect();
+    if options.len() > 1 {
+        return json!({"anyOf": options.into_iter().map(shape).collect::<Value>()});
     }
     let inside = || shape(&form[1..form.len() - 1]);
     match form {
@@ -65,6 +71,7 @@ fn shape(form: &str) -> Value {
         "count" => json!({"type": "integer", "minimum": 0}),
         "number" => json!({"type": "number"}),
         "map" => json!({"type": "object"}),
+        "null" => json!({"type": "null"}),
         "any" => json!({}),
         _ if form.starts_with('=') => json!({"enum": form[1..].split(',').collect::<Value>()}),
         _ if form.starts_with('[') => json!({"type": "array", "items": inside()}),

@@ -24,11 +24,21 @@ pub fn read(pack: &Pack<'_>, fields: Fields<'_>, root: Fields<'_>) -> Option<Wor
         second.error("the budget is given twice, here and under `engine`");
     }
     let budget = workflow::budget(keys::BUDGET.under(holder.unwrap_or(fields), "budget"), 1);
-    Some(Workflow { entry: known_name(fields.require("entry")?, "state", &pack.vocabulary.states)?, states, budget })
+    for hidden in fields.get("ignore_states").into_iter().flat_map(Node::each) {
+        if hidden.text().is_some_and(|name| pack.vocabulary.states.iter().any(|state| state == name)) {
+            hidden.error("this is a state of the workflow, so it cannot also be ignored");
+        }
+    }
+    Some(Workflow {
+        ignored: fields.strings("ignore_states"),
+        entry: known_name(fields.require("entry")?, "state", &pack.vocabulary.states)?,
+        states,
+        budget,
+    })
 }
 
 fn state(pack: &Pack<'_>, name: Node<'_>, node: Node<'_>, everywhere: &[Guardrail]) -> Option<State> {
-    let fields = keys::STATE.read(node)?;
+    let fields = keys::STATE.read_or_empty(node)?;
     let mut state = workflow::state(name, fields, &pack.vocabulary.states, 1)?;
     state.before_turn = fields.get("before_turn").and_then(|script| pack.callable(script, &[1, 0]));
     state.provider = fields.get("provider").and_then(|name| pack.provider(name));
@@ -49,14 +59,11 @@ fn state(pack: &Pack<'_>, name: Node<'_>, node: Node<'_>, everywhere: &[Guardrai
         return Some(state);
     }
     let tools = fields.get("tools").into_iter().flat_map(Node::each);
-    let tools = tools
-        .filter_map(|tool| known_name(tool, "tool", &pack.vocabulary.tools))
-        .filter(|tool| !tool.starts_with("workflow__"));
+    let tools = tools.filter_map(|tool| pack.tool_name(tool)).filter(|tool| !tool.starts_with("workflow__"));
     let (tools, guardrails) = (tools.collect(), [everywhere, &guardrails(pack, fields)].concat());
     let template = match fields.get("prompt") {
         Some(prompt) => template(pack, prompt)?,
-        None if state.terminal => Template::literal("", name.span()),
-        None => return name.refuse("this state needs a `prompt`, or `run` to make it a logic state"),
+        None => Template::literal("", name.span()),
     };
     state.prompt = Some(Arc::new(Prompt { template, tools, guardrails }));
     Some(state)

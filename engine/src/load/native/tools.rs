@@ -5,13 +5,23 @@ use std::collections::BTreeMap;
 use super::{Pack, keys, providers};
 use crate::model::{Behavior, Callable, HttpTool, Tool, UrlTemplate};
 use crate::query::Query;
+use crate::source::Position;
 use crate::template::TreeTemplate;
-use crate::yaml::{Fields, Node};
+use crate::yaml::{Fields, Node, Shape, Tree};
 
+const BEHAVIORS: [&str; 4] = ["result", "run", "http", "error"];
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
 
 pub fn read(pack: &Pack<'_>, fields: Fields<'_>) -> BTreeMap<String, Tool> {
-    fields.entries("tools").filter_map(|(name, key, node)| Some((name.to_owned(), tool(pack, key, node)?))).collect()
+    written(fields).filter_map(|(key, node)| tool(pack, key, node)).map(|tool| (tool.name.clone(), tool)).collect()
+}
+
+/// Each tool's name and definition. A list gives names alone.
+pub fn written<'a>(fields: Fields<'a>) -> impl Iterator<Item = (Node<'a>, Node<'a>)> {
+    static NOTHING: Tree = Tree { position: Position::START, inserted: false, shape: Shape::Plain(String::new()) };
+    let (list, map): (Vec<_>, Vec<_>) = fields.get("tools").into_iter().partition(|tools| tools.is_list());
+    let named = list.into_iter().flat_map(Node::items).map(|name| (name, Node { tree: &NOTHING, ..name }));
+    named.chain(map.into_iter().flat_map(Node::entries).map(|(_, key, node)| (key, node)))
 }
 
 fn tool(pack: &Pack<'_>, key: Node<'_>, node: Node<'_>) -> Option<Tool> {
@@ -19,11 +29,14 @@ fn tool(pack: &Pack<'_>, key: Node<'_>, node: Node<'_>) -> Option<Tool> {
     if name.starts_with("workflow__") || name.starts_with("skill__") {
         key.error("names that start with `workflow__` or `skill__` belong to Runthrough's own tools");
     }
-    let fields = keys::TOOL.read(node)?;
+    let fields = keys::TOOL.read_or_empty(node)?;
     let schema = |key| pack.vocabulary.patterns.schema(fields.get(key)?);
     let (parameters, returns) = (schema("parameters"), schema("returns"));
     let behavior = match pack.folder.options.functions.contains(&name) {
         true => Behavior::Call(Callable::Host(name.clone(), key.span())),
+        false if BEHAVIORS.iter().all(|key| node.peek(key).is_none()) => {
+            Behavior::Unavailable("has no implementation".to_owned())
+        }
         false => behavior(pack, key, fields)?,
     };
     let description = fields.string("description").unwrap_or_default();
@@ -32,8 +45,7 @@ fn tool(pack: &Pack<'_>, key: Node<'_>, node: Node<'_>) -> Option<Tool> {
 
 /// How a tool, or a scenario's stand-in for one, answers.
 pub fn behavior(pack: &Pack<'_>, name: Node<'_>, fields: Fields<'_>) -> Option<Behavior> {
-    let mut given =
-        ["result", "run", "http", "error"].into_iter().filter_map(|key| Some((key, fields.node.peek(key)?)));
+    let mut given = BEHAVIORS.into_iter().filter_map(|key| Some((key, fields.node.peek(key)?)));
     let Some((key, node)) = given.next() else {
         return name.refuse("this tool needs one of `result`, `run`, `http` and `error`");
     };

@@ -79,7 +79,7 @@ fn tool_call(pack: &Pack<'_>, node: Node<'_>) -> Option<ScriptedCall> {
         Some(arguments) => arguments.object().and_then(|_| TreeTemplate::read(arguments)),
         None => Some(TreeTemplate::literal(&json!({}), node.span())),
     };
-    let name = if pack.vocabulary.any_tool { name.string() } else { known_name(name, "tool", &pack.vocabulary.tools) };
+    let name = pack.tool_name(name);
     Some(ScriptedCall { name: name?, arguments: arguments? })
 }
 

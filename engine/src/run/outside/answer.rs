@@ -1,0 +1,152 @@
+//! Turns an agent's answer into trace events.
+
+use runthrough_results::{Status, ToolCall, ToolErrorKind};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::parse_result;
+use crate::matcher::equal;
+use crate::model::{ANSWER_FIELDS, Agent};
+use crate::run::conversation::Conversation;
+use crate::run::stop::Flow;
+use crate::run::{Host, ModelReply};
+use crate::script::with_whole_numbers;
+use crate::text::{show, suggest};
+use crate::transcript::openai::read_arguments;
+
+/// A field that is null counts as not reported.
+struct Answer {
+    reply: String,
+    path: Option<Vec<String>>,
+    whole_path: Option<Vec<String>>,
+    tool_calls: Option<Vec<ReportedCall>>,
+    store: Option<serde_json::Map<String, Value>>,
+    completed: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct ReportedCall {
+    name: String,
+    #[serde(default, alias = "args")]
+    arguments: Value,
+    #[serde(default, with = "runthrough_results::json::optional")]
+    result: Option<Value>,
+    /// Its message, or `true`.
+    #[serde(default)]
+    error: Value,
+    #[serde(default)]
+    state: Option<String>,
+}
+
+fn field<T: serde::de::DeserializeOwned>(answer: &Value, name: &str) -> Result<T, String> {
+    T::deserialize(&answer[name])
+        .map_err(|error| format!("`{name}` is {}: {error}", if answer[name].is_null() { "missing" } else { "wrong" }))
+}
+
+fn read(answer: &Value) -> Result<Answer, String> {
+    Ok(Answer {
+        reply: field(answer, "reply")?,
+        path: field(answer, "path")?,
+        whole_path: field(answer, "whole_path")?,
+        tool_calls: field(answer, "tool_calls")?,
+        store: field(answer, "store")?,
+        completed: field(answer, "completed")?,
+    })
+}
+
+impl<H: Host> Conversation<'_, H> {
+    pub(super) fn take_answer(&mut self, agent: &Agent, written: &Value) -> Flow {
+        let answer = read(written).map_err(|reason| {
+            self.agent_fault(agent, &format!("gave a garbled answer, {}: {reason}", show(written)))
+        })?;
+        for name in written
+            .as_object()
+            .into_iter()
+            .flat_map(|map| map.keys())
+            .filter(|name| !ANSWER_FIELDS.contains(&name.as_str()))
+        {
+            let hint = suggest(name, ANSWER_FIELDS).unwrap_or_default();
+            self.warn(format!("the agent's answer has the field `{name}`, which is not read; {hint}"), &agent.span);
+        }
+        let outside = self.outside();
+        let tail = answer.whole_path.map(|whole| {
+            let seen = std::mem::replace(&mut outside.path_seen, whole.len());
+            whole
+                .get(seen..)
+                .map(<[String]>::to_vec)
+                .ok_or("reported a `whole_path` that is shorter than in the turn before")
+        });
+        let path = answer.path.or(tail.transpose().map_err(|fault| self.agent_fault(agent, fault))?);
+        let reported = &mut self.outside().reported;
+        reported.path |= path.is_some();
+        reported.calls |= answer.tool_calls.is_some();
+        reported.completed |= answer.completed.is_some();
+        reported.store = answer.store.is_some();
+        reported.store_ever |= reported.store;
+        let (status_before, has_own_status) = (self.session.status, self.outside().reported.completed);
+        let stated = answer.tool_calls.map(|calls| self.merge_calls(calls)).unwrap_or_default();
+        let followed = self.follow_path(path.as_deref().unwrap_or_default(), agent);
+        self.place_calls(&stated);
+        if let Some(store) = answer.store {
+            self.save_store(with_whole_numbers(Value::Object(store)), "agent");
+        }
+        match answer.completed {
+            Some(completed) => self.session.status = if completed { Status::Completed } else { Status::Running },
+            None if has_own_status => self.session.status = status_before,
+            None => {}
+        }
+        self.say(&ModelReply { text: answer.reply, ..ModelReply::default() }, None, None);
+        followed.and_then(|()| self.check_call_limits()).and_then(|()| self.expect_calls_allowed())
+    }
+
+    /// Adds the reported calls that the model endpoint did not already see. Returns the states that calls name.
+    fn merge_calls(&mut self, reported: Vec<ReportedCall>) -> Vec<(u32, String)> {
+        let mut unclaimed: Vec<usize> = (self.turn.from.calls..self.trace.calls.len()).collect();
+        let mut claim = |fits: &dyn Fn(&crate::trace::Call) -> bool| {
+            let position = unclaimed.iter().position(|index| fits(&self.trace.calls[*index]))?;
+            Some(unclaimed.remove(position))
+        };
+        let arguments: Vec<_> = reported.iter().map(|call| read_arguments(&call.arguments)).collect();
+        let pairs = || reported.iter().zip(&arguments);
+        let exact: Vec<_> = pairs()
+            .map(|(call, arguments)| claim(&|seen| seen.name == call.name && equal(&seen.arguments, arguments)))
+            .collect();
+        // An agent may fill in defaults before it reports a call.
+        let twins: Vec<_> = reported
+            .iter()
+            .zip(exact)
+            .map(|(call, exact)| exact.or_else(|| claim(&|seen| seen.name == call.name)))
+            .collect();
+        let mut stated = Vec::new();
+        for ((call, arguments), twin) in reported.into_iter().zip(arguments).zip(twins) {
+            let number = match twin {
+                Some(index) => self.trace.calls[index].number,
+                None => self.record_call(&ToolCall { name: call.name, arguments, ..ToolCall::default() }),
+            };
+            let has_failed = !matches!(call.error, Value::Null | Value::Bool(false)) && call.error != "";
+            let result = call.result.map(|result| result.as_str().map(parse_result).unwrap_or(result));
+            if let Some(result) = if has_failed && call.error != true {
+                Some(call.error)
+            } else {
+                result.or(has_failed.then_some(Value::Null))
+            } {
+                self.record_result(number, result, has_failed.then_some(ToolErrorKind::Failed));
+            }
+            stated.extend(call.state.map(|state| (number, state)));
+        }
+        let dropped: Vec<_> = unclaimed
+            .iter()
+            .map(|index| &self.trace.calls[*index])
+            .filter(|call| call.result.is_none())
+            .map(|call| call.number)
+            .collect();
+        for number in dropped {
+            self.record_result(
+                number,
+                "the model asked for this call, but the agent did not report running it".into(),
+                Some(ToolErrorKind::Failed),
+            );
+        }
+        stated
+    }
+}

@@ -1,0 +1,166 @@
+//! An agent's process, speaking JSON lines. Threads serve its three pipes, so that none of them can block a run.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, Read, Write};
+
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use runthrough_engine::limits;
+use runthrough_results::json;
+use serde_json::Value;
+
+use super::{Signal, children};
+use crate::environment::Environment;
+
+const LOG_BYTES: usize = 4096;
+const LOG_LINES: usize = 12;
+/// How long a process gets to end by itself once its input or output has closed.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// `own` are Runthrough's variables, which the pack's may use and replace.
+pub fn command(
+    words: &[String],
+    variables: &[(String, String)],
+    own: &[(&str, String)],
+    environment: &Environment,
+) -> Result<Command, String> {
+    let own: Vec<(&str, &str)> = own.iter().map(|(name, value)| (*name, value.as_str())).collect();
+    let words = words.iter().map(|word| environment.expand(word, &own, false)).collect::<Result<Vec<_>, _>>()?;
+    let (program, arguments) = words.split_first().ok_or("its command is empty")?;
+    let folder = std::path::absolute(&environment.folder).map_err(|error| error.to_string())?;
+    let mut command = Command::new(if program.contains(['/', '\\']) { folder.join(program) } else { program.into() });
+    let direct =
+        [std::env::var("NO_PROXY").or_else(|_| std::env::var("no_proxy")).unwrap_or_default().as_str(), "127.0.0.1"]
+            .join(",");
+    command.args(arguments).current_dir(folder).envs(own.iter().copied());
+    // A Python agent that forgets to flush would look hung, and a proxy would swallow calls to the endpoint.
+    command
+        .env("PYTHONUNBUFFERED", "1")
+        .envs(["NO_PROXY", "no_proxy"].map(|name| (name, direct.trim_start_matches(','))));
+    for (name, value) in variables {
+        command.env(name, environment.expand(value, &own, false)?);
+    }
+    // The process inherits these, and may log them.
+    for (name, value) in std::env::vars_os() {
+        if name.to_str().is_some_and(|name| name.ends_with("_API_KEY")) {
+            environment.keep_secret(value.to_string_lossy().trim());
+        }
+    }
+    Ok(command)
+}
+
+pub struct Process {
+    child: Child,
+    input: Option<Sender<String>>,
+    log: Arc<Mutex<VecDeque<u8>>>,
+    log_closed: Receiver<()>,
+}
+
+impl Process {
+    pub fn start(mut command: Command, signals: SyncSender<Signal>) -> Result<Self, String> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = children::spawn(&mut command)
+            .map_err(|error| format!("cannot run `{}`: {error}", command.get_program().display()))?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else { return Err("it has no pipes".to_owned()) };
+        let (input, lines) = mpsc::channel::<String>();
+        std::thread::spawn(move || lines.iter().try_for_each(|line| stdin.write_all(line.as_bytes())));
+        std::thread::spawn(move || read_answers(stdout, &signals));
+        let (log, (closing, log_closed)) = (Arc::<Mutex<VecDeque<u8>>>::default(), mpsc::channel());
+        let tail = log.clone();
+        std::thread::spawn(move || {
+            keep_tail(stderr, &tail);
+            closing.send(())
+        });
+        Ok(Self { child, input: Some(input), log, log_closed })
+    }
+
+    pub fn send(&self, line: &Value) {
+        // If the process is gone, its closed output says so.
+        self.input.iter().for_each(|input| drop(input.send(json::compact(line) + "\n")));
+    }
+
+    fn wait(&mut self, most: Duration) -> Option<ExitStatus> {
+        let deadline = Instant::now() + most;
+        loop {
+            match self.child.try_wait() {
+                Ok(None) if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(2)),
+                status => return status.ok().flatten(),
+            }
+        }
+    }
+
+    pub fn describe_end(&mut self) -> String {
+        self.wait(GRACE).map_or_else(
+            || "closed its output before it answered".to_owned(),
+            |status| format!("ended before it answered ({status})"),
+        )
+    }
+
+    /// The error is the last line that it logged.
+    pub fn succeeds_within(mut self, most: Duration) -> Result<(), String> {
+        self.input = None;
+        match self.wait(most) {
+            Some(status) if status.success() => Ok(()),
+            Some(status) => Err(self
+                .stop_and_read_log()
+                .lines()
+                .last()
+                .map_or_else(|| format!("its `requires` command failed ({status})"), str::to_owned)),
+            None => Err("its `requires` command did not end".to_owned()),
+        }
+    }
+
+    pub fn stop_and_read_log(&mut self) -> String {
+        children::end(&mut self.child);
+        let _ = self.log_closed.recv_timeout(GRACE);
+        let text = String::from_utf8_lossy(self.log.lock().expect("nothing panics while it is held").make_contiguous())
+            .into_owned();
+        let lines: Vec<_> = text.trim_end().lines().collect();
+        lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.input = None;
+        self.wait(GRACE);
+        children::end(&mut self.child);
+    }
+}
+
+fn read_answers(output: impl Read, signals: &SyncSender<Signal>) {
+    let mut output = BufReader::new(output);
+    loop {
+        let mut line = Vec::new();
+        let signal = match output.by_ref().take(limits::ANSWER_BYTES as u64 + 1).read_until(b'\n', &mut line) {
+            Ok(0) | Err(_) => Signal::Closed,
+            Ok(length) if length > limits::ANSWER_BYTES => {
+                Signal::Fault(format!("gave an answer over the limit of {} MiB", limits::ANSWER_BYTES >> 20))
+            }
+            Ok(_) if line.trim_ascii().is_empty() => continue,
+            Ok(_) => String::from_utf8(line).map_or_else(
+                |_| Signal::Fault("gave a garbled answer, which is not UTF-8".to_owned()),
+                |line| Signal::Line(line.trim().to_owned()),
+            ),
+        };
+        let is_last = !matches!(signal, Signal::Line(_));
+        let _ = signals.send(signal);
+        if is_last {
+            return;
+        }
+    }
+}
+
+fn keep_tail(mut log: impl Read, tail: &Mutex<VecDeque<u8>>) {
+    let mut chunk = [0; LOG_BYTES];
+    while let Ok(length @ 1..) = log.read(&mut chunk) {
+        let mut tail = tail.lock().expect("nothing panics while it is held");
+        tail.extend(&chunk[..length]);
+        let excess = tail.len().saturating_sub(LOG_BYTES);
+        tail.drain(..excess);
+    }
+}

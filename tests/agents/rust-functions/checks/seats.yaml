@@ -1,0 +1,2 @@
+- {name: the last seats can be sold, call: reserve, args: {seats: 3}, returns: {left: 0}}
+- {name: one too many is refused, call: reserve, args: {seats: 4}, returns: {refused: not enough seats}}
