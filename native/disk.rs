@@ -1,6 +1,6 @@
 //! A suite's folder on disk.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use runthrough_engine::{Files, limits};
@@ -61,4 +61,22 @@ fn is_hidden_name(path: &Path) -> bool {
 /// With `/` separators on every platform.
 pub fn slashed(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Writes a file so that a reader, or an interrupted run, finds the old one or the new one, and never a part.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    let write = || {
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            // A device or a pipe, such as /dev/stdout, cannot be replaced.
+            return std::fs::write(path, bytes);
+        }
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        // Created like any other file, so that it gets the usual permissions and not a temporary file's.
+        let mut file =
+            tempfile::Builder::new().prefix(".runthrough-").make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.write_all(bytes)?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| format!("cannot write {}: {error}", path.display()))
 }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use runthrough_engine::model::Target;
 use runthrough_engine::outcome::{self, Conclusion};
-use runthrough_engine::report::{Explainer, describe_trials};
+use runthrough_engine::report::{Explainer, RECORD_COMMAND, describe_trials, printable};
 use runthrough_engine::run::{self, Job, Options, Texts};
 use runthrough_engine::{LoadOptions, clock};
-use runthrough_results::Results;
+use runthrough_results::{EventKind, Results, Run};
 use serde_json::Value;
 
 use crate::discover::{self, Loaded};
@@ -35,8 +35,9 @@ use crate::pool;
 /// }
 /// ```
 ///
-/// Besides the usual test options it takes `--deny-skips`, `--deny-warnings`, `--offline` and `--live`. Each can also
-/// be set as a variable, such as `RUNTHROUGH_DENY_SKIPS=1`, which is the way to pass it through nextest.
+/// Besides the usual test options it takes `--deny-skips`, `--deny-warnings`, `--offline`, `--live`, and `--record`,
+/// which records again what is missing or stale. Each can also be set as a variable, such as
+/// `RUNTHROUGH_DENY_SKIPS=1`, which is the way to pass it through nextest.
 #[must_use = "a harness does nothing until it is run"]
 pub struct Harness {
     paths: Vec<PathBuf>,
@@ -58,6 +59,7 @@ struct Settings {
     explainer: Explainer,
     deny_skips: bool,
     deny_warnings: bool,
+    record: bool,
 }
 
 impl Harness {
@@ -87,11 +89,11 @@ impl Harness {
     #[must_use = "return it from `main`, or failures go unnoticed"]
     pub fn run(self) -> ExitCode {
         let mut words: Vec<String> = std::env::args().collect();
-        let [deny_skips, deny_warnings, offline, live] =
-            ["deny-skips", "deny-warnings", "offline", "live"].map(|name| switch(&mut words, name));
+        let [deny_skips, deny_warnings, offline, live, record] =
+            ["deny-skips", "deny-warnings", "offline", "live", "record"].map(|name| switch(&mut words, name));
         let arguments = Arguments::from_iter(words);
         let machine = Machine { offline, ..self.machine };
-        let mut settings = Settings { machine, explainer: Explainer::default(), deny_skips, deny_warnings };
+        let mut settings = Settings { machine, explainer: Explainer::default(), deny_skips, deny_warnings, record };
         let tests = match load(&self.paths, &mut settings) {
             Ok(suites) => {
                 let (settings, options) = (Arc::new(settings), Options { live, ..Options::default() });
@@ -136,7 +138,8 @@ fn tests_of(loaded: &Arc<Loaded>, settings: &Arc<Settings>, options: &Options, a
         tests.push(Trial::ignorable_test(format!("{}::checks::{}", suite.name, check.name), move || {
             let run = |check: &_| run::run_check(&loaded.suite, check, &settings.machine.host(&loaded));
             let checks = pool::map(&loaded.suite.checks[index..=index], 1, run, |_| {});
-            settings.judge(&outcome::assemble(vec![loaded.suite.describe()], Vec::new(), checks, Default::default()))
+            settings
+                .judge(&outcome::assemble(vec![loaded.suite.describe()], Vec::new(), checks, Default::default()), false)
         }));
     }
     let jobs = run::plan(suite, options);
@@ -161,7 +164,8 @@ fn tests_of(loaded: &Arc<Loaded>, settings: &Arc<Settings>, options: &Options, a
 impl Settings {
     fn play(&self, loaded: &Loaded, trials: &[Job]) -> Result<Completion, Failed> {
         let texts = Texts::default();
-        let runs = pool::map(trials, pool::cores(), |job| self.machine.play(loaded, job, &texts).run, |_| {});
+        let runs = pool::map(trials, pool::cores(), |job| self.play_one(loaded, job, &texts), |_| {});
+        let runs = runs.into_iter().collect::<Result<_, _>>()?;
         let pack = runthrough_results::Pack {
             name: loaded.suite.name.clone(),
             warnings: loaded.suite.warnings.clone(),
@@ -169,10 +173,33 @@ impl Settings {
         };
         let mut results = outcome::assemble(Vec::new(), runs, Vec::new(), texts.into_map());
         results.packs.push(pack);
-        self.judge(&results)
+        let Job { scenario, target, .. } = &trials[0];
+        self.judge(&results, matches!(target, Target::Steps) && scenario.targets.len() > 1)
     }
 
-    fn judge(&self, results: &Results) -> Result<Completion, Failed> {
+    fn play_one(&self, loaded: &Loaded, job: &Job, texts: &Texts) -> Result<Run, String> {
+        let mut played = self.machine.play(loaded, job, texts);
+        let (true, Target::Replay(provider, _)) = (played.stale, &job.target) else { return Ok(played.run) };
+        if self.record {
+            let take = crate::record::record(loaded, &job.scenario, provider, &self.machine, texts);
+            return take.file.transpose().map(|_| take.run);
+        }
+        // The command lacks the registered functions, so it would record another conversation.
+        for event in played.run.events.iter_mut().filter(|_| !self.machine.functions.is_empty()) {
+            let hint = match &mut event.kind {
+                EventKind::Problem { detail, .. } => &mut detail.hint,
+                EventKind::Assertion(result) => &mut result.detail.hint,
+                _ => continue,
+            };
+            if hint.as_ref().is_some_and(|hint| hint.contains(RECORD_COMMAND)) {
+                *hint = Some("to record it, run: RUNTHROUGH_RECORD=1 cargo test".to_owned());
+            }
+        }
+        Ok(played.run)
+    }
+
+    /// `is_judged_elsewhere` is for a scripted run whose judge checks are left to another test of its scenario.
+    fn judge(&self, results: &Results, is_judged_elsewhere: bool) -> Result<Completion, Failed> {
         let explainer = &self.explainer;
         let warnings = outcome::warnings(results);
         if self.deny_warnings && !warnings.is_empty() {
@@ -183,7 +210,9 @@ impl Settings {
                 .into());
         }
         let skip = outcome::skips(results).into_iter().next().map(|(_, reason)| reason);
-        match (outcome::conclude(results), skip) {
+        let conclusion = outcome::conclude(results);
+        let skip = skip.filter(|_| !is_judged_elsewhere || conclusion == Conclusion::NothingRan);
+        match (conclusion, skip) {
             (Conclusion::Failed | Conclusion::Unfinished, _) => {
                 let blocks = results
                     .checks
@@ -200,7 +229,12 @@ impl Settings {
                 Err(format!("skipped, which --deny-skips forbids: {reason}").into())
             }
             (Conclusion::NothingRan, reason) => Ok(Completion::ignored_with(reason.unwrap_or_default())),
-            (Conclusion::Passed, _) => Ok(Completion::Completed),
+            (Conclusion::Passed, skip) => {
+                if let Some((run, reason)) = results.runs.first().zip(skip) {
+                    eprintln!("note: in {}, {}", printable(&run.title()), printable(&reason));
+                }
+                Ok(Completion::Completed)
+            }
         }
     }
 }

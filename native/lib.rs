@@ -16,6 +16,7 @@ mod host;
 #[cfg(feature = "network")]
 mod net;
 mod pool;
+mod record;
 
 pub use harness::{Call, Harness};
 /// The JSON values that registered functions take and give.

@@ -1,7 +1,6 @@
 //! Report files.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -10,6 +9,7 @@ use runthrough_report::Extras;
 use runthrough_results::Results;
 
 use super::args::{Format, OutputArgs};
+pub use crate::disk::replace;
 
 /// Each report to write, with its path.
 pub struct Reports(Vec<(Format, PathBuf)>);
@@ -84,24 +84,6 @@ impl Reports {
     pub fn listing(&self) -> String {
         format!("wrote {}", self.paths().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "))
     }
-}
-
-/// Writes a file so that a reader, or an interrupted run, finds the old one or the new one, and never a part.
-pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), String> {
-    let write = || {
-        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            // A device or a pipe, such as /dev/stdout, cannot be replaced.
-            return std::fs::write(path, bytes);
-        }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        // Created like any other file, so that it gets the usual permissions and not a temporary file's.
-        let mut file =
-            tempfile::Builder::new().prefix(".runthrough-").make_in(folder, |path| std::fs::File::create_new(path))?;
-        file.write_all(bytes)?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 /// Reads a `results.json` of any size.

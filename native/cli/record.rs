@@ -1,23 +1,21 @@
 //! `runthrough record`.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use runthrough_engine::model::Target;
+use runthrough_engine::model::{Provider, Scenario, Target};
 use runthrough_engine::outcome::{self, Conclusion};
-use runthrough_engine::replay::Recording;
 use runthrough_engine::report::{Style, printable};
 use runthrough_engine::run::{Job, Options, Texts};
 use runthrough_engine::text::count;
-use runthrough_results::{Run, Source, Verdict};
+use runthrough_results::Source;
 
 use super::args::RecordArgs;
-use super::output::replace;
 use super::terminal::Terminal;
 use super::{Outcome, run, summary};
 use crate::discover::Loaded;
 use crate::host::Machine;
 use crate::pool;
+use crate::record::Take;
 
 pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
     if args.offline {
@@ -30,7 +28,7 @@ pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
     let machine = args.caps.machine(false);
     let mut jobs: Vec<_> = suites
         .iter()
-        .flat_map(|loaded| recordable(loaded, &options).into_iter().map(move |job| (loaded, job)))
+        .flat_map(|loaded| recordable(loaded, &options).into_iter().map(move |cell| (loaded, cell)))
         .collect();
     if jobs.is_empty() {
         return Err("there is nothing to record: no selected scenario has a provider and allows the source `replayed`"
@@ -38,12 +36,12 @@ pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
             .into());
     }
     let note = |text: &str| terminal.line(&format!("{} {}", terminal.paint(Style::Doubtful, "note:"), printable(text)));
-    for id in options.scenarios.iter().filter(|id| !jobs.iter().any(|(_, job)| job.scenario.id == **id)) {
+    for id in options.scenarios.iter().filter(|id| !jobs.iter().any(|(_, (scenario, _))| scenario.id == **id)) {
         note(&format!("`{id}` is left out, as it has no provider or its `sources` lack `replayed`"));
     }
     if args.stale {
         let mut stale =
-            pool::map(&jobs, args.suites.threads(), |(loaded, job)| is_stale(loaded, job, &machine), |_| {})
+            pool::map(&jobs, args.suites.threads(), |(loaded, cell)| is_stale(loaded, cell, &machine), |_| {})
                 .into_iter();
         jobs.retain(|_| stale.next() == Some(true));
         if jobs.is_empty() {
@@ -56,10 +54,10 @@ pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
     let takes = pool::map(
         &jobs,
         args.suites.jobs.map_or(run::THREADS_WHEN_WAITING, usize::from),
-        |(loaded, job)| record_one(loaded, job, &machine, &texts),
-        |(run, _)| progress.finished(run.verdict, &run.pack, &run.title(), run.skip_reason.as_deref()),
+        |(loaded, (scenario, provider))| crate::record::record(loaded, scenario, provider, &machine, &texts),
+        |Take { run, .. }| progress.finished(run.verdict, &run.pack, &run.title(), run.skip_reason.as_deref()),
     );
-    let (runs, files): (Vec<_>, Vec<_>) = takes.into_iter().unzip();
+    let (runs, files): (Vec<_>, Vec<_>) = takes.into_iter().map(|take| (take.run, take.file)).unzip();
     let (mut written, mut is_any_lost) = (0, false);
     for file in files.into_iter().flatten() {
         match file {
@@ -91,38 +89,16 @@ pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
     })
 }
 
-/// Plays a job, proves that its recording replays, and saves it at once, so that an interruption loses no finished
-/// one. Returns the run to report and, if there was a recording to save, how that went.
-fn record_one(loaded: &Loaded, job: &Job, machine: &Machine, texts: &Texts) -> (Run, Option<Result<PathBuf, String>>) {
-    let played = machine.play(loaded, job, texts);
-    let (Some(recording), Some(provider)) = (played.recording, job.target.provider()) else {
-        return (played.run, None);
-    };
-    let target = Target::Replay(provider.clone(), recording.reread().map(Arc::new));
-    let replayed = machine.play(loaded, &Job::new(&job.scenario, target), texts).run;
-    if replayed.verdict != Verdict::Passed {
-        return (replayed, None);
-    }
-    let path = loaded.root.join(Recording::path(&recording.scenario, &recording.provider));
-    (played.run, Some(replace(&path, recording.to_json().as_bytes()).map(|()| path)))
-}
+type Cell<'a> = (&'a Arc<Scenario>, &'a Arc<Provider>);
 
-fn recordable(loaded: &Loaded, options: &Options) -> Vec<Job> {
+fn recordable<'a>(loaded: &'a Loaded, options: &Options) -> Vec<Cell<'a>> {
     let scenarios = loaded.suite.scenarios.iter().filter(|scenario| options.selects(scenario) && scenario.may_replay);
     let cells = scenarios.flat_map(|scenario| scenario.live_providers.iter().map(move |provider| (scenario, provider)));
-    let selected = cells.filter(|(_, provider)| options.selects_provider(&provider.id));
-    selected
-        .map(|(scenario, provider)| Job {
-            insist: true,
-            record: true,
-            ..Job::new(scenario, Target::Provider(provider.clone()))
-        })
-        .collect()
+    cells.filter(|(_, provider)| options.selects_provider(&provider.id)).collect()
 }
 
-fn is_stale(loaded: &Loaded, job: &Job, machine: &Machine) -> bool {
-    let is_its_replay =
-        |target: &&Target| matches!(target, Target::Replay(..)) && target.provider_id() == job.target.provider_id();
-    let replay = job.scenario.targets.iter().find(is_its_replay);
-    replay.is_some_and(|target| machine.play(loaded, &Job::new(&job.scenario, target.clone()), &Texts::default()).stale)
+fn is_stale(loaded: &Loaded, (scenario, provider): &Cell<'_>, machine: &Machine) -> bool {
+    let is_its_replay = |target: &&Target| matches!(target, Target::Replay(..)) && target.provider_id() == provider.id;
+    let replay = scenario.targets.iter().find(is_its_replay);
+    replay.is_some_and(|target| machine.play(loaded, &Job::new(scenario, target.clone()), &Texts::default()).stale)
 }

@@ -20,7 +20,7 @@ pub use reference::assertion_reference;
 use runthrough_results::Trials;
 
 /// How a hint names the command that records. An [`Explainer`] adds the pack's folder to it.
-pub(crate) const RECORD_COMMAND: &str = "runthrough record";
+pub const RECORD_COMMAND: &str = "runthrough record";
 
 /// One step of a path, to follow the state that it leaves.
 pub fn arrow(event: Option<&str>, to: &str) -> String {

@@ -8,6 +8,7 @@ mod masks;
 mod persona;
 mod provider;
 mod record;
+mod returns_desk;
 mod sources;
 mod trials;
 
