@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use runthrough_results::{Detail, Diagnostic, Location, Severity};
 
-use crate::widgets::{badge, diff_lines, facts, list, value};
+use crate::widgets::{badge, code, diff_lines, facts, list, value};
 
 /// Provide this as context to make every file position a button.
 #[derive(Clone, Copy)]
@@ -42,8 +42,12 @@ fn some_text(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
 }
 
-fn prose(text: &str) -> AnyView {
-    view! { <p class="prose">{text}</p> }.into_any()
+/// A message, with what it has in backticks set as code.
+pub(crate) fn prose(text: &str) -> AnyView {
+    let paired = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    let parts = text.split(|character| paired && character == '`').enumerate().filter(|(_, part)| !part.is_empty());
+    let parts = parts.map(|(index, part)| if index % 2 == 1 { code(part) } else { part.into_any() });
+    view! { <p class="prose">{parts.collect_view()}</p> }.into_any()
 }
 
 /// All of a detail but its position, which goes in the heading above.

@@ -6,6 +6,7 @@ mod coverage;
 mod detail;
 mod diff;
 pub mod graph;
+mod moment;
 mod mutants;
 #[cfg(feature = "ssr")]
 mod page;
@@ -19,6 +20,7 @@ mod widgets;
 pub use coverage::coverage;
 pub use detail::{SourceLinks, diagnostics};
 pub use diff::diff;
+pub use moment::moment;
 pub use mutants::mutants;
 #[cfg(feature = "ssr")]
 pub use page::{Extras, graph_svg, report_html};

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use runthrough_results::{Mutant, MutantStatus, Mutants};
 
 use crate::coverage::meter;
-use crate::detail::{excerpt, finding};
+use crate::detail::{excerpt, finding, prose};
 use crate::widgets::{badge, chip, code, count, facts, fold, list, note, preformatted, section};
 
 /// Each status with its colour, symbol and name, in the order shown.
@@ -36,7 +36,7 @@ pub fn mutants(mutants: &Mutants) -> AnyView {
 }
 
 fn card(mutant: &Mutant, status: AnyView, name_pack: bool) -> AnyView {
-    let mut heading = vec![status, view! { <span>{mutant.description.as_str()}</span> }.into_any()];
+    let mut heading = vec![status, prose(&mutant.description)];
     heading.extend(name_pack.then(|| chip(&mutant.pack)));
     let caught = mutant.status == MutantStatus::Caught;
     let place = mutant.scenario.as_ref().map(|scenario| match mutant.suggestion_turn {
@@ -47,7 +47,7 @@ fn card(mutant: &Mutant, status: AnyView, name_pack: bool) -> AnyView {
     let advice = facts([
         ("add", mutant.suggestion.as_deref().map(preformatted)),
         (if caught { "caught by" } else { "in" }, place),
-        ("note", mutant.note.as_ref().map(note)),
+        ("note", mutant.note.as_deref().map(prose)),
         ("id", (!caught).then(|| code(&mutant.id))),
     ]);
     let source = mutant.at.as_ref().filter(|_| !caught).map(excerpt);

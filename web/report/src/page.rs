@@ -60,7 +60,7 @@ pub fn report_html(results: &Results, extras: Extras<'_>) -> String {
 fn runs(scene: &Scene) -> AnyView {
     let only_one = scene.results.runs.len() == 1;
     let cards = scene.runs_worst_first().into_iter().enumerate().map(|(index, run)| {
-        let anchor = run_anchor(run);
+        let anchor = run_anchor(&run.id());
         let link = format!("#{anchor}");
         let open = only_one || (run.verdict.is_red() && index < OPEN_RUNS);
         // The id is inside the `<details>`, so that browsers open it when a link is followed.

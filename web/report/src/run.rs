@@ -10,8 +10,8 @@ use crate::timeline::{event, timeline};
 use crate::widgets::{anchor, chip, code, count, facts, fold, note, path_text, preformatted, verdict_badge};
 
 /// The id of the element that a link to the run points at.
-pub fn run_anchor(run: &Run) -> String {
-    anchor("run", &run.id())
+pub fn run_anchor(run_id: &str) -> String {
+    anchor("run", run_id)
 }
 
 /// Whether each word of `query` is in the run's name, tags, states, messages, tools or assertions.

@@ -11,6 +11,8 @@ use crate::graph::Layout;
 pub struct Scene {
     pub results: Results,
     layouts: BTreeMap<String, Layout>,
+    /// Each run's index, by its id.
+    runs: BTreeMap<String, usize>,
 }
 
 impl Scene {
@@ -21,7 +23,12 @@ impl Scene {
             let kept = previous.and_then(|scene| scene.layout(&pack.name)?.reused_for(graph));
             Some((pack.name.clone(), kept.unwrap_or_else(|| Layout::new(graph))))
         });
-        Self { layouts: layouts.collect(), results }
+        let runs = results.runs.iter().enumerate().map(|(index, run)| (run.id(), index)).collect();
+        Self { layouts: layouts.collect(), runs, results }
+    }
+
+    pub fn run(&self, id: &str) -> Option<&Run> {
+        self.results.runs.get(*self.runs.get(id)?)
     }
 
     pub fn layout(&self, pack: &str) -> Option<&Layout> {

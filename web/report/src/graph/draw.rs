@@ -13,15 +13,18 @@ use crate::widgets::note;
 
 pub(crate) const TOO_LARGE: &str = "This workflow has too many states and transitions to draw.";
 /// A drawing shrinks this far to fit, and then scrolls.
-const SMALLEST_SCALE: f64 = 0.72;
+const SMALLEST_SCALE: f64 = 0.68;
+/// A wider drawing gets a row of its own.
+const WIDE: f64 = 480.0;
 
 /// The drawing in a frame that scrolls. `label` describes it to a screen reader.
 pub fn figure(layout: &Layout, marks: &Marks, label: String) -> AnyView {
     let Some((geometry, drawing)) = layout.geometry.as_ref().zip(drawing(layout, marks, label)) else {
         return note(TOO_LARGE);
     };
-    let narrowest = format!("--narrowest:{:.0}px", (geometry.bounds.1.x - geometry.bounds.0.x) * SMALLEST_SCALE);
-    view! { <div class="figure" tabindex="0" style=narrowest>{drawing}</div> }.into_any()
+    let class = if geometry.width() > WIDE { "figure wide" } else { "figure" };
+    let narrowest = format!("--narrowest:{:.0}px", geometry.width() * SMALLEST_SCALE);
+    view! { <div class=class tabindex="0" style=narrowest>{drawing}</div> }.into_any()
 }
 
 pub(crate) fn drawing(layout: &Layout, marks: &Marks, label: String) -> Option<AnyView> {
@@ -29,6 +32,7 @@ pub(crate) fn drawing(layout: &Layout, marks: &Marks, label: String) -> Option<A
     let (low, high) = geometry.bounds;
     let (width, height) = (high.x - low.x, high.y - low.y);
     let mut parts = lines(&geometry.routes, marks);
+    parts.push(backdrops(&geometry.routes));
     for ((state, place), tone) in graph.states.iter().zip(&geometry.boxes).zip(&marks.states) {
         parts.push(state_box(state, *place, *tone));
         parts.extend((state.name == graph.entry).then(|| entry_arrow(*place)));
@@ -76,6 +80,16 @@ fn lines(routes: &[Route], marks: &Marks) -> Vec<AnyView> {
         [path(format!("line {}", tone.class()), lines), path(format!("head {}", tone.class()), heads)]
     });
     elements.collect()
+}
+
+/// Breaks each line where its labels stand on it.
+fn backdrops(routes: &[Route]) -> AnyView {
+    let labelled = routes.iter().filter(|route| route.label_width > 0.0 && !route.is_loop());
+    let data = labelled.map(|route| {
+        let (width, height) = (route.label_width.round(), route.label_height() - 3.0);
+        format!("M{:.0} {:.0}h{width}v{height}h-{width}z", route.label.x - width / 2.0, route.label.y - height / 2.0)
+    });
+    path("backdrop".into(), data.collect())
 }
 
 fn state_box(state: &GraphState, StateBox { centre, width }: StateBox, tone: Tone) -> AnyView {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dagre::graph::GraphOptions;
 use dagre::layout::types::LabelPos;
-use dagre::{EdgeLabel, LayoutOptions, NodeLabel};
+use dagre::{Align, EdgeLabel, LayoutOptions, NodeLabel};
 use runthrough_results::{Graph, GraphState};
 
 use super::route::{LOOP_REACH, Point, Route, spread_ends};
@@ -16,8 +16,10 @@ pub(super) const STATE_FONT: f64 = 13.0;
 pub(super) const LABEL_FONT: f64 = 11.5;
 pub(super) const LABEL_HEIGHT: f64 = 19.0;
 /// Room beside a label for its step numbers.
-pub(super) const BADGE_ROOM: f64 = 30.0;
-const MARGIN: f64 = 24.0;
+pub(super) const BADGE_ROOM: f64 = 22.0;
+const MARGIN: f64 = 22.0;
+/// Up to this many states and edges together, several layouts are tried.
+const FEW_PARTS: usize = 60;
 /// Past this many states and edges together, a layout takes too long and says too little.
 const MOST_PARTS: usize = 600;
 
@@ -41,6 +43,12 @@ pub(super) struct Geometry {
 pub(super) struct StateBox {
     pub centre: Point,
     pub width: f64,
+}
+
+impl Geometry {
+    pub fn width(&self) -> f64 {
+        self.bounds.1.x - self.bounds.0.x
+    }
 }
 
 impl Layout {
@@ -95,7 +103,24 @@ fn state_width(state: &GraphState) -> f64 {
     (text_width(&drawn_name(&state.name), STATE_FONT).max(text_width(&caption(state), 10.0)) + 28.0).max(76.0).round()
 }
 
+/// The best of a few layouts: a page has little width to spare, and long sideways lines are hard to follow.
 fn place(graph: &Graph) -> Geometry {
+    let is_small = graph.states.len() + graph.edges.len() <= FEW_PARTS;
+    let variants = [(None, false), (None, true), (Some(Align::UL), true), (Some(Align::DR), true)];
+    let layouts =
+        variants.into_iter().take(if is_small { variants.len() } else { 1 }).map(|(align, tie_keep_first)| {
+            let spacing = LayoutOptions { nodesep: 20.0, edgesep: 6.0, ranksep: 56.0, ..LayoutOptions::default() };
+            place_with(graph, LayoutOptions { align, tie_keep_first, ..spacing })
+        });
+    let cost = |geometry: &Geometry| {
+        let steps = geometry.routes.iter().flat_map(|route| route.points.windows(2));
+        let sideways: f64 = steps.map(|pair| (pair[0].x - pair[1].x).abs()).sum();
+        (sideways + 3.0 * geometry.width()) as u64
+    };
+    layouts.min_by_key(cost).expect("there is a variant")
+}
+
+fn place_with(graph: &Graph, options: LayoutOptions) -> Geometry {
     let mut routes = bundle(graph);
     let mut placed =
         dagre::graph::Graph::with_options(GraphOptions { directed: true, multigraph: true, compound: true });
@@ -115,7 +140,6 @@ fn place(graph: &Graph) -> Geometry {
         let label = EdgeLabel { width, height, labelpos: LabelPos::Center, ..EdgeLabel::default() };
         placed.set_edge(node_id(route.from), node_id(route.to), Some(label), None);
     }
-    let options = LayoutOptions { nodesep: 28.0, edgesep: 16.0, ranksep: 52.0, ..LayoutOptions::default() };
     dagre::layout(&mut placed, Some(options));
 
     let point = |x: Option<f64>, y: Option<f64>| Point { x: x.unwrap_or(0.0).round(), y: y.unwrap_or(0.0).round() };
@@ -143,7 +167,7 @@ fn node_id(index: usize) -> String {
 
 fn bounds(boxes: &[StateBox], routes: &[Route]) -> (Point, Point) {
     let states = boxes.iter().map(|state| (state.centre, state.width, STATE_HEIGHT));
-    let labels = routes.iter().map(|route| (route.label, route.label_width + 2.0 * BADGE_ROOM, route.label_height()));
+    let labels = routes.iter().map(|route| (route.label, route.label_width + BADGE_ROOM, route.label_height()));
     let bends = routes.iter().flat_map(|route| &route.points).map(|point| (*point, 0.0, 0.0));
     let (mut low, mut high) = (Point { x: f64::MAX, y: f64::MAX }, Point { x: f64::MIN, y: f64::MIN });
     for (centre, width, height) in states.chain(labels).chain(bends) {
