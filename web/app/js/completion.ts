@@ -1,0 +1,75 @@
+// Completes keys from the engine's schemas, and states, events and tools from the pack.
+
+import type { Completion, CompletionContext, CompletionResult } from "@codemirror/autocomplete";
+import { type Schema, schemasAt } from "./schema-walk.ts";
+import { cursorAfter, ITEM } from "./yaml-path.ts";
+
+export type Vocabulary = Record<"states" | "events" | "tools", string[]>;
+
+export interface Schemas {
+  pack: Schema;
+  scenario: Schema;
+  checks: Schema;
+  /** For each assertion type, the params that name a state, event or tool; `""` is the short form's value. */
+  assertions: Record<string, Record<string, keyof Vocabulary | undefined> | undefined>;
+}
+
+/** Outside assertions, by the end of the path. */
+const NAMED_BY_VALUE: [RegExp, keyof Vocabulary][] = [
+  [/^start$|(^|\/)workflow\/(entry|states\/[^/]+\/(on_max_visits|next|(on_event|on_outcome)\/[^/]+))$/, "states"],
+  [/^turns\/model\/transition$/, "events"],
+  [/^workflow\/states\/[^/]+\/tools$/, "tools"],
+];
+const TOOL_KEYS = /^(turns\/model\/call|tools)$/;
+const IN_ASSERTION = /(^|\/)(expect|always|guardrails|assertions|conversation_assertions)(\/|$)/;
+
+export function completeFrom(
+  context: CompletionContext,
+  file: string,
+  schemas: Schemas | undefined,
+  vocabulary: Vocabulary,
+): CompletionResult | null {
+  const word = context.matchBefore(/[\w$-]*/);
+  if (!schemas || !word || !/\.ya?ml$/i.test(file) || (!context.explicit && !/^[\w$]/.test(word.text))) return null;
+  const before = context.state.sliceDoc(0, word.from);
+  const cursor = cursorAfter(before);
+  if (!cursor) return null;
+
+  const keys = cursor.path.filter((step) => step !== ITEM);
+  const root = schemaOf(file, before, schemas);
+  const here = schemasAt(root, cursor.path);
+  const names = (kind: keyof Vocabulary | undefined): Completion[] =>
+    kind ? vocabulary[kind].map((label) => ({ label, detail: kind.slice(0, -1) })) : [];
+  const options: Completion[] = [];
+  if (cursor.expects !== "value") {
+    const properties = here.flatMap((schema) => Object.entries(schema.properties ?? {}));
+    const fresh: Completion[] = properties.map(([label, { description }]) => ({ label, info: description }));
+    if (root === schemas.scenario && TOOL_KEYS.test(keys.join("/"))) fresh.push(...names("tools"));
+    const hasColon = /^[\w$-]*:/.test(context.state.sliceDoc(context.pos, context.pos + 80));
+    options.push(...fresh.map((key) => (hasColon ? key : { ...key, apply: `${key.label}: ` })));
+  }
+  if (cursor.expects !== "key") {
+    const inAssertion = IN_ASSERTION.test(keys.join("/"));
+    const values = here.flatMap((schema) => schema.enum ?? (schema.type === "boolean" ? [true, false] : []));
+    if (inAssertion && keys.at(-1) === "type") values.push(...Object.keys(schemas.assertions));
+    options.push(...values.map((value) => ({ label: String(value) })));
+    const named = NAMED_BY_VALUE.find(([pattern]) => pattern.test(keys.join("/")))?.[1];
+    options.push(...names(inAssertion ? namedByParam(keys, before, schemas) : named));
+  }
+  const distinct = new Map(options.map((option) => [option.label, option]));
+  return { from: word.from, options: [...distinct.values()], validFor: /^[\w$-]*$/ };
+}
+
+/** PromptArena's files have keys of their own, which the engine has no schema for. */
+function schemaOf(file: string, text: string, schemas: Schemas): Schema {
+  if (/^apiVersion:/m.test(text)) return {};
+  if (/(^|\/)pack\.ya?ml$/.test(file)) return schemas.pack;
+  if (/(^|\/)scenarios\//.test(file)) return schemas.scenario;
+  return /(^|\/)checks\//.test(file) ? schemas.checks : {};
+}
+
+function namedByParam(keys: string[], before: string, { assertions }: Schemas): keyof Vocabulary | undefined {
+  const [parent = "", key = ""] = keys.slice(-2);
+  const type = parent === "params" ? [...before.matchAll(/\btype:\s*["']?(\w+)/g)].at(-1)?.[1] : parent;
+  return assertions[type ?? ""]?.[key] ?? assertions[key]?.[""];
+}

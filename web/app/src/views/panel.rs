@@ -1,0 +1,118 @@
+//! The tabs beside the editor, and those of a results file on its own.
+
+use leptos::prelude::*;
+use runthrough_report::{coverage, diagnostics};
+
+use super::author::Author;
+use super::compare::Compare;
+use super::results::ResultList;
+use super::stepper::Stepper;
+use super::strength::{Generate, Mutate};
+use super::widgets::{Choice, switcher};
+use crate::app::{App, Tab};
+
+/// Built when first chosen and then kept, so that it keeps its state.
+#[component]
+fn TabPage(tab: Tab, children: ChildrenFn) -> impl IntoView {
+    let app = expect_context::<App>();
+    let visited = Memo::new(move |before: Option<&bool>| app.tab.get() == tab || before == Some(&true));
+    view! { <div class="report" hidden=move || app.tab.get() != tab>{move || visited.get().then(|| children())}</div> }
+}
+
+#[component]
+fn Coverage() -> impl IntoView {
+    let app = expect_context::<App>();
+    move || {
+        let scene = app.scene().filter(|_| app.tab.get() == Tab::Coverage)?;
+        let measured = scene.results.packs.iter().any(|pack| pack.coverage.is_some());
+        Some(if measured {
+            coverage(&scene)
+        } else {
+            view! { <p class="note">"These results hold no coverage."</p> }.into_any()
+        })
+    }
+}
+
+#[component]
+pub fn ViewerPanel() -> impl IntoView {
+    let app = expect_context::<App>();
+    let tabs = [(Tab::Results, "Results"), (Tab::Step, "Step"), (Tab::Coverage, "Coverage")];
+    view! {
+        <div class="viewer">
+            <div class="page">
+                <p class="note source">{move || app.viewed.get().map(|viewed| viewed.name)}</p>
+                {switcher("tabs", "Views", app.tab, &tabs)}
+                <TabPage tab=Tab::Results><ResultList /></TabPage>
+                <TabPage tab=Tab::Step><Stepper /></TabPage>
+                <TabPage tab=Tab::Coverage><Coverage /></TabPage>
+            </div>
+        </div>
+    }
+}
+
+#[component]
+pub fn PlaygroundPanel() -> impl IntoView {
+    let app = expect_context::<App>();
+    let runner = app.runner;
+    let tabs = [
+        (Tab::Results, "Results"),
+        (Tab::Step, "Step"),
+        (Tab::Author, "Author"),
+        (Tab::Coverage, "Coverage"),
+        (Tab::Mutants, "Mutants"),
+        (Tab::Compare, "Compare"),
+    ];
+    let loaded = Memo::new(move |_| runner.results.read().is_some());
+    let shown = Memo::new(move |_| !app.is_viewing());
+    let suites = Signal::derive(move || runner.suites.get().into_iter().map(|suite| (suite.clone(), suite)).collect());
+    let not_loaded = move || {
+        let problems = runner.diagnostics.read();
+        if problems.is_empty() {
+            return view! { <p class="note">"Running…"</p> }.into_any();
+        }
+        view! {
+            <div class="summary failed" role="status">
+                <span class="summary-symbol" aria-hidden="true">"✕"</span>
+                <p class="summary-headline">"The pack does not load, so nothing ran"</p>
+            </div>
+            {diagnostics(&problems)}
+        }
+        .into_any()
+    };
+    view! {
+        <section class="panel" aria-label="Tests" aria-busy=move || runner.busy.get().to_string()>
+            {switcher("tabs", "Views", app.tab, &tabs)}
+            <div class="panel-body">
+                <Show when=move || { runner.suites.read().len() > 1 }>
+                    <Choice label="Suite" options=suites value=runner.suite choose=move |suite| app.workspace.suite.set(Some(suite)) />
+                </Show>
+                <Show when=move || !loaded.get()><div class="report">{not_loaded}</div></Show>
+                <Show when=move || shown.get()><TabPages loaded /></Show>
+            </div>
+        </section>
+    }
+}
+
+/// They start afresh with each pack and suite.
+#[component]
+fn TabPages(loaded: Memo<bool>) -> impl IntoView {
+    let app = expect_context::<App>();
+    let subject = move || [(app.workspace.opened.get(), app.workspace.suite.get())];
+    view! {
+        <For each=subject key=Clone::clone let:_subject>
+            {
+                let baseline = super::compare::first_results(app);
+                view! {
+                    <div hidden=move || !loaded.get()>
+                        <TabPage tab=Tab::Results><ResultList /></TabPage>
+                        <TabPage tab=Tab::Step><Stepper /></TabPage>
+                        <TabPage tab=Tab::Author><Author /></TabPage>
+                        <TabPage tab=Tab::Coverage><Coverage /><Generate /></TabPage>
+                        <TabPage tab=Tab::Mutants><Mutate /></TabPage>
+                        <TabPage tab=Tab::Compare><Compare baseline /></TabPage>
+                    </div>
+                }
+            }
+        </For>
+    }
+}

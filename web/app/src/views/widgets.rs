@@ -1,0 +1,91 @@
+//! Controls that several views use.
+
+use leptos::prelude::*;
+use leptos::{ev, html};
+use wasm_bindgen::JsCast;
+
+#[component]
+pub fn Button(
+    #[prop(into)] label: Signal<String>,
+    #[prop(into)] action: Callback<()>,
+    #[prop(optional)] class: &'static str,
+    #[prop(optional, into)] disabled: Signal<bool>,
+) -> impl IntoView {
+    view! {
+        <button type="button" class=format!("button {class}") disabled=disabled on:click=move |_| action.run(())>
+            {label}
+        </button>
+    }
+}
+
+/// A row of buttons, of which one is current.
+pub fn switcher<T: Copy + PartialEq + Send + Sync + 'static>(
+    class: &'static str,
+    label: &'static str,
+    current: RwSignal<T>,
+    choices: &[(T, &'static str)],
+) -> AnyView {
+    let buttons = choices.iter().map(|&(choice, name)| {
+        let is_current = move || (current.get() == choice).then_some("true");
+        view! { <button type="button" aria-current=is_current on:click=move |_| current.set(choice)>{name}</button> }
+    });
+    view! { <nav class=class aria-label=label>{buttons.collect_view()}</nav> }.into_any()
+}
+
+/// Buttons that drop down, and close on a choice, on Escape and when the pointer or focus goes elsewhere.
+#[component]
+pub fn Menu(label: &'static str, children: Children) -> impl IntoView {
+    let (menu, opener) = (NodeRef::<html::Details>::new(), NodeRef::<html::Summary>::new());
+    let close = move || menu.get_untracked().inspect(|menu| menu.set_open(false));
+    let close_if_outside = move |event: &web_sys::Event| {
+        let target = event.target().and_then(|target| target.dyn_into::<web_sys::Node>().ok());
+        if menu.get_untracked().is_some_and(|menu| !menu.contains(target.as_ref())) {
+            close();
+        }
+    };
+    let listeners = [
+        window_event_listener(ev::pointerdown, move |event| close_if_outside(&event)),
+        window_event_listener(ev::focusin, move |event| close_if_outside(&event)),
+    ];
+    on_cleanup(move || listeners.into_iter().for_each(WindowListenerHandle::remove));
+    let finish = move || {
+        close();
+        opener.get_untracked().map(|opener| opener.focus());
+    };
+    view! {
+        <details class="menu" node_ref=menu on:keydown=move |key| if key.key() == "Escape" { finish() }>
+            <summary class="button" node_ref=opener>{label}</summary>
+            <div on:click=move |_| finish()>{children()}</div>
+        </details>
+    }
+}
+
+/// A drop-down list of values with their labels.
+#[component]
+pub fn Choice(
+    label: &'static str,
+    #[prop(into)] options: Signal<Vec<(String, String)>>,
+    #[prop(into)] value: Signal<Option<String>>,
+    #[prop(into)] choose: Callback<(String,)>,
+) -> impl IntoView {
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <select on:change=move |event| choose.run((event_target_value(&event),))>
+                {move || option_list(options.get(), value.get().as_deref())}
+            </select>
+        </label>
+    }
+}
+
+pub fn option_list(options: Vec<(String, String)>, chosen: Option<&str>) -> AnyView {
+    let options = options.into_iter().map(|(value, label)| {
+        let selected = chosen == Some(value.as_str());
+        view! { <option value=value prop:selected=selected>{label}</option> }
+    });
+    options.collect_view().into_any()
+}
+
+pub fn problem(text: String) -> AnyView {
+    view! { <p class="problem-text" role="alert">{format!("✕ {text}")}</p> }.into_any()
+}

@@ -1,0 +1,48 @@
+//! A pack as a zip.
+
+use std::io::{Cursor, Read, Write};
+
+use zip::write::SimpleFileOptions;
+use zip::{ZipArchive, ZipWriter};
+
+use crate::{Bundle, Import, Imported, limits, path};
+
+pub fn is_zip(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"PK")
+}
+
+/// The sizes that a zip declares are not trusted: unpacking stops at the limit.
+pub fn from_zip(name: &str, bytes: &[u8]) -> Result<Imported, String> {
+    limits::check_size("the zip", bytes.len(), limits::PACK_BYTES)?;
+    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|error| format!("the zip is damaged ({error})"))?;
+    let mut import = Import::default();
+    for index in 0..archive.len() {
+        let file = archive.name_for_index(index).unwrap_or_default().replace('\\', "/");
+        let file = file.trim_start_matches("./");
+        if file.is_empty() || file.ends_with('/') {
+            continue;
+        }
+        path::check(file)?;
+        if path::is_wanted(file) {
+            let mut content = Vec::new();
+            let entry = archive.by_index(index).map_err(std::io::Error::from);
+            let read = entry.and_then(|entry| entry.take(import.room() as u64 + 1).read_to_end(&mut content));
+            read.map_err(|error| format!("{file} cannot be unpacked ({error})"))?;
+            import.add(file, content)?;
+        }
+    }
+    import.finish(name)
+}
+
+/// The files go in `folder`, which must be one harmless path segment.
+pub fn to_zip(bundle: &Bundle, folder: &str) -> Result<Vec<u8>, String> {
+    let write = || -> zip::result::ZipResult<_> {
+        let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+        for (file, text) in &bundle.files {
+            zip.start_file(format!("{folder}/{file}"), SimpleFileOptions::default())?;
+            zip.write_all(text.as_bytes())?;
+        }
+        zip.finish()
+    };
+    write().map(Cursor::into_inner).map_err(|error| format!("the zip cannot be written ({error})"))
+}

@@ -1,0 +1,15 @@
+//! A pack's files as the playground holds them, and the forms in which they travel.
+//!
+//! Every error is a message for the user.
+
+mod archive;
+mod bundle;
+mod import;
+pub mod limits;
+mod link;
+pub mod path;
+
+pub use archive::{from_zip, is_zip, to_zip};
+pub use bundle::Bundle;
+pub use import::{Import, Imported};
+pub use link::{LINK_PREFIX, from_fragment, to_fragment};

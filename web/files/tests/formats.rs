@@ -1,0 +1,103 @@
+//! Share links, zips and saved work: what is written comes back, and what is wrong is refused by name.
+
+use std::io::Write;
+
+use base64::Engine;
+use runthrough_files::{Bundle, Import, from_fragment, from_zip, limits, path, to_fragment, to_zip};
+
+fn bundle(files: &[(&str, &str)]) -> Bundle {
+    Bundle {
+        name: "desk".into(),
+        files: files.iter().map(|(file, text)| (file.to_string(), text.to_string())).collect(),
+    }
+}
+
+fn awkward() -> Bundle {
+    bundle(&[("pack.yaml", "\u{feff}name: café\r\n"), ("scenarios/返品 1.yaml", "user: </script>\n"), ("empty.md", "")])
+}
+
+#[test]
+fn a_pack_survives_a_link_a_zip_and_a_save() {
+    let pack = awkward();
+    assert_eq!(from_fragment(&to_fragment(&pack).unwrap()).unwrap(), pack);
+    assert_eq!(from_zip("other", &to_zip(&pack, "desk").unwrap()).unwrap().bundle, pack);
+    assert_eq!(Bundle::from_json(pack.to_json().as_bytes()).unwrap(), pack);
+}
+
+/// The samples are never regenerated: every release must open them.
+#[test]
+fn a_link_and_saved_work_of_format_1_still_open() {
+    let linked = from_fragment(include_str!("share-link-1.txt").trim()).unwrap();
+    assert_eq!(linked.name, "doorbell");
+    assert!(linked.files["scenarios/ring.yaml"].contains("state_is: answered"));
+    assert_eq!(Bundle::from_json(include_bytes!("saved-work-1.json")).unwrap(), linked);
+}
+
+#[test]
+fn a_link_cut_anywhere_is_refused() {
+    let link = to_fragment(&awkward()).unwrap();
+    for end in 0..link.len() {
+        assert!(from_fragment(&link[..end]).unwrap_err().contains("cut short"), "cut at {end}");
+    }
+}
+
+#[test]
+fn a_later_format_is_named() {
+    assert!(from_fragment("#pack=2.AAAA").unwrap_err().contains("format 2"));
+    assert!(Bundle::from_json(br#"{"format": 3}"#).unwrap_err().contains("format 3"));
+}
+
+#[test]
+fn what_unpacks_past_the_limit_is_refused() {
+    let spaces = " ".repeat(limits::PACK_BYTES + 1);
+    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(spaces.as_bytes()).unwrap();
+    let data = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(encoder.finish().unwrap());
+    assert!(from_fragment(&format!("#pack=1.{data}")).unwrap_err().contains("limit of 32 MiB"));
+
+    let half = &spaces[..limits::PACK_BYTES / 2 + 1];
+    let zip = to_zip(&bundle(&[("a.md", half), ("b.md", half)]), "desk").unwrap();
+    assert!(from_zip("desk", &zip).unwrap_err().contains("limit of 32 MiB"));
+}
+
+#[test]
+fn a_path_that_leaves_the_pack_is_refused() {
+    for file in ["../x.yaml", "a/../../x.yaml", "/etc/x", "C:/x", "a\\b", "a//b", ""] {
+        let json = bundle(&[(file, "")]).to_json();
+        assert!(Bundle::from_json(json.as_bytes()).unwrap_err().contains("not a path inside"), "{file}");
+    }
+    let zip = to_zip(&bundle(&[("../../x.yaml", "")]), "desk").unwrap();
+    assert!(from_zip("desk", &zip).unwrap_err().contains("not a path inside"));
+}
+
+#[test]
+fn secrets_and_output_stay_out_of_an_opened_pack() {
+    let files =
+        [".env", ".git/config", "out/results.json", "pack.yaml", "scenarios/out/a.yaml"].map(|file| (file, "x"));
+    let opened = from_zip("desk", &to_zip(&bundle(&files), "desk").unwrap()).unwrap().bundle;
+    assert_eq!(opened.files.keys().collect::<Vec<_>>(), ["pack.yaml", "scenarios/out/a.yaml"]);
+}
+
+#[test]
+fn a_scenario_that_is_not_utf8_is_refused_and_a_picture_is_named() {
+    let mut import = Import::default();
+    import.add("pack.yaml", b"name: a".to_vec()).unwrap();
+    import.add("logo.png", vec![0x89, 0xff]).unwrap();
+    assert!(import.add("scenarios/a.yaml", b"caf\xe9".to_vec()).unwrap_err().contains("not UTF-8"));
+    assert_eq!(import.finish("desk").unwrap().not_text, ["logo.png"]);
+}
+
+#[test]
+fn a_new_file_takes_no_other_file_or_folder() {
+    let pack = bundle(&[("pack.yaml", ""), ("scenarios/a.yaml", "")]);
+    for taken in ["pack.yaml", "pack.yaml/a", "scenarios"] {
+        assert!(pack.check_free(taken).unwrap_err().contains("already exists"), "{taken}");
+    }
+    assert_eq!(pack.check_free("scenarios/a.yml"), Ok(()));
+}
+
+#[test]
+fn a_suites_file_is_found_from_its_folder() {
+    assert_eq!(path::beside("pack.yaml", "a.yaml"), "a.yaml");
+    assert_eq!(path::beside("one/two/config.arena.yaml", "../shared/a.yaml"), "one/shared/a.yaml");
+}

@@ -1,0 +1,80 @@
+//! Finds and loads a suite among files held in memory.
+
+use runthrough_engine::files::{join, parent};
+use runthrough_engine::load::is_entry;
+use runthrough_engine::{Files, LoadOptions, MemoryFiles, Suite, load};
+use runthrough_messages::Project;
+use runthrough_results::{Diagnostic, Severity};
+
+/// The files, as seen from the folder of the chosen suite.
+#[derive(Clone)]
+pub struct Sources {
+    files: MemoryFiles,
+    /// The main file of each suite, those nearest the top first.
+    pub suites: Vec<String>,
+    /// The chosen suite's, or why there is none.
+    pub main: Result<String, String>,
+}
+
+impl Sources {
+    pub fn new(Project { files, suite }: Project) -> Self {
+        let files: MemoryFiles = files.into_iter().collect();
+        let mut suites: Vec<_> = files.list("").into_iter().filter(|path| is_entry(file_name(path))).collect();
+        suites.sort_by_key(|path| path.matches('/').count());
+        let main = match suite {
+            Some(path) if files.0.contains_key(&path) => Ok(path),
+            Some(path) => Err(format!("the suite {path} is not among the files")),
+            None => {
+                suites.first().cloned().ok_or_else(|| "there is no pack.yaml or *.arena.yaml among the files".into())
+            }
+        };
+        Self { files, suites, main }
+    }
+
+    /// The name of the suite's main file in its folder.
+    pub fn entry(&self) -> Result<&str, Vec<Diagnostic>> {
+        self.main.as_deref().map(file_name).map_err(|reason| vec![Diagnostic::new(Severity::Error, None, reason)])
+    }
+
+    pub fn load(&self) -> Result<Suite, Vec<Diagnostic>> {
+        load(self, self.entry()?, &LoadOptions::default())
+    }
+
+    /// As [`Self::load`], with the first error as a message.
+    pub fn load_or_say(&self) -> Result<Suite, String> {
+        self.load().map_err(first_error)
+    }
+
+    pub fn text(&self, path: &str) -> Option<&str> {
+        str::from_utf8(self.files.0.get(&self.resolve(path))?).ok()
+    }
+
+    pub fn write(&mut self, path: &str, text: String) {
+        self.files.0.insert(self.resolve(path), text.into());
+    }
+
+    fn resolve(&self, path: &str) -> String {
+        join(self.main.as_deref().map_or("", parent), path)
+    }
+}
+
+impl Files for Sources {
+    fn read(&self, path: &str) -> Result<Vec<u8>, String> {
+        self.files.read(&self.resolve(path))
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        let resolved = self.resolve(folder);
+        let below = |path: &String| join(folder, path[resolved.len()..].trim_start_matches('/'));
+        self.files.list(&resolved).iter().map(below).collect()
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub fn first_error(diagnostics: Vec<Diagnostic>) -> String {
+    let Some(first) = diagnostics.into_iter().min() else { return "the suite does not load".to_owned() };
+    first.hint.map_or_else(|| first.message.clone(), |hint| format!("{}; {hint}", first.message))
+}
