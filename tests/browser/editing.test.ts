@@ -1,0 +1,129 @@
+import { failing, passing, SCENARIO } from "./support/packs.ts";
+import { expect, test } from "./support/test.ts";
+
+test("it opens on an example that has run, and every other example runs", async ({ page, playground }) => {
+  await playground.open();
+  await expect(playground.headline).toHaveText(/^[1-9]\d* passed, 0 failed/);
+  await expect(page.locator(".run[open] .graph")).toBeVisible();
+  await expect(page.locator(".run[open] .event.assertion.passed").first()).toBeVisible();
+
+  await expect(playground.picker.locator("optgroup[label=Examples] option", { hasText: "orders" })).toBeAttached();
+  for (const example of await playground.picker.locator("option").allTextContents()) {
+    await playground.picker.selectOption(example);
+    await expect(page.locator(`.run-body[id^="run-${example}/"]`).first()).toBeAttached();
+    await expect(playground.headline).toHaveText(example === "forgotten-refund" ? /1 failed/ : / 0 failed/);
+  }
+});
+
+test("one click shows a failure, and the fix that it names turns it green", async ({ page, playground }) => {
+  await playground.open();
+  await playground.button("Show a failure").click();
+  await expect(playground.headline).toHaveText("1 passed, 1 failed");
+  await expect(page.locator(".run").first()).toContainText("Turn 2: store did not hold");
+  await playground.file("scripts/ledger.rhai").click();
+  await playground.retype("// store.refunds.push", "store.refunds.push(refund);");
+  await expect(playground.headline).toHaveText("2 passed, 0 failed");
+});
+
+test("an edit that fails is marked on its line, until it is fixed", async ({ page, playground }) => {
+  await playground.openFiles(passing);
+  await playground.retype("state_is: review", "- state_is: closed");
+  await expect(playground.headline).toHaveText("1 passed, 1 failed");
+  await expect(page.locator(".cm-line:has(.cm-lintRange-error)").first()).toContainText("state_is: closed");
+  await expect(playground.markedLine).toHaveAttribute("data-message", /expected: closed\s+actual: review/);
+  await expect(playground.file(SCENARIO).getByRole("img")).toBeVisible();
+
+  await playground.retype("state_is: closed", "- state_is: review");
+  await expect(playground.headline).toHaveText("2 passed, 0 failed");
+  await expect(page.locator(".cm-lintRange-error")).toHaveCount(0);
+});
+
+test("a pack that does not load shows why, and no earlier green", async ({ page, playground }) => {
+  await playground.openFiles(passing);
+  await playground.retype("state_is: review", "- state_is: reveiw");
+  await expect(playground.headline).toHaveText("The pack does not load, so nothing ran");
+  await expect(page.locator(".diagnostics:visible")).toContainText(/reveiw.*review/s);
+  await expect(page.locator(".cm-lintRange-error")).toHaveText("reveiw");
+  await expect(page.locator(".run:visible")).toHaveCount(0);
+});
+
+test("clicking a result goes to its line", async ({ page, playground }) => {
+  await playground.openFiles(failing);
+  await playground.file("pack.yaml").click();
+  await page.locator(".first-fault").getByRole("button", { name: SCENARIO }).click();
+  await expect(page.locator(".cm-activeLine")).toContainText("store: {refunds:");
+  await expect(playground.editor).toBeFocused();
+});
+
+test("keys, assertion types, states, events and tools are completed", async ({ page, playground }) => {
+  await playground.openFiles(passing);
+  const cases = [
+    ["name: broken-kettle", "desc", "description"],
+    ["state_is: review", "- never_ent", "never_entered"],
+    ["never_ent", "- state_is: esc", "escalated"],
+    ["state_is: esc", "- transition: {to: closed, event: Dis", "Disputed"],
+    ["transition: Found", "- transition: Wro", "WrongOrder"],
+    ["call: {find_order", "- call: {iss", "issue_refund"],
+  ] as const;
+  for (const [line, typed, offered] of cases) {
+    await playground.retype(line, typed);
+    // The schemas come from the worker, a moment after the first results.
+    await expect(async () => {
+      await page.keyboard.press("Control+Space");
+      await expect(page.locator(".cm-completionLabel").first()).toHaveText(offered, { timeout: 2000 });
+    }).toPass({ timeout: 20_000 });
+    await page.keyboard.press("Escape");
+  }
+});
+
+test("files are added, renamed, deleted and brought back", async ({ page, playground }) => {
+  await playground.openFiles(passing);
+  const name = async (button: string, path: string) => {
+    await playground.button(button).click();
+    await page.getByLabel("File path").fill(path);
+    await page.keyboard.press("Enter");
+  };
+  await name("New", "pack.yaml");
+  await expect(page.getByRole("alert")).toContainText("pack.yaml already exists");
+  await playground.button("Cancel").click();
+
+  await name("New", "scenarios/hello.yaml");
+  await playground.editor.click();
+  await page.keyboard.insertText("turns: [{user: Hi, model: [{say: Hello}], expect: [{state_is: intake}]}]");
+  await expect(playground.headline).toHaveText("3 passed, 0 failed");
+  await name("Rename", "scenarios/greeting.yaml");
+  await expect(page.locator(".run-name")).toHaveText(["broken-kettle", "greeting", "order-found"]);
+  await playground.button("Delete").click();
+  await expect(playground.headline).toHaveText("2 passed, 0 failed");
+  await playground.button("Undo").click();
+  await expect(playground.headline).toHaveText("3 passed, 0 failed");
+});
+
+test("a slow run is dropped for the edit after it", async ({ page, playground }) => {
+  const unnamed = passing[SCENARIO]?.replace("name: broken-kettle", "") ?? "";
+  const copies = Array.from({ length: 400 }, (_, index) => [`scenarios/copy-${index}.yaml`, unnamed] as const);
+  await playground.openFiles({ ...passing, ...Object.fromEntries(copies) });
+  await playground.file("scripts/ledger.rhai").click();
+  const running = page.waitForFunction(() => {
+    // eslint-disable-next-line @typescript-eslint/unbound-method -- It is called on the worker below.
+    const post = Worker.prototype.postMessage;
+    return new Promise((started) => {
+      Worker.prototype.postMessage = function (message: { args: unknown[] }) {
+        post.call(this, message);
+        if (JSON.stringify(message.args).includes("loop {}")) started(true);
+      };
+    });
+  });
+  await playground.retype("store.refunds.push", "loop {}");
+  await running;
+  await playground.retype("loop {}", "// Nothing is saved.");
+  await expect(playground.headline).toHaveText("1 passed, 401 failed");
+});
+
+test("a script that never ends is stopped, with its line marked", async ({ playground }) => {
+  await playground.openFiles(passing);
+  await playground.file("scripts/ledger.rhai").click();
+  await playground.retype("store.refunds.push", "loop {}");
+  await expect(playground.headline).toHaveText(/^1 passed.*(1 failed|1 could not finish)/);
+  await expect(playground.markedLine).toHaveAttribute("data-message", /operations/);
+});

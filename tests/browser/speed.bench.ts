@@ -1,0 +1,101 @@
+// Measures the site against its targets. Run it on a release build: `scripts/web build && npm run bench`.
+
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { gzipSync } from "node:zlib";
+import { strToU8, zipSync } from "fflate";
+import { runNatively, writePack } from "./support/native.ts";
+import { passing, sprawling } from "./support/packs.ts";
+import { linkFragment } from "./support/playground.ts";
+import { expect, SITE_FOLDER, test } from "./support/test.ts";
+
+const gzipped = (files: string[]) =>
+  files.reduce((sum, file) => sum + gzipSync(readFileSync(join(SITE_FOLDER, file))).length, 0);
+
+function print(name: string, samples: number[]): number {
+  const sorted = samples.toSorted((a, b) => a - b).map(Math.round);
+  const median = sorted[sorted.length >> 1] ?? NaN;
+  console.log(`${name}: median ${median} ms, worst ${sorted.at(-1) ?? NaN} ms, of ${sorted.length}`);
+  return median;
+}
+
+test("the site is at most 2 MB gzipped", () => {
+  const all = readdirSync(SITE_FOLDER, { recursive: true, encoding: "utf8" });
+  const bytes = gzipped(all.filter((file) => statSync(join(SITE_FOLDER, file)).isFile()));
+  console.log(`site: ${bytes} bytes gzipped, of which the engine ${gzipped(["runthrough-worker_bg.wasm"])}`);
+  expect(bytes).toBeLessThanOrEqual(2_000_000);
+});
+
+test("viewing a report does not load the engine", async ({ page, playground, site, traffic }) => {
+  await page.route(`${site}ci/results.json`, (route) =>
+    route.fulfill({ path: join(runNatively(writePack(passing)), "results.json") }),
+  );
+  await playground.open("?report=ci/results.json");
+  const paths = new Set(traffic.requests.map((url) => url.slice(site.length).split("?")[0] ?? ""));
+  const files = [...paths].filter((path) => !path.startsWith("ci/")).map((path) => path || "index.html");
+  console.log(`viewer: ${gzipped(files)} bytes gzipped`);
+  expect(files.join()).not.toContain("worker");
+});
+
+test("an edit to returns-desk shows its results within 100 ms of the debounce", async ({ page, playground }) => {
+  await playground.open("?pack=examples/returns-desk.json");
+  await playground.file("scenarios/full-case.yaml").click();
+  // From the request to the worker, to the frame after the results are in the page.
+  await page.evaluate(() => {
+    // eslint-disable-next-line @typescript-eslint/unbound-method -- It is called on the worker below.
+    const post = Worker.prototype.postMessage;
+    Worker.prototype.postMessage = function (message: unknown) {
+      performance.mark("sent");
+      post.call(this, message);
+    };
+    const panel = document.querySelector(".panel") ?? document.body;
+    new MutationObserver(() => {
+      if (panel.ariaBusy === "false")
+        requestAnimationFrame(() => setTimeout(() => performance.measure("edit", "sent")));
+    }).observe(panel, { attributeFilter: ["aria-busy"] });
+  });
+  const durations = () => page.evaluate(() => performance.getEntriesByName("edit").map(({ duration }) => duration));
+  await playground.editor.press("Control+Home");
+  for (let edits = 1; edits <= 21; edits++) {
+    // Each new line moves every position in the results.
+    await page.keyboard.insertText("\n");
+    await expect.poll(durations, { intervals: [400] }).toHaveLength(edits);
+  }
+  await expect(playground.headline).toHaveText(/ 0 failed/);
+  expect(print("edit", await durations())).toBeLessThanOrEqual(100);
+});
+
+test("a report of 1,000 runs on 30 states opens in under 2 s", async ({ page }) => {
+  const report = join(runNatively(writePack(sprawling(30, 1000))), "report.html");
+  const samples = [];
+  for (let round = 0; round < 5; round++) {
+    await page.goto("about:blank");
+    await page.goto(pathToFileURL(report).href);
+    const painted = () =>
+      new Promise<number>((done) =>
+        requestAnimationFrame(() =>
+          setTimeout(() => {
+            done(performance.now());
+          }),
+        ),
+      );
+    samples.push(await page.evaluate(painted));
+  }
+  await expect(page.locator(".run.passed")).toHaveCount(1000);
+  expect(print(`report of ${statSync(report).size} bytes`, samples)).toBeLessThan(2000);
+});
+
+test("a link or zip that unpacks to 400 MiB is refused within a second", async ({ page, playground, site }) => {
+  const spaces = " ".repeat(400 << 20);
+  const [link, zip] = [linkFragment({ "pack.yaml": spaces }), zipSync({ "pack.yaml": strToU8(spaces) })];
+  await playground.openFiles(passing);
+  const ways = { link: () => page.goto(site + link), zip: () => playground.pickFile("huge.zip", zip) };
+  for (const [name, open] of Object.entries(ways)) {
+    const start = performance.now();
+    await open();
+    await page.waitForFunction(() => document.querySelector(".notice")?.textContent.includes("over the limit"));
+    expect(print(`refusing a ${name}`, [performance.now() - start])).toBeLessThan(1000);
+    await playground.button("Dismiss").click();
+  }
+});

@@ -1,0 +1,28 @@
+// The command line, and packs on disk for it.
+
+import { spawnSync } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { test } from "@playwright/test";
+import type { Files } from "./playground.ts";
+
+const BINARY = resolve(process.env.RUNTHROUGH ?? "target/release/runthrough");
+
+/** Writes the files to a folder of the current test's own, and returns it. */
+export function writePack(files: Files, name = "pack"): string {
+  const folder = test.info().outputPath(name);
+  for (const [path, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), text);
+  }
+  return folder;
+}
+
+/** Runs the suite in `folder` as the playground does, with no network, and returns the folder of its reports. */
+export function runNatively(folder: string, formats = "json,html"): string {
+  const out = test.info().outputPath("out");
+  const options = ["--ci", "--offline", "--formats", formats, "--out", out];
+  const { error } = spawnSync(BINARY, ["run", folder, ...options], { stdio: "ignore" });
+  if (error) throw error;
+  return out;
+}
