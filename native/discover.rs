@@ -31,6 +31,11 @@ impl Found {
         files::join(&slashed(&self.root), "")
     }
 
+    #[cfg(feature = "cli")]
+    pub fn generate(&self, options: &LoadOptions) -> Result<runthrough_engine::generate::Generated, Vec<Diagnostic>> {
+        runthrough_engine::generate::generate(&Disk { root: self.root.clone(), threads: 1 }, &self.entry, options)
+    }
+
     pub fn load(&self, options: &LoadOptions, threads: usize) -> Result<Loaded, Vec<Diagnostic>> {
         runthrough_engine::script::set_stopwatch(|| cpu_time::ThreadTime::now().as_duration().as_millis() as u64);
         let mut suite = load(&Disk { root: self.root.clone(), threads }, &self.entry, options)?;

@@ -41,6 +41,7 @@ Examples:
   runthrough run                                  every suite below this folder
   runthrough run packs/support --watch            again on every save
   runthrough run --scenario refund --formats html
+  runthrough run --baseline main/results.json --min-coverage 100
   runthrough run --live --trials 5 --min-pass-rate 80 --token-cap 200000")]
     Run(Box<RunArgs>),
     /// Load suites and check their workflows, without running them
@@ -54,6 +55,14 @@ Examples:
         after_help = "Examples:\n  runthrough record packs/support --scenario refund\n  runthrough record --stale"
     )]
     Record(RecordArgs),
+    /// Plant small faults one at a time, and list those that the suite misses
+    Mutate(super::mutate::MutateArgs),
+    /// Write scenarios for the transitions that no passing run takes
+    Generate(super::generate::GenerateArgs),
+    /// Draw a workflow as Mermaid, DOT or SVG
+    Graph(super::graph::GraphArgs),
+    /// Compare two results.json files
+    Diff(super::diff::DiffArgs),
     /// Turn a results.json into other reports
     #[command(after_help = "Example:\n  runthrough report out/results.json")]
     Report(ReportArgs),
@@ -102,14 +111,17 @@ impl SuiteArgs {
 
     pub fn load(&self, explainer: &mut Explainer) -> Result<Vec<Loaded>, Refusal> {
         let found = self.find()?;
+        discover::load_all(&found, &self.load_options(&found)?, self.threads(), explainer).map_err(Refusal::Diagnostics)
+    }
+
+    pub fn load_options(&self, found: &[Found]) -> Result<LoadOptions, String> {
         let clock = self.clock.as_deref().filter(|time| !time.is_empty()).map(clock::parse_time).transpose();
-        let options = LoadOptions {
+        Ok(LoadOptions {
             clock: clock.map_err(|problem| format!("--clock or RUNTHROUGH_CLOCK: {problem}"))?,
             mock_provider: self.mock_provider,
-            mock_config: self.mock_config.as_deref().map(|path| discover::path_within(&found, path)),
+            mock_config: self.mock_config.as_deref().map(|path| discover::path_within(found, path)),
             functions: Vec::new(),
-        };
-        discover::load_all(&found, &options, self.threads(), explainer).map_err(Refusal::Diagnostics)
+        })
     }
 }
 
@@ -192,6 +204,9 @@ pub struct GateArgs {
     /// Fail if a run or a judge check is skipped
     #[arg(long, env = "RUNTHROUGH_DENY_SKIPS", value_parser = clap::builder::FalseyValueParser::new())]
     pub deny_skips: bool,
+    /// Fail if the passing runs of any suite take less of its transitions
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub min_coverage: Option<f64>,
 }
 
 #[derive(Args)]
@@ -204,6 +219,9 @@ pub struct RunArgs {
     /// Run again whenever a suite's files change
     #[arg(long)]
     pub watch: bool,
+    /// Show what changed since this results.json
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
     #[command(flatten)]
     pub filter: FilterArgs,
     #[command(flatten)]

@@ -2,11 +2,17 @@
 
 mod arena_index;
 mod args;
+mod coverage;
+mod diff;
+mod generate;
+mod graph;
 mod init;
+mod mutate;
 mod output;
 mod record;
 mod report;
 mod run;
+mod side_reports;
 mod summary;
 mod terminal;
 mod validate;
@@ -46,6 +52,10 @@ pub fn main() -> ExitCode {
         Command::Validate(args) => validate::validate(&args, &terminal),
         Command::Init(args) => init::init(&args, &terminal),
         Command::Record(args) => record::record(&args, &terminal),
+        Command::Mutate(args) => mutate::mutate(&args, &terminal),
+        Command::Generate(args) => generate::generate(&args, &terminal),
+        Command::Graph(args) => graph::graph(&args, &terminal),
+        Command::Diff(args) => diff::diff(&args, &terminal),
         Command::Report(args) => report::report(&args, &terminal),
         Command::Schema(args) => {
             terminal.line(&json::pretty(&json_schema(args.file.into())));

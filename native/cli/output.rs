@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use runthrough_engine::report::{self, Explainer};
 use runthrough_report::Extras;
-use runthrough_results::Results;
+use runthrough_results::{Diff, Results};
 
 use super::args::{Format, OutputArgs};
 pub use crate::disk::replace;
@@ -58,13 +58,17 @@ impl Reports {
         self.0.iter().map(|(_, path)| path)
     }
 
-    pub fn remove(&self) {
-        self.paths().filter(|path| path.is_file()).for_each(|path| drop(std::fs::remove_file(path)));
+    /// The baseline may be one of them, and is kept until there are new results to take its place.
+    pub fn remove(&self, baseline: Option<&Path>) {
+        self.paths()
+            .filter(|path| path.is_file() && !baseline.is_some_and(|baseline| is_same_file(baseline, path)))
+            .for_each(|path| drop(std::fs::remove_file(path)));
     }
 
     pub fn write(
         &self,
         results: &Results,
+        diff: Option<&Diff>,
         explainer: &Explainer,
         seconds: &BTreeMap<String, f64>,
     ) -> Result<(), String> {
@@ -73,8 +77,11 @@ impl Reports {
             let text = match format {
                 Format::Json => results.to_json(),
                 Format::Junit => report::junit(results, &plain, seconds),
-                Format::Markdown => report::markdown(results, &plain),
-                Format::Html => runthrough_report::report_html(results, Extras::default()),
+                Format::Markdown => {
+                    diff.map(|diff| report::diff_markdown(diff) + "\n").unwrap_or_default()
+                        + report::markdown(results, &plain).as_str()
+                }
+                Format::Html => runthrough_report::report_html(results, Extras { diff, mutants: None }),
             };
             replace(path, text.as_bytes())
         };
@@ -84,6 +91,10 @@ impl Reports {
     pub fn listing(&self) -> String {
         format!("wrote {}", self.paths().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "))
     }
+}
+
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
 /// Reads a `results.json` of any size.

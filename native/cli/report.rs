@@ -11,7 +11,7 @@ use super::terminal::Terminal;
 
 pub fn report(args: &ReportArgs, terminal: &Terminal) -> Outcome {
     let reports = Reports::in_folder(&args.out, &args.formats);
-    reports.write(&read_results(&args.results)?, &terminal.explainer(), &BTreeMap::new())?;
+    reports.write(&read_results(&args.results)?, None, &terminal.explainer(), &BTreeMap::new())?;
     terminal.line(&reports.listing());
     Ok(Conclusion::Passed)
 }

@@ -10,7 +10,7 @@ use runthrough_engine::run::{self, Job, Options, Played, Texts};
 use runthrough_results::{Results, Source};
 
 use super::args::{RunArgs, SuiteArgs};
-use super::output::Reports;
+use super::output::{Reports, read_results};
 use super::terminal::{Progress, Terminal};
 use super::{Outcome, Refusal, arena_index, summary};
 use crate::discover::Loaded;
@@ -26,10 +26,14 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
     let options =
         Options { live: args.live, trials: args.trials, min_pass_rate: args.min_pass_rate, ..args.filter.options() };
     // An earlier run's green report must not outlive a run that never happened.
-    let suites = prepare(args, &options, &mut explainer).inspect_err(|_| Reports::new(&args.output, &[]).remove())?;
+    let forget = |reports: &Reports| reports.remove(args.baseline.as_deref());
+    let read_baseline = || args.baseline.as_deref().map(read_results).transpose();
+    let (suites, baseline) = prepare(args, &options, &mut explainer)
+        .and_then(|suites| Ok((suites, read_baseline()?)))
+        .inspect_err(|_| forget(&Reports::new(&args.output, &[])))?;
     let reports =
         Reports::new(&args.output, &suites.iter().flat_map(|loaded| loaded.suite.formats.clone()).collect::<Vec<_>>());
-    reports.remove();
+    forget(&reports);
     let machine = args.caps.machine(args.offline);
     let jobs: Vec<_> = suites
         .iter()
@@ -57,7 +61,8 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
         texts.into_map(),
     );
     let conclusion = summary::conclude(&results, &args.gates, &explainer, terminal);
-    reports.write(&results, &explainer, &seconds)?;
+    let diff = baseline.map(|baseline| super::diff::against_baseline(baseline, &results, &options, terminal));
+    reports.write(&results, diff.as_ref(), &explainer, &seconds)?;
     write_arena_index(&suites, &results, &reports, started)?;
     terminal.line(&summary::last_lines(&results, conclusion, Some(started.elapsed()), &reports, terminal));
     if !args.watch {

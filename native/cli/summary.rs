@@ -8,6 +8,7 @@ use runthrough_engine::text::count;
 use runthrough_results::{Results, Source, Usage, Verdict};
 
 use super::args::GateArgs;
+use super::coverage;
 use super::output::Reports;
 use super::terminal::Terminal;
 
@@ -31,6 +32,7 @@ pub fn conclude(results: &Results, gates: &GateArgs, explainer: &Explainer, term
             printable(&format!("in {}, {reason}", run.title()))
         ));
     }
+    coverage::print(results, gates.min_coverage, explainer, terminal);
     let conclusion = outcome::conclude(results);
     let refuse = |message: String, conclusion| {
         terminal.complain("");
@@ -46,6 +48,10 @@ pub fn conclude(results: &Results, gates: &GateArgs, explainer: &Explainer, term
             refuse(format!("{}, and --deny-warnings is set", count(warnings.len(), "warning")), Conclusion::NothingRan)
         }
         Conclusion::NothingRan => refuse("nothing ran, as every run was skipped".to_owned(), conclusion),
+        Conclusion::Passed => match gates.min_coverage.and_then(|least| coverage::shortfall(results, least)) {
+            Some((message, conclusion)) => refuse(message, conclusion),
+            None => conclusion,
+        },
         _ => conclusion,
     }
 }

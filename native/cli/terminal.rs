@@ -74,6 +74,13 @@ impl Terminal {
         Conclusion::NothingRan
     }
 
+    /// On a terminal, a line that the next one replaces; `None` clears it.
+    pub fn status(&self, text: Option<String>) {
+        if self.is_interactive {
+            self.write(&format!("{CLEAR_LINE}{}", text.unwrap_or_default()), true);
+        }
+    }
+
     pub fn clear_screen(&self) {
         self.write(if self.is_interactive { "\x1b[2J\x1b[H" } else { "\n" }, true);
     }

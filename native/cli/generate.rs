@@ -1,0 +1,100 @@
+//! `runthrough generate`.
+
+use std::io::Write;
+use std::path::Path;
+
+use clap::Args;
+use runthrough_engine::files::join;
+use runthrough_engine::generate::Generated;
+use runthrough_engine::outcome::Conclusion;
+use runthrough_engine::report::{Explainer, Style, describe_edge, printable};
+use runthrough_engine::text::{count, shell_word};
+
+use super::args::SuiteArgs;
+use super::terminal::Terminal;
+use super::{Outcome, Refusal};
+use crate::pool;
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  runthrough generate packs/support
+  runthrough generate --dry-run
+
+No file is ever overwritten. Each new scenario is played first, and written only if it passes.")]
+pub struct GenerateArgs {
+    #[command(flatten)]
+    suites: SuiteArgs,
+    /// Print the files, and write none
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn generate(args: &GenerateArgs, terminal: &Terminal) -> Outcome {
+    let mut explainer = terminal.explainer();
+    if args.suites.load(&mut explainer)?.iter().all(|loaded| loaded.suite.workflow.is_none()) {
+        return Err("there is no workflow, so there are no transitions to cover".to_owned().into());
+    }
+    let found = args.suites.find()?;
+    let options = args.suites.load_options(&found)?;
+    let plans = pool::map(&found, args.suites.threads(), |place| place.generate(&options), |_| {});
+    for (place, plan) in found.iter().zip(plans) {
+        let folder = place.folder();
+        let generated = plan.map_err(|errors| {
+            Refusal::Diagnostics(errors.iter().map(|error| explainer.diagnostic(&folder, error)).collect())
+        })?;
+        if args.dry_run {
+            let show = |(path, text): &(String, String)| format!("would write {}:\n\n{text}", join(&folder, path));
+            generated.files.iter().for_each(|file| terminal.line(&printable(&show(file))));
+        } else {
+            write_all(&place.root, &generated.files)?;
+            generated
+                .files
+                .iter()
+                .for_each(|(path, _)| terminal.line(&printable(&format!("wrote {}", join(&folder, path)))));
+        }
+        terminal.line(&describe(&generated, &explainer));
+    }
+    Ok(Conclusion::Passed)
+}
+
+/// All of them or none, as an Arena's files need each other.
+fn write_all(root: &Path, files: &[(String, String)]) -> Result<(), String> {
+    let mut created = Vec::new();
+    for (path, text) in files {
+        let path = root.join(path);
+        let opened =
+            path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::File::create_new(&path));
+        created.extend(opened.is_ok().then(|| path.clone()));
+        if let Err(error) = opened.and_then(|mut file| file.write_all(text.as_bytes())) {
+            created.iter().for_each(|path| drop(std::fs::remove_file(path)));
+            return Err(format!("cannot write {}: {error}", path.display()));
+        }
+    }
+    Ok(())
+}
+
+fn describe(generated: &Generated, explainer: &Explainer) -> String {
+    let Generated { pack, missed, uncovered, entry, .. } = generated;
+    let mut text = String::new();
+    for (edge, reason) in uncovered {
+        let line = format!("{} ({})\n  {reason}", describe_edge(edge), explainer.place(pack, &edge.at));
+        text += &format!("{} {}\n", (explainer.paint)(Style::Doubtful, "not covered:"), printable(&line));
+    }
+    let mut outcome = match *missed as usize {
+        0 => format!("{pack}: no transition is missed, so there is nothing to generate"),
+        missed => format!(
+            "{pack}: new scenarios cover {} of {}",
+            missed - uncovered.len(),
+            count(missed, "missed transition")
+        ),
+    };
+    if let Some(entry) = entry {
+        let path = shell_word(&join(explainer.folder(pack), entry));
+        outcome += &format!(
+            "\nAn Arena runs only what it lists, and yours was not changed. Try the copy that lists the new files:\n  \
+             runthrough run {path}\nTo keep them, add its new `scenarios` and `providers` items to your own."
+        );
+    }
+    text + printable(&outcome).as_ref()
+}
