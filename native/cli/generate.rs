@@ -32,12 +32,19 @@ pub struct GenerateArgs {
 
 pub fn generate(args: &GenerateArgs, terminal: &Terminal) -> Outcome {
     let mut explainer = terminal.explainer();
-    if args.suites.load(&mut explainer)?.iter().all(|loaded| loaded.suite.workflow.is_none()) {
-        return Err("there is no workflow, so there are no transitions to cover".to_owned().into());
-    }
+    args.suites.load(&mut explainer)?;
     let found = args.suites.find()?;
     let options = args.suites.load_options(&found)?;
     let plans = pool::map(&found, args.suites.threads(), |place| place.generate(&options), |_| {});
+    if plans.iter().all(|plan| plan.as_ref().is_ok_and(|generated| generated.obstacle.is_some())) {
+        return Err(plans
+            .iter()
+            .flatten()
+            .map(|generated| describe(generated, &explainer))
+            .collect::<Vec<_>>()
+            .join("\n")
+            .into());
+    }
     for (place, plan) in found.iter().zip(plans) {
         let folder = place.folder();
         let generated = plan.map_err(|errors| {
@@ -76,6 +83,9 @@ fn write_all(root: &Path, files: &[(String, String)]) -> Result<(), String> {
 
 fn describe(generated: &Generated, explainer: &Explainer) -> String {
     let Generated { pack, missed, uncovered, entry, .. } = generated;
+    if let Some(obstacle) = generated.obstacle {
+        return printable(&format!("{pack}: nothing can be generated: {obstacle}")).into_owned();
+    }
     let mut text = String::new();
     for (edge, reason) in uncovered {
         let line = format!("{} ({})\n  {reason}", describe_edge(edge), explainer.place(pack, &edge.at));

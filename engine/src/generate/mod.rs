@@ -24,6 +24,8 @@ pub struct Generated {
     pub pack: String,
     /// Each path, in the suite's folder, with its text. No such file exists yet.
     pub files: Vec<(String, String)>,
+    /// Why no scenario can be generated for this suite at all.
+    pub obstacle: Option<&'static str>,
     /// How many transitions the suite missed.
     pub missed: u32,
     /// Each of those that the new scenarios leave uncovered, and why.
@@ -35,11 +37,21 @@ pub struct Generated {
 /// Plans scenarios for the suite whose root file is `entry`. It writes nothing: that is for the host.
 pub fn generate(files: &dyn Files, entry: &str, options: &LoadOptions) -> Result<Generated, Vec<Diagnostic>> {
     let suite = crate::load(files, entry, options)?;
-    let pack = run_offline(&suite, &Options::default()).packs.remove(0);
-    let mut generated = Generated { pack: pack.name, ..Generated::default() };
-    let (Some(workflow), Some(graph), Some(coverage)) = (&suite.workflow, pack.workflow, pack.coverage) else {
-        return Ok(generated);
+    let mut generated = Generated { pack: suite.name.clone(), ..Generated::default() };
+    let Some(workflow) = &suite.workflow else {
+        return Ok(Generated {
+            obstacle: Some("it has no workflow, so there are no transitions to cover"),
+            ..generated
+        });
     };
+    if suite.agent.is_some() {
+        return Ok(Generated {
+            obstacle: Some("an outside agent makes its own transitions, so no script can steer it"),
+            ..generated
+        });
+    }
+    let graph = workflow.graph();
+    let coverage = run_offline(&suite, &Options::default()).packs.remove(0).coverage.unwrap_or_default();
     let mut wanted: BTreeSet<usize> = coverage.transitions.missed.iter().map(|index| *index as usize).collect();
     generated.missed = wanted.len() as u32;
     if wanted.is_empty() {

@@ -60,8 +60,12 @@ pub fn play_baseline(suite: &Suite) -> Baseline {
 }
 
 /// Why a job is not one that the engine plays by itself, from a script or a recording.
-fn is_outside(_suite: &Suite, job: &Job) -> Option<&'static str> {
-    (job.source == Source::Live).then_some("the model is live")
+fn is_outside(suite: &Suite, job: &Job) -> Option<&'static str> {
+    match () {
+        () if job.target.is_transcript() => Some("a transcript cannot be played again"),
+        () if suite.agent.is_some() => Some("the agent is an outside one"),
+        () => (job.source == Source::Live).then_some("the model is live"),
+    }
 }
 
 fn needed_network(suite: &Suite, job: &Job, run: &Run) -> bool {
