@@ -60,7 +60,9 @@ impl Reports {
 
     /// The baseline may be one of them, and is kept until there are new results to take its place.
     pub fn remove(&self, baseline: Option<&Path>) {
+        let index = self.index_path().filter(|path| is_arena_index(path));
         self.paths()
+            .chain(&index)
             .filter(|path| path.is_file() && !baseline.is_some_and(|baseline| is_same_file(baseline, path)))
             .for_each(|path| drop(std::fs::remove_file(path)));
     }
@@ -95,6 +97,11 @@ impl Reports {
 
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+/// `index.json` is a common name, so another file of that name is left alone.
+fn is_arena_index(path: &Path) -> bool {
+    path.is_file() && std::fs::read_to_string(path).is_ok_and(|text| text.contains("\"run_ids\""))
 }
 
 /// Reads a `results.json` of any size.

@@ -256,6 +256,11 @@ impl Range {
     pub fn holds(self, count: usize) -> bool {
         count >= self.min && self.max.is_none_or(|max| count <= max)
     }
+
+    /// As in "at most 1 call" and "2 to 3 calls".
+    pub fn of(self, noun: &str) -> String {
+        format!("{self} {noun}{}", if self.max.unwrap_or(self.min) == 1 { "" } else { "s" })
+    }
 }
 
 impl std::fmt::Display for Range {

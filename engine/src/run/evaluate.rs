@@ -88,7 +88,8 @@ impl<H: Host> Conversation<'_, H> {
         if holds {
             self.turn.unexpected.retain(|(call, _)| !evidence.contains(call));
         }
-        let hint = hint.filter(|_| !holds && !assertion.negated);
+        let hints = hint.filter(|_| !assertion.negated).into_iter().chain(self.unplayed_turns());
+        let hint = hints.reduce(|own, more| format!("{own}\n{more}")).filter(|_| !holds);
         let detail = Detail {
             message: assertion.message.clone(),
             expected: Some(expected),
@@ -102,6 +103,13 @@ impl<H: Host> Conversation<'_, H> {
             absent_keys: check.absent_keys.clone(),
             ..result(assertion, verdict, detail)
         });
+    }
+
+    /// Why a closing assertion may fail through no fault of its own.
+    fn unplayed_turns(&self) -> Option<String> {
+        let is_early = self.turn_number.is_none() && !std::ptr::eq(self.turn.script?, self.scenario.turns.last()?);
+        is_early
+            .then(|| format!("the run stopped after turn {}, so the later turns were not played", self.turns_played))
     }
 
     fn conclude(&mut self, result: AssertionResult) {

@@ -115,6 +115,8 @@ fn a_tool_that_is_unknown_or_not_allowed_gets_a_warning() {
     let ran = arena_turn(SPEAKS, "1: {tool_calls: [name: erase]}, 2: ok").run().warns("does not offer it");
     assert_eq!(ran.each("tool_result", "error"), json!([null]));
     arena_turn("{type: tools_not_called, params: {tools: [erace]}}", "1: ok").run().warns("did you mean `erase`?");
+    let chaos = "role: user, chaos: {tool_failures: [{tool: fnid, mode: error}]}";
+    sound().edit("case.yaml", "role: user", chaos).run().warns("unknown tool `fnid`");
     let suite = sound().append("arena.yaml", "  skills: [path: skills]");
     suite.file("skills/a/SKILL.md", "---\nname: a\nallowed-tools: shred\n---\nGo.").run().warns("unknown tool `shred`");
 }

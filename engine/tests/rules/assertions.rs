@@ -250,12 +250,12 @@ fn a_failure_skips_later_turns_but_not_its_siblings_or_the_closing_assertions() 
             "turns:
   - {user: a, model: [say: x], expect: [state_is: closed, content_includes: x]}
   - {user: b, model: [say: y], expect: [content_includes: y]}
-expect: [completed: false]",
+expect: [completed: false, content_includes: y]",
         )
         .run()
-        .fails("after turn 1");
-    assert_eq!(ran.each("assertion", "verdict"), json!(["failed", "passed", "passed"]));
-    assert_eq!(ran.each("assertion", "turn"), json!([1, 1, null]));
+        .fails("hint: the run stopped after turn 1, so the later turns were not played");
+    assert_eq!(ran.each("assertion", "verdict"), json!(["failed", "passed", "passed", "failed"]));
+    assert_eq!(ran.each("assertion", "turn"), json!([1, 1, null, null]));
 }
 
 #[test]

@@ -41,6 +41,7 @@ fn writes_reach_the_store_at_any_depth() {
         ("store.n += 0.5; store[\"n\"] *= 2; store.n", json!(3)),
         ("store.order.lines.for_each(|| store.n += this); store.n", json!(7)),
         ("store.order.lines.filter(|line| line > store.n)", json!([2, 3])),
+        ("let items = [1, 2]; let all = items; items.filter(|item| item < all.len())", json!([1])),
         ("let same = store; same.n = 8; store.n", json!(8)),
         ("[store.remove(\"n\"), \"n\" in store, store.n]", json!([1, false, null])),
         ("store.missing?.id; store.keys()", json!(["n", "note", "order", "refunds"])),

@@ -31,7 +31,7 @@ pub const TYPES: &[AssertionType] = &[
             if range.min == 0 && max.is_none() {
                 params.cannot_fail("`min_calls` is 0 and there is no `max_calls`");
             }
-            each_called(params.texts("tool_names"), range, "successful calls", move |call| {
+            each_called(params.texts("tool_names"), range, "successful call", move |call| {
                 let succeeded = call.error.is_none_or(|error| lenient && error == ToolErrorKind::InvalidArguments);
                 succeeded && (!with_arguments || call.arguments.as_object().is_some_and(|map| !map.is_empty()))
             })
@@ -45,7 +45,7 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Calls,
         build: |params| {
             let range = Range { min: params.count("min_calls").unwrap_or(1).max(1), max: None };
-            each_called(params.texts("tool_names"), range, "calls", |_| true)
+            each_called(params.texts("tool_names"), range, "call", |_| true)
         },
     },
     AssertionType {
@@ -70,7 +70,7 @@ pub const TYPES: &[AssertionType] = &[
             let (tool, range) = (params.text("tool"), params.range("min", "max")?);
             test(move |view| {
                 let made = view.calls_to(tool.as_deref()).count();
-                let expected = format!("{range} calls to {}", tool.as_deref().unwrap_or("any tool"));
+                let expected = format!("{} to {}", range.of("call"), tool.as_deref().unwrap_or("any tool"));
                 Finding::new(range.holds(made), expected, count(made, "call"))
             })
         },
@@ -110,7 +110,7 @@ pub const TYPES: &[AssertionType] = &[
         params: &[required(&["agents"], Kind::Tools)],
         example: "[lookup_order]",
         needs: Needs::Calls,
-        build: |params| each_called(params.texts("agents"), Range { min: 1, max: None }, "calls", |_| true),
+        build: |params| each_called(params.texts("agents"), Range { min: 1, max: None }, "call", |_| true),
     },
     AssertionType {
         names: &["agent_not_invoked"],
@@ -138,7 +138,7 @@ fn each_called(
         let is_over = made.iter().any(|(_, made)| range.max.is_some_and(|max| *made > max));
         let met = if is_over { 0 } else { made.iter().filter(|(_, made)| range.holds(*made)).count() };
         let actual = recent(&made, ", ", "", |(tool, made)| format!("{made} to `{tool}`"));
-        Finding::ratio(met, tools.len(), format!("{range} {noun} to {}", names(&tools)), actual).hint(|| {
+        Finding::ratio(met, tools.len(), format!("{} to {}", range.of(noun), names(&tools)), actual).hint(|| {
             let failed = view.calls().iter().rfind(|call| call.error.is_some() && tools.contains(&call.name));
             Some(failed.map_or_else(|| format!("the calls were: {}", view.show_calls()), describe_failure))
         })

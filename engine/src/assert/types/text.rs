@@ -107,7 +107,7 @@ pub const TYPES: &[AssertionType] = &[
             test(move |view| {
                 let counts = || view.answers().map(|reply| sentences(&reply.text));
                 let found = counts().find(|count| !range.holds(*count)).or(counts().last()).unwrap_or(0);
-                Finding::new(range.holds(found), format!("{range} sentences"), count(found, "sentence"))
+                Finding::new(range.holds(found), range.of("sentence"), count(found, "sentence"))
             })
         },
     },

@@ -68,7 +68,7 @@ pub const TYPES: &[AssertionType] = &[
             let (state, range) = (params.text("state")?, params.range("min", "max")?);
             test(move |view| {
                 let visits = view.path().filter(|visited| *visited == state).count();
-                Finding::new(range.holds(visits), format!("{range} visits to {state}"), count(visits, "visit"))
+                Finding::new(range.holds(visits), format!("{} to {state}", range.of("visit")), count(visits, "visit"))
             })
         },
     },
@@ -190,7 +190,14 @@ fn way_to(view: &View<'_>, wanted: &str) -> Option<String> {
     {
         return Some(format!("{way}, but no such transition was committed"));
     }
-    view.moves().iter().rev().find_map(|step| Some(format!("{}, but {}", way_from(&step.from)?, sent(step))))
+    let missed =
+        view.moves().iter().rev().find_map(|step| Some(format!("{}, but {}", way_from(&step.from)?, sent(step))));
+    missed.or_else(|| {
+        let step = last?;
+        let edge = view.workflow?.state(&step.from)?.exits().find(|edge| edge.event == step.event)?;
+        let event = edge.event.as_ref()?;
+        Some(format!("`{}` has no edge to `{wanted}`; at {}, `{event}` leads to `{}`", step.from, edge.span, edge.to))
+    })
 }
 
 fn path_is(params: &Params<'_>) -> Option<Test> {

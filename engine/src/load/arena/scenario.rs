@@ -272,7 +272,10 @@ fn turn(
             return None;
         }
     };
-    Some((Turn { expect, faults: faults(fields), ..Turn::new(node.span(), speaker) }, provider))
+    Some((
+        Turn { expect, faults: faults(fields, &context.vocabulary.tools), ..Turn::new(node.span(), speaker) },
+        provider,
+    ))
 }
 
 fn message(fields: Fields<'_>, config: Option<&Config>, scenario: &mut Scenario) -> Option<Template> {
@@ -302,7 +305,14 @@ fn persona(context: &Context<'_>, fields: Fields<'_>) -> Option<Persona> {
     Some(Persona { min_turns, max_turns: turns("max_turns").max(min_turns), ..persona.clone() })
 }
 
-fn faults(fields: Fields<'_>) -> Vec<ToolFault> {
+fn faults(fields: Fields<'_>, tools: &[String]) -> Vec<ToolFault> {
+    let tool_name = |node: Node<'_>| {
+        let name = node.string()?;
+        if !tools.contains(&name) {
+            node.unknown(Severity::Warning, "tool", tools);
+        }
+        Some(name)
+    };
     let failures =
         fields.fields("chaos", &["tool_failures"]).into_iter().flat_map(|chaos| chaos.items("tool_failures"));
     let chaos = failures.filter_map(|node| {
@@ -313,7 +323,7 @@ fn faults(fields: Fields<'_>) -> Vec<ToolFault> {
             return None;
         };
         Some(ToolFault {
-            tool: failure.require("tool")?.string()?,
+            tool: tool_name(failure.require("tool")?)?,
             message: failure.text("message").unwrap_or(stock).to_owned(),
             probability: failure
                 .get("probability")
@@ -322,12 +332,12 @@ fn faults(fields: Fields<'_>) -> Vec<ToolFault> {
                 .unwrap_or(1.0),
         })
     });
-    let consent = fields.entries("consent_overrides").filter_map(|(tool, _, answer)| {
+    let consent = fields.entries("consent_overrides").filter_map(|(_, tool, answer)| {
         let message = answer.choice(
             "consent",
             &[("grant", None), ("deny", Some("consent denied")), ("timeout", Some("consent timeout"))],
         )??;
-        Some(ToolFault { tool: tool.to_owned(), message: message.to_owned(), probability: 1.0 })
+        Some(ToolFault { tool: tool_name(tool)?, message: message.to_owned(), probability: 1.0 })
     });
     chaos.chain(consent).collect()
 }
