@@ -3,7 +3,10 @@
 mod agent_http;
 mod agent_model;
 mod agent_process;
+mod broken_packs;
+mod commands;
 mod fake_provider;
 mod live;
+mod pitfalls;
 mod support;
 mod transcripts;
