@@ -5,6 +5,7 @@ mod agent_model;
 mod agent_process;
 mod broken_packs;
 mod commands;
+mod docs;
 mod fake_provider;
 mod live;
 mod pitfalls;

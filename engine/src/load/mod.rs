@@ -15,7 +15,7 @@ use crate::model::Suite;
 use crate::yaml::Sink;
 use crate::{Files, files};
 pub use graph_checks::check_graph;
-pub use native::{SchemaKind, json_schema};
+pub use native::{SchemaKind, json_schema, key_reference};
 pub(crate) use snippet::read_assertion;
 pub use vocabulary::{Patterns, Vocabulary};
 

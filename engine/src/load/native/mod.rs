@@ -5,6 +5,7 @@ mod checks;
 mod keys;
 mod picoflow;
 mod providers;
+mod reference;
 mod roles;
 mod scenario;
 mod schema;
@@ -27,6 +28,7 @@ use crate::model::{Callable, Format, Policy, Provider, Rules, Suite, Waiver, Wor
 use crate::replay::Masks;
 use crate::script::Scripts;
 use crate::yaml::{Fields, Node, Sink};
+pub use reference::key_reference;
 pub use schema::{SchemaKind, json_schema};
 
 const FORMAT: u32 = 1;

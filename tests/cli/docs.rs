@@ -1,0 +1,154 @@
+//! The docs' examples run, and their generated parts are up to date.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::support::Project;
+
+/// What follows this line in a page is generated.
+const GENERATED: &str = "<!-- Generated from here on. To rewrite it: UPDATE_DOCS=1 cargo test --test cli docs -->\n";
+
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(in_repository(path)).unwrap_or_else(|error| panic!("{path}: {error}")).replace('\r', "")
+}
+
+fn pages() -> Vec<String> {
+    let names = in_repository("docs").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+    let paths = names.map(|name| format!("docs/{}", name.display())).filter(|path| path.ends_with(".md"));
+    paths.chain(["README.md".to_owned()]).collect()
+}
+
+struct Example {
+    language: String,
+    /// The line above the fence.
+    marker: String,
+    text: String,
+}
+
+impl Example {
+    /// The path in a marker such as `<!-- from: packs/support/pack.yaml -->`.
+    fn path(&self, word: &str) -> Option<&str> {
+        self.marker.strip_prefix(&format!("<!-- {word}: "))?.strip_suffix(" -->")
+    }
+}
+
+/// The fenced blocks of a page's hand-written part.
+fn examples(page: &str) -> Vec<Example> {
+    let text = read(page);
+    let (mut lines, mut marker, mut found) = (text.split(GENERATED).next().unwrap().lines(), "", Vec::new());
+    while let Some(line) = lines.next() {
+        if let Some(language) = line.trim_start().strip_prefix("```") {
+            let body = lines.by_ref().take_while(|line| line.trim() != "```").flat_map(|line| [line, "\n"]);
+            found.push(Example {
+                language: language.to_owned(),
+                marker: marker.trim().to_owned(),
+                text: body.collect(),
+            });
+        }
+        marker = line;
+    }
+    found
+}
+
+/// A page's `file` examples. Several for one path are joined; with no suite among them, they join the starter pack.
+fn project_of(page: &str) -> Option<Project> {
+    let mut files = BTreeMap::<String, String>::new();
+    for example in examples(page) {
+        if let Some(path) = example.path("file") {
+            files.entry(path.to_owned()).or_default().push_str(&example.text);
+        }
+    }
+    let project = (!files.is_empty()).then(|| Project::new(&[]))?;
+    if !files.keys().any(|path| runthrough_engine::load::is_entry(path)) {
+        project.run("init").exits(0);
+    }
+    files.iter().for_each(|(path, text)| project.write(path, text));
+    Some(project)
+}
+
+#[test]
+fn every_yaml_or_rhai_example_says_how_it_is_tested() {
+    for page in pages() {
+        for example in examples(&page).iter().filter(|example| ["yaml", "yml", "rhai"].contains(&&*example.language)) {
+            let is_marked = example.path("from").or(example.path("file")).is_some();
+            assert!(is_marked, "{page}: put `<!-- from: PATH -->` or `<!-- file: PATH -->` above\n{}", example.text);
+        }
+    }
+}
+
+#[test]
+fn each_excerpt_is_in_its_file_at_some_indentation() {
+    for page in pages() {
+        for example in examples(&page) {
+            let Some(path) = example.path("from") else { continue };
+            let indented = |width| {
+                let pad = |line: &str| format!("{}{line}\n", " ".repeat(if line.is_empty() { 0 } else { width }));
+                example.text.lines().map(pad).collect::<String>()
+            };
+            let source = read(path);
+            assert!((0..16).any(|width| source.contains(&indented(width))), "{page}: {path} lacks\n{}", example.text);
+        }
+    }
+}
+
+#[test]
+fn each_pages_files_pass_or_are_skipped_for_want_of_a_model() {
+    for page in pages() {
+        let Some(project) = project_of(&page) else { continue };
+        let finished = project.run("run --offline --deny-warnings");
+        let is_skipped = finished.text.contains("every run was skipped");
+        assert!(finished.code == 0 || is_skipped, "{page}:\n{}", finished.text);
+    }
+}
+
+#[test]
+fn the_pull_request_gate_passes_a_sound_pack_and_stops_a_broken_one() {
+    let project = project_of("docs/ci.md").unwrap();
+    let workflow = project.read(".github/workflows/agent-tests.yml");
+    let commands: Vec<_> = workflow.lines().filter_map(|line| Some(line.split_once("run: runthrough ")?.1)).collect();
+    let codes = || commands.iter().map(|command| project.run(command).code).collect::<Vec<_>>();
+    assert_eq!(codes(), [0, 0]);
+    assert!(project.read("out/results.md").contains("1 passed"));
+    project.edit("scenarios/order-status.yaml", "state_is: helping", "state_is: finished");
+    assert_eq!(codes(), [0, 1]);
+}
+
+#[track_caller]
+fn assert_generated(page: &str, wanted: &str) {
+    let text = read(page);
+    let (head, found) = text.split_once(GENERATED).unwrap();
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(in_repository(page), [head, GENERATED, wanted].concat()).unwrap();
+    } else {
+        assert!(found == wanted, "{page} is out of date; run UPDATE_DOCS=1 cargo test --test cli docs");
+    }
+}
+
+#[test]
+fn the_assertion_reference_is_up_to_date() {
+    assert_generated("docs/assertions.md", &runthrough_engine::report::assertion_reference());
+}
+
+#[test]
+fn the_key_reference_is_up_to_date() {
+    assert_generated("docs/format.md", &runthrough_engine::load::key_reference());
+}
+
+#[test]
+fn the_flag_reference_is_up_to_date() {
+    let project = Project::new(&[]);
+    let help =
+        |command: &str| project.run(&format!("{command} --help")).exits(0).text.replace("runthrough.exe", "runthrough");
+    let overview = help("");
+    let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let commands = listed.map_while(|line| line.split_whitespace().next()).filter(|command| *command != "help");
+    let section = |command| {
+        let text: String = help(command).lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
+        format!("\n### `runthrough {command}`\n\n```text\n{text}```\n")
+    };
+    assert_generated("docs/cli.md", &commands.map(section).collect::<String>());
+}
