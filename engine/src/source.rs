@@ -80,9 +80,7 @@ impl Span {
     pub fn location(&self) -> Location {
         let Position { line, column, length } = self.position;
         let text = prefix(self.file.line(line), EXCERPT_CHARS).trim_end();
-        // A provider's key may be written in its file, and excerpts travel into reports.
-        let excerpt =
-            text.split_once("api_key").map_or_else(|| text.to_owned(), |(before, _)| format!("{before}api_key…"));
+        let excerpt = without_key(text);
         let length = if length > 0 { length } else { (excerpt.chars().count() as u32 + 1).saturating_sub(column) };
         Location { file: self.file.path.clone(), line, column, length, excerpt }
     }
@@ -102,4 +100,15 @@ impl std::fmt::Debug for Span {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         std::fmt::Display::fmt(self, f)
     }
+}
+
+/// A provider's key may be written in a file, and excerpts travel into reports, so a line ends where one begins.
+fn without_key(line: &str) -> String {
+    let is_in_key = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    let is_key = |at: &usize| {
+        !line[..*at].ends_with(is_in_key) && line[*at..].chars().take_while(|c| is_in_key(*c)).count() >= 24
+    };
+    let by_shape = line.match_indices("sk-").map(|(at, _)| at).find(is_key);
+    let by_name = line.find("api_key").map(|at| at + "api_key".len());
+    by_shape.into_iter().chain(by_name).min().map_or_else(|| line.to_owned(), |at| format!("{}…", &line[..at]))
 }

@@ -114,3 +114,24 @@ fn a_suite_with_a_live_tool_is_recorded_replayed_and_goes_stale() {
     project.edit("config.arena.yaml", "promptly", "slowly");
     project.run("run").exits(1).says("+ Look up their orders slowly.").says("config.arena.yaml:10:30");
 }
+
+#[test]
+fn a_replay_warns_that_it_covers_only_one_perturbation() {
+    let desk = arena("type: ollama");
+    desk.project.edit("config.arena.yaml", "A1?", "{id}?\n          perturbations: {id: [A1, B2]}");
+    desk.run("record").exits(0);
+    desk.run("run").exits(0).says("only the first variant");
+    desk.run("run --live").exits(0).says("1 replayed, 2 live");
+}
+
+#[test]
+fn self_play_is_recorded_and_replayed() {
+    let desk = arena("type: ollama");
+    let cast = "  self_play:\n    persona_specs: {curt: {system_prompt: Be curt.}}\n    roles: [{id: customer, provider: main}]\n";
+    desk.append("config.arena.yaml", &format!("        - {{role: customer, persona: curt, turns: 2}}\n{cast}"));
+    desk.run("record").exits(0);
+    let requests = desk.server.requests();
+    assert_eq!(requests.iter().filter(|request| request.system().starts_with("Be curt.")).count(), 2);
+    desk.run("run").exits(0).says("1 replayed");
+    assert_eq!((crate::support::events(&desk.first_run(), "user").len(), desk.asked()), (3, requests.len()));
+}

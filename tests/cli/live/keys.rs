@@ -68,3 +68,12 @@ fn a_redirect_is_not_followed() {
     desk.run_order().exits(3).says("HTTP 307");
     assert!(elsewhere.requests().is_empty());
 }
+
+#[test]
+fn an_error_does_not_quote_a_key_that_is_written_on_its_line() {
+    for setting in ["api_key: a1B2c3D4e5", "key: sk-proj-a1B2c3D4e5F6g7H8i9J0"] {
+        let desk = Desk::new(clerk);
+        desk.configure(setting);
+        desk.run("run").exits(2).says("pack.yaml:22").never_says("a1B2");
+    }
+}
