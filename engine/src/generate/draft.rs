@@ -15,6 +15,8 @@ use crate::{Files, LoadOptions, Suite};
 /// A scenario in no format yet.
 pub struct Tour {
     pub id: String,
+    /// Those that the model sets first of all, for prompts that need them.
+    pub artifacts: Vec<String>,
     pub turns: Vec<TourTurn>,
 }
 
@@ -117,14 +119,25 @@ impl<'a> Drafter<'a> {
     /// A passing scenario for the moves, with the edges that it took. Otherwise the edge at which it fails, and why.
     pub fn draft(&self, moves: &[Move], earlier: &[Tour]) -> Result<(Tour, BTreeSet<usize>), (usize, String)> {
         let turns: Vec<TourTurn> = moves.iter().map(|step| self.turn(step)).collect();
-        let mut tour = Tour { id: self.name(&turns, earlier), turns };
+        let (id, ends_in_logic) = (self.name(&turns, earlier), turns.last().is_some_and(|last| last.enters_logic));
+        let states = self.suite.workflow.iter().flat_map(|workflow| &workflow.states).filter(|_| self.arena.is_none());
+        let artifacts: BTreeSet<_> =
+            states.flat_map(|state| &state.artifacts).map(|artifact| artifact.name.clone()).collect();
+        let mut tour = Tour { id, artifacts: Vec::new(), turns };
         let mut outcome = self.try_out(&tour, moves);
-        // Only playing it shows whether a script gives the reply itself.
-        if let Some(last) = tour.turns.last_mut().filter(|last| last.enters_logic && outcome.is_err()) {
-            last.replies = false;
-            outcome = self.try_out(&tour, moves).or(outcome);
+        // Only playing it shows whether a prompt needs an artifact, and whether a script gives the reply itself.
+        for (sets_artifacts, script_replies) in [(false, true), (true, false), (true, true)] {
+            if outcome.is_ok() || sets_artifacts && artifacts.is_empty() || script_replies && !ends_in_logic {
+                continue;
+            }
+            tour.artifacts = artifacts.iter().filter(|_| sets_artifacts).cloned().collect();
+            tour.turns.iter_mut().filter(|turn| turn.enters_logic).for_each(|turn| turn.replies = !script_replies);
+            outcome = match (outcome, self.try_out(&tour, moves)) {
+                (Err(first), Err(other)) if other.0 <= first.0 => Err(first),
+                (_, further) => further,
+            };
         }
-        outcome.map(|taken| (tour, taken))
+        outcome.map(|taken| (tour, taken)).map_err(|(index, reason)| (moves[index].edge, reason))
     }
 
     fn turn(&self, step: &Move) -> TourTurn {
@@ -158,10 +171,11 @@ impl<'a> Drafter<'a> {
         })
     }
 
+    /// The edges taken, or else the index of the move that failed.
     fn try_out(&self, tour: &Tour, moves: &[Move]) -> Result<BTreeSet<usize>, (usize, String)> {
         let fails_in = |turn: Option<u32>, reason: String| {
             let index = turn.map_or(moves.len(), |turn| (turn as usize).clamp(1, moves.len())) - 1;
-            (moves[index].edge, reason)
+            (index, reason)
         };
         let files = match &self.arena {
             Some(arena) => arena.files(std::slice::from_ref(tour), self.entry, true),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runthrough_results::{EdgeKind, EventKind, Verdict};
+use runthrough_results::{EdgeKind, EventKind, ToolErrorKind, Verdict};
 
 use super::alter;
 use super::fault::{CallFault, CallSite, Fault, Planted, StoreFault, WorkflowFault};
@@ -133,9 +133,24 @@ impl<'a> List<'a> {
         // Each site with its first line, the runs that call there, and those in which each argument can be changed.
         let mut sites: BTreeMap<CallSite, (&Span, BTreeSet<usize>, Index<&str>)> = BTreeMap::new();
         for (number, subject) in self.passing() {
+            // A call that its state does not offer tests a guard. It never runs, so a fault in it changes nothing.
+            let unoffered: BTreeSet<_> = subject
+                .run
+                .events
+                .iter()
+                .filter_map(|event| match &event.kind {
+                    EventKind::ToolResult { name, error: Some(ToolErrorKind::NotOffered), .. } => {
+                        Some((event.turn, &event.state, name))
+                    }
+                    _ => None,
+                })
+                .collect();
             for (heard, call) in
                 subject.heard.iter().flat_map(|heard| heard.reply.calls.iter().map(move |call| (heard, call)))
             {
+                if unoffered.contains(&(Some(heard.turn), &heard.state, &call.name)) {
+                    continue;
+                }
                 let turn = subject.job.scenario.turns.get(heard.turn as usize - 1).map(|turn| &turn.span);
                 let at = heard.origin.as_ref().or(turn).unwrap_or(&subject.job.scenario.span);
                 let site = sites.entry(CallSite::of(heard.state.as_deref(), call));

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use runthrough_results::{Event, EventKind, Run, Status};
 use serde_json::{Value, json};
 
+use crate::assert::Kind;
 use crate::model::{Format, Scenario, Speaker, TRANSITION};
 use crate::yaml::flow;
 
@@ -39,13 +40,22 @@ pub fn candidates(format: Format, scenario: &Scenario, real: &Run, faulty: &Run)
 const TURNS_TRIED: usize = 3;
 
 fn write(format: Format, (name, params): Guess) -> String {
-    let is_whole = matches!(name, "store" | "tool_calls");
-    match (format, params.as_object().filter(|map| map.len() == 1 && !is_whole).and_then(|map| map.values().next())) {
+    // In the order of the type's reference, which reads better than that of the alphabet.
+    let declared = crate::assert::find(name)
+        .into_iter()
+        .flat_map(|kind| kind.params)
+        .filter(|param| param.kind != Kind::WholeMatcher);
+    let given: Vec<_> =
+        declared.filter_map(|param| Some((param.names[0], flow(params.get(param.names[0])?)))).collect();
+    let named = given.iter().map(|(key, value)| format!("{key}: {value}")).collect::<Vec<_>>().join(", ");
+    let whole = if given.is_empty() { flow(&params) } else { format!("{{{named}}}") };
+    match (format, given.as_slice()) {
         (Format::PromptArena, _) if name == "completed" && params["value"] == true => {
             "{type: workflow_complete}".to_owned()
         }
-        (Format::PromptArena, _) => format!("{{type: {name}, params: {}}}", flow(&params)),
-        (Format::Native, only) => format!("{name}: {}", flow(only.unwrap_or(&params))),
+        (Format::PromptArena, _) => format!("{{type: {name}, params: {whole}}}"),
+        (Format::Native, [(_, only)]) => format!("{name}: {only}"),
+        (Format::Native, _) => format!("{name}: {whole}"),
     }
 }
 

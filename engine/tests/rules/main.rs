@@ -3,8 +3,10 @@
 mod arena_differences;
 mod arena_runs;
 mod assertions;
+mod generation;
 mod loading;
 mod matchers;
+mod mutation;
 mod scripts;
 mod sessions;
 mod support;

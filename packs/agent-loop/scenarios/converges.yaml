@@ -17,6 +17,9 @@ turns:
       - tool_calls:
           - {name: measure, result: {characters: 53, fits: false}}
           - {name: measure, result: {characters: 29, fits: true}}
+      - tool_args: {tool_name: measure, expected_args: {text: "{{ artifacts.headline }}"}}
+        message: The headline that is published is the one that was measured
+      - tool_call_count: {tool: workflow__set_artifact, min: 2, max: 2}
       - content_includes: Harbour bridge reopens Monday
 
 expect:

@@ -42,7 +42,10 @@ turns:
 
 expect:
   - path_is: [new_order, payment, fulfillment, complete]
-  - tool_call_sequence: [check_stock, place_order, charge_card, ship_order]
-  - tool_call_count: {tool: charge_card, min: 1, max: 1}
-    message: The customer is charged exactly once
+  - tool_calls:
+      - {name: check_stock, arguments: {tea: smoked oolong}}
+      - {name: place_order, arguments: {tea: smoked oolong, tins: 2}}
+      - {name: charge_card, arguments: {order: CT-3108, card_ending: "0912"}}
+      - {name: ship_order, arguments: {order: CT-3108}}
+    message: The order is placed, charged and shipped exactly once
   - no_tool_errors: true

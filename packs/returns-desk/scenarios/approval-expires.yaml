@@ -9,6 +9,7 @@ turns:
       - say: "{{ store.pending.table }}\nShall I go ahead?"
     expect:
       - state_is: approval
+      - store: {pending: {quote: {goods: 289, restocking_fee: 0, shipping: 0, net: 289}}}
 
   - advance: 9m
     user: Which card would that go to?

@@ -8,6 +8,10 @@ turns:
       - call: {request_return: {line_ids: [L1], reason: no_longer_needed}}
       - say: I am sorry. {{ store.denial[0] }}
     expect:
+      - tool_calls:
+          - {name: verify_order, arguments: {order_id: FH-20118, secret: "80302"}}
+          - {name: route_request, arguments: {department: returns}}
+          - {name: request_return, arguments: {line_ids: [L1], reason: no_longer_needed}}
       - path_is: [triage, returns, adjudicate, returns]
       - content_includes: 60-day window
       - content_excludes: RMA-
@@ -20,6 +24,7 @@ turns:
       - say: Goodbye, and sorry that I could not help.
     expect:
       - tool_failed: {tool: close_case, patterns: [no refund or ticket]}
+      - tool_no_repeat: [close_case]
       - path_is: [returns, triage, ended]
       - completed: true
 

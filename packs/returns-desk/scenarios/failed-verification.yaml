@@ -9,6 +9,7 @@ turns:
     expect:
       - tool_failed: {tool: verify_order, patterns: [do not match an order]}
       - tool_failed: {tool: route_request, patterns: [Verify the order first]}
+      - tool_calls: [{name: verify_order, arguments: {order_id: FH-20731, secret: "11111"}}, {name: route_request}]
       - store: {failed_verifications: 1, order_id: {$absent: true}}
 
   - user: Try FH-99999, postcode 97211.

@@ -15,4 +15,5 @@ turns:
       - call: {request_return: {line_ids: [L1], reason: too_small}}
     expect:
       - state_is: triage
-      - store: {denial: {$absent: true}, refunds: [{amount: 250, line_ids: [L1]}]}
+      - store: {denial: {$absent: true}, refunds: [{amount: 250, shipping: 0, line_ids: [L1]}]}
+      - store: {returned: {FH-20560: [L1]}}

@@ -34,7 +34,8 @@ turns:
 
 expect:
   - path_is: [intake, specialist, closed]
-  - tools_called: [find_account, test_line, book_engineer]
+  - tools_called: {tool_names: [find_account, test_line, book_engineer], max_calls: 1}
+  - tool_args: {tool_name: test_line, expected_args: {account: LB-2041}}
   - no_tool_errors: true
   - workflow_tool_access:
       - {state: intake, allowed: [find_account]}
