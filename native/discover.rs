@@ -54,6 +54,8 @@ impl Found {
         suite.scenarios.retain(|scenario| {
             self.only.is_empty() || self.only.iter().any(|part| is_within(&scenario.span.file.path, part))
         });
+        // Waivers are about the whole suite: with a part of it they would seem to match no mutant.
+        suite.waivers.retain(|_| self.only.is_empty());
         Ok(Loaded { suite, root: self.root.clone() })
     }
 }

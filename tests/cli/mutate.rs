@@ -138,6 +138,7 @@ fn a_waiver_that_matches_nothing_is_an_error_and_one_that_is_not_needed_is_named
     let project = desk();
     project.edit("pack.yaml", "tools:\n", "waived_mutants:\n  edge_removed/a/Nxet: Harmless.\ntools:\n");
     project.run("mutate").exits(2).says("matches no mutant").says("pack.yaml:15:3");
+    project.run("mutate scenarios/through.yaml").exits(0);
     project.edit("pack.yaml", "Nxet", "Next");
     project.run("mutate").exits(0).says("edge_removed/a/Next: the suite catches it, so its waiver can go");
 }
