@@ -19,7 +19,6 @@ pub fn register(engine: &mut Engine) {
     engine.register_fn("round", |value: Decimal| round(value, 0));
     engine.register_fn("round", round);
     engine.register_fn("round", |value: INT| value).register_fn("round", |value: INT, _: INT| value);
-    rhai::FuncRegistration::new("sort").with_purity(false).register_into_engine(engine, sort);
     engine.register_fn("money", |value: Dynamic| amount(&value).map(|amount| money::format(amount, "$")));
     engine.register_fn("money", |value: Dynamic, symbol: &str| {
         amount(&value).map(|amount| money::format(amount, symbol))
@@ -57,19 +56,7 @@ fn round(value: Decimal, places: INT) -> Answer<Decimal> {
     Ok(value.round_dp_with_strategy(places, RoundingStrategy::MidpointAwayFromZero))
 }
 
-/// Rhai's own refuses whole numbers beside decimals, as in `[289, 14.95]`.
-fn sort(items: &mut rhai::Array) -> Answer<()> {
-    if items.iter().all(|item| item.is_string() || item.is_char()) {
-        items.sort_by_cached_key(Dynamic::to_string);
-    } else if items.iter().all(|item| amount(item).is_ok()) {
-        items.sort_by_cached_key(|item| amount(item).ok());
-    } else {
-        return Err("`sort` needs numbers or texts; for others, pass it a closure".into());
-    }
-    Ok(())
-}
-
-fn amount(value: &Dynamic) -> Answer<Decimal> {
+pub fn amount(value: &Dynamic) -> Answer<Decimal> {
     let amount = value.as_decimal().or_else(|_| value.as_int().map(Decimal::from));
     amount.map_err(|kind| format!("an amount must be a number, not {kind}").into())
 }

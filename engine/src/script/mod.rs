@@ -4,6 +4,7 @@ mod convert;
 mod frame;
 mod library;
 mod sandbox;
+mod sorting;
 mod strict;
 
 use std::collections::BTreeMap;

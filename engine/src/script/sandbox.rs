@@ -51,6 +51,7 @@ pub fn engine() -> Engine {
     });
     super::frame::register(&mut engine);
     super::library::register(&mut engine);
+    super::sorting::register(&mut engine);
     super::strict::register(&mut engine);
     engine
 }

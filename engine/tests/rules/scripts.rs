@@ -101,6 +101,26 @@ fn money_is_exact() {
 }
 
 #[test]
+fn sorting_takes_decimals_and_hides_no_error() {
+    let lines =
+        "let lines = [#{ id: 1, price: 0.5 }, #{ id: 2, price: 3 }, #{ id: 3, price: 0.25 }, #{ id: 4, price: 3 }];";
+    assert_values([
+        (&format!("{lines} lines.sort(|a, b| a.price - b.price); lines.map(|line| line.id)"), json!([3, 1, 2, 4])),
+        (&format!("{lines} lines.order_by(|a, b| a.price > b.price).map(|line| line.id)"), json!([2, 4, 1, 3])),
+        ("let all = [1, 3, 2, 5]; all.dedup(|a, b| a % 2 == b % 2); all", json!([1, 2, 5])),
+        ("[1, 2.5, 2].order_desc()", json!([2.5, 2, 1])),
+        ("let all = []; for n in 0..200 { all.push(n); } all.sort(|a, b| (a + b) % 3 - 1); all.len()", json!(200)),
+    ]);
+    assert_errors([
+        (&format!("{lines} lines.sort(|a, b| a.prise - b.prise)"), "Function not found: - ((), ())"),
+        (&format!("{lines} lines.sort(|a, b| a)"), "must return a number"),
+        ("[1, 1].dedup(|a, b| { throw \"no\" })", "threw: no"),
+        (&format!("{lines} lines.sort()"), "only numbers or texts"),
+        ("data.prices.sizes.sort()", "cannot be called on constant"),
+    ]);
+}
+
+#[test]
 fn dates_count_in_utc_calendar_days() {
     assert_values([
         ("[now, date(now)]", json!(["2027-07-15T00:00:00Z", "2027-07-15"])),
