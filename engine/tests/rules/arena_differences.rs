@@ -141,3 +141,34 @@ fn an_unmet_when_skips_a_closing_assertion() {
     let ran = sound().append("case.yaml", closing).run().passes();
     assert_eq!(ran.each("assertion", "verdict"), json!(["passed", "skipped"]));
 }
+
+#[test]
+fn a_prompt_is_filled_in_as_far_as_it_can_be_also_in_a_workflow() {
+    let prompt = "system_template: '{{shop}}|{{rules}}|{{spare}}|{{workflow_context}}|{{lost}}'
+      variables: [{name: spare, required: false}]
+      fragments: [{name: rules, path: rules.txt}]";
+    let suite = arena_turn(SPEAKS, &format!("1: {}, 2: ok", transition("Again"))).with_arena_workflow();
+    let suite = suite.edit("arena.yaml", "system_template: Help.", prompt).file("rules.txt", "Be kind.");
+    let ran = suite.append("case.yaml", "  variables: {shop: A}").run().warns("`{{lost}}`");
+    assert_eq!(ran.prompts(), ["A|Be kind.|||{{lost}}", "A|Be kind.||note|{{lost}}"]);
+}
+
+#[test]
+fn of_two_transitions_in_one_round_the_last_is_taken() {
+    let call = |event| format!("{{name: workflow__transition, arguments: {{event: {event}, context: note}}}}");
+    let checks = "{type: path_is, params: {path: [open, second]}}, {type: not, params: {type: workflow_complete}}";
+    let suite = arena_turn(checks, &format!("1: {{tool_calls: [{}, {}]}}, 2: ok", call("Again"), call("Pass")));
+    assert_eq!(suite.with_arena_workflow().run().passes().each("transition_refused", "event"), json!(["Again"]));
+}
+
+#[test]
+fn validators_that_upstream_misapplies_fire_when_they_should() {
+    let fired = |validator: &str| {
+        let suite = sound().edit("arena.yaml", "validators: []", &format!("validators: [{validator}]"));
+        suite.with_mock_judge(r#"{"score": 1}"#).run().passes().each("guardrail", "type")
+    };
+    assert_eq!(fired("{type: max_sentences, params: {max_sentences: 1}}"), json!(["max_sentences"]));
+    assert_eq!(fired("{type: banned_words, params: {words: [real], match_mode: word_boundary}}"), json!([]));
+    assert_eq!(fired("type: toxicity"), json!([]));
+    assert_eq!(fired(SPEAKS), json!([]));
+}
