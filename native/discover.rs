@@ -22,6 +22,9 @@ pub struct Found {
 
 pub struct Loaded {
     pub suite: Suite,
+    /// Of the content of its files.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only shards use it"))]
+    pub digest: u64,
     pub root: PathBuf,
 }
 
@@ -33,12 +36,13 @@ impl Found {
 
     #[cfg(feature = "cli")]
     pub fn generate(&self, options: &LoadOptions) -> Result<runthrough_engine::generate::Generated, Vec<Diagnostic>> {
-        runthrough_engine::generate::generate(&Disk { root: self.root.clone(), threads: 1 }, &self.entry, options)
+        runthrough_engine::generate::generate(&Disk::new(&self.root, 1), &self.entry, options)
     }
 
     pub fn load(&self, options: &LoadOptions, threads: usize) -> Result<Loaded, Vec<Diagnostic>> {
         runthrough_engine::script::set_stopwatch(|| cpu_time::ThreadTime::now().as_duration().as_millis() as u64);
-        let mut suite = load(&Disk { root: self.root.clone(), threads }, &self.entry, options)?;
+        let disk = Disk::new(&self.root, threads);
+        let mut suite = load(&disk, &self.entry, options)?;
         let is_within = |file: &str, part: &String| {
             file.strip_prefix(part.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
@@ -56,7 +60,7 @@ impl Found {
         });
         // Waivers are about the whole suite: with a part of it they would seem to match no mutant.
         suite.waivers.retain(|_| self.only.is_empty());
-        Ok(Loaded { suite, root: self.root.clone() })
+        Ok(Loaded { suite, digest: disk.digest.into_inner(), root: self.root.clone() })
     }
 }
 

@@ -3,16 +3,28 @@
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use runthrough_engine::{Files, limits};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use runthrough_engine::{Files, limits, text};
 
 pub struct Disk {
-    pub root: PathBuf,
-    pub threads: usize,
+    root: PathBuf,
+    threads: usize,
+    /// The sum of the hashes of all that was read, which does not depend on the order.
+    pub digest: AtomicU64,
+}
+
+impl Disk {
+    pub fn new(root: &Path, threads: usize) -> Self {
+        Self { root: root.to_owned(), threads, digest: AtomicU64::new(0) }
+    }
 }
 
 impl Files for Disk {
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
-        read_at_most(&self.root.join(path), limits::FILE_BYTES + 1)
+        let bytes = read_at_most(&self.root.join(path), limits::FILE_BYTES + 1)?;
+        self.digest.fetch_add(text::stable_hash(&bytes), Ordering::Relaxed);
+        Ok(bytes)
     }
 
     fn list(&self, folder: &str) -> Vec<String> {

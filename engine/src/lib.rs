@@ -24,6 +24,7 @@ pub mod replay;
 pub mod report;
 pub mod run;
 pub mod script;
+pub mod shard;
 pub mod source;
 pub mod template;
 pub mod text;

@@ -18,7 +18,7 @@ pub fn assemble(
     checks.sort_by(|a, b| (&a.pack, &a.name).cmp(&(&b.pack, &b.name)));
     for pack in &mut packs {
         let own: Vec<&Run> = runs.iter().filter(|run| run.pack == pack.name).collect();
-        pack.warnings.retain(|warning| !warning.message.starts_with(NEVER_PRESENT));
+
         pack.warnings.extend(keys_never_present(&own));
         pack.coverage = crate::coverage::measure(pack, &own);
     }
@@ -141,6 +141,11 @@ fn assertions_meet_their_thresholds(runs: &[&Run]) -> bool {
     failures
         .values()
         .all(|(share, failed)| share.is_some_and(|share| reaches(runs.len() - failed.len(), runs.len(), share)))
+}
+
+/// Takes back the warnings that [`assemble`] added.
+pub(crate) fn drop_derived_warnings(pack: &mut Pack) {
+    pack.warnings.retain(|warning| !warning.message.starts_with(NEVER_PRESENT));
 }
 
 const NEVER_PRESENT: &str = "`$absent` may be checking a misspelt key";

@@ -79,8 +79,8 @@ pub fn names<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
 }
 
 /// A hash that must stay the same in every release: shards, generated ids and stored texts depend on it.
-pub fn stable_hash(text: &str) -> u64 {
-    xxhash_rust::xxh3::xxh3_64(text.as_bytes())
+pub fn stable_hash(content: impl AsRef<[u8]>) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(content.as_ref())
 }
 
 /// [`stable_hash`] as 16 hex digits.

@@ -8,6 +8,8 @@ use runthrough_engine::report::Explainer;
 use runthrough_engine::run::Options;
 use runthrough_engine::{LoadOptions, clock, limits};
 
+use runthrough_results::Gates;
+
 use super::Refusal;
 use crate::discover::{self, Found, Loaded};
 use crate::host::Machine;
@@ -63,6 +65,8 @@ Examples:
     Graph(super::graph::GraphArgs),
     /// Compare two results.json files
     Diff(super::diff::DiffArgs),
+    /// Join the results of all shards into those of one run, and apply the gates
+    Merge(super::shards::MergeArgs),
     /// Turn a results.json into other reports
     #[command(after_help = "Example:\n  runthrough report out/results.json")]
     Report(ReportArgs),
@@ -93,7 +97,7 @@ pub struct SuiteArgs {
     mock_config: Option<PathBuf>,
     /// What `now` is, in place of any pack's or scenario's clock
     #[arg(long, value_name = "TIME", env = "RUNTHROUGH_CLOCK")]
-    clock: Option<String>,
+    pub clock: Option<String>,
     /// How many runs at once [default: the cores, or 8 if any run waits on a network]
     #[arg(short, long, alias = "concurrency", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
@@ -206,7 +210,13 @@ pub struct GateArgs {
     pub deny_skips: bool,
     /// Fail if the passing runs of any suite take less of its transitions
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    pub min_coverage: Option<f64>,
+    min_coverage: Option<f64>,
+}
+
+impl GateArgs {
+    pub fn gates(&self) -> Gates {
+        Gates { deny_warnings: self.deny_warnings, deny_skips: self.deny_skips, min_coverage: self.min_coverage }
+    }
 }
 
 #[derive(Args)]
@@ -222,6 +232,9 @@ pub struct RunArgs {
     /// Show what changed since this results.json
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
+    /// Run only part I of N; `runthrough merge` joins the parts and applies the gates
+    #[arg(long, value_name = "I/N", value_parser = super::shards::parse, help_heading = "Selection")]
+    pub shard: Option<(u32, u32)>,
     #[command(flatten)]
     pub filter: FilterArgs,
     #[command(flatten)]

@@ -36,7 +36,7 @@ pub fn print(results: &Results, least: Option<f64>, explainer: &Explainer, termi
             text += &format!("\n  and {} more, listed in the Markdown and HTML reports", gaps.len() - listed);
         }
     }
-    if !text.is_empty() && results.shard.is_none() {
+    if !text.is_empty() {
         terminal.line(&printable(&text));
     }
 }
@@ -44,9 +44,7 @@ pub fn print(results: &Results, least: Option<f64>, explainer: &Explainer, termi
 /// Why the gate is not met, and what that comes to. Each pack must meet it, so that one cannot hide another.
 pub fn shortfall(results: &Results, least: f64) -> Option<(String, Conclusion)> {
     let unusable = |reason: &str| Some((format!("--min-coverage is set, but {reason}"), Conclusion::NothingRan));
-    if results.shard.is_some() {
-        return unusable("a shard covers only its part; set it on `runthrough merge`");
-    }
+
     let measured: Vec<_> = results.packs.iter().filter_map(|pack| Some((&pack.name, percent(pack)?))).collect();
     if measured.is_empty() {
         return unusable("no suite has a transition to cover");

@@ -12,6 +12,7 @@ mod output;
 mod record;
 mod report;
 mod run;
+mod shards;
 mod side_reports;
 mod summary;
 mod terminal;
@@ -56,6 +57,7 @@ pub fn main() -> ExitCode {
         Command::Generate(args) => generate::generate(&args, &terminal),
         Command::Graph(args) => graph::graph(&args, &terminal),
         Command::Diff(args) => diff::diff(&args, &terminal),
+        Command::Merge(args) => shards::merge(&args, &terminal),
         Command::Report(args) => report::report(&args, &terminal),
         Command::Schema(args) => {
             terminal.line(&json::pretty(&json_schema(args.file.into())));

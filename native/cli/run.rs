@@ -35,14 +35,15 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
         Reports::new(&args.output, &suites.iter().flat_map(|loaded| loaded.suite.formats.clone()).collect::<Vec<_>>());
     forget(&reports);
     let machine = args.caps.machine(args.offline);
-    let jobs: Vec<_> = suites
+    let mut jobs: Vec<_> = suites
         .iter()
         .flat_map(|loaded| run::plan(&loaded.suite, &options).into_iter().map(move |job| (loaded, job)))
         .collect();
-    let checks: Vec<_> = suites
+    let mut checks: Vec<_> = suites
         .iter()
         .flat_map(|loaded| run::selected_checks(&loaded.suite, &options).iter().map(move |check| (loaded, check)))
         .collect();
+    let shard = super::shards::select(args, &suites, &mut jobs, &mut checks);
     let mut progress = terminal.progress(checks.len() + jobs.len(), args.ci, any_waits(&jobs));
     let checks = pool::map(
         &checks,
@@ -54,13 +55,16 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
     let played = play_all(&jobs, &args.suites, &machine, &texts, &mut progress);
     let seconds: BTreeMap<_, _> = played.iter().map(|(played, seconds)| (played.run.id(), *seconds)).collect();
     let runs = played.into_iter().map(|(played, _)| played.run).collect();
-    let results = outcome::assemble(
+    let mut results = outcome::assemble(
         suites.iter().map(|loaded| loaded.suite.describe()).collect(),
         runs,
         checks,
         texts.into_map(),
     );
-    let conclusion = summary::conclude(&results, &args.gates, &explainer, terminal);
+    if let Some(shard) = shard {
+        runthrough_engine::shard::mark(&mut results, shard);
+    }
+    let conclusion = summary::conclude(&results, args.gates.gates(), &explainer, terminal);
     let diff = baseline.map(|baseline| super::diff::against_baseline(baseline, &results, &options, terminal));
     reports.write(&results, diff.as_ref(), &explainer, &seconds)?;
     write_arena_index(&suites, &results, &reports, started)?;

@@ -5,15 +5,14 @@ use std::time::Duration;
 use runthrough_engine::outcome::{self, Conclusion};
 use runthrough_engine::report::{Explainer, Style, describe_trials, printable};
 use runthrough_engine::text::count;
-use runthrough_results::{Results, Source, Usage, Verdict};
+use runthrough_results::{Gates, Results, Source, Usage, Verdict};
 
-use super::args::GateArgs;
 use super::coverage;
 use super::output::Reports;
 use super::terminal::Terminal;
 
 /// Prints the warnings, failures, trials and skips, and applies the gates.
-pub fn conclude(results: &Results, gates: &GateArgs, explainer: &Explainer, terminal: &Terminal) -> Conclusion {
+pub fn conclude(results: &Results, gates: Gates, explainer: &Explainer, terminal: &Terminal) -> Conclusion {
     let warnings = outcome::warnings(results);
     for (pack, warning) in &warnings {
         terminal.complain(&format!("\n{}", explainer.diagnostic(explainer.folder(pack), warning).trim_end()));
@@ -34,6 +33,13 @@ pub fn conclude(results: &Results, gates: &GateArgs, explainer: &Explainer, term
     }
     coverage::print(results, gates.min_coverage, explainer, terminal);
     let conclusion = outcome::conclude(results);
+    if results.shard.is_some() {
+        if gates != Gates::default() {
+            terminal
+                .line("\nThis is one shard, so its gates are kept in its results, for `runthrough merge` to apply.");
+        }
+        return conclusion;
+    }
     let refuse = |message: String, conclusion| {
         terminal.complain("");
         terminal.error(&message);

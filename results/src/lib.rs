@@ -52,13 +52,37 @@ pub struct Results {
 }
 
 /// Which part of a split suite a results file holds.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shard {
     /// Counts from 1.
     pub index: u32,
     pub count: u32,
     /// A digest of the whole suite and selection, equal in shards that belong together.
     pub suite: String,
+    /// Runs and service checks in all the shards together.
+    pub total: u32,
+    /// Those that the shard was run with. They can only be applied to the whole.
+    #[serde(default)]
+    pub gates: Gates,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gates {
+    pub deny_warnings: bool,
+    pub deny_skips: bool,
+    pub min_coverage: Option<f64>,
+}
+
+impl Gates {
+    /// The stricter of each.
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            deny_warnings: self.deny_warnings || other.deny_warnings,
+            deny_skips: self.deny_skips || other.deny_skips,
+            min_coverage: self.min_coverage.into_iter().chain(other.min_coverage).reduce(f64::max),
+        }
+    }
 }
 
 impl Default for Results {
@@ -99,9 +123,15 @@ impl Results {
         self.packs.iter().find(|pack| pack.name == name)
     }
 
-    /// Whether a failed run is one of several trials that together met their pass rate.
+    /// Whether a failed run is one of several trials that together met their pass rate. A shard has only some of the
+    /// trials, so it leaves a run with a threshold for the merge to decide.
     pub fn tolerates(&self, run: &Run) -> bool {
-        run.verdict == Verdict::Failed && self.trials.iter().any(|trials| trials.met && trials.includes(run))
+        let has_threshold = |event: &Event| matches!(&event.kind, EventKind::Assertion(result) if result.verdict.is_red() && result.pass_threshold.is_some_and(|share| share < 1.0));
+        run.verdict == Verdict::Failed
+            && match self.shard {
+                Some(_) => run.min_pass_rate.is_some_and(|share| share < 1.0) || run.events.iter().any(has_threshold),
+                None => self.trials.iter().any(|trials| trials.met && trials.includes(run)),
+            }
     }
 }
 
