@@ -6,15 +6,20 @@ const MIB: usize = 1 << 20;
 pub const FILE_BYTES: usize = 32 * MIB;
 /// Levels of maps and lists in a file or a script's value.
 pub const NESTING: usize = 64;
-/// Values in one file.
-pub const FILE_VALUES: usize = 4_000_000;
+/// The characters `, : - [ {` in one file. They bound its number of values before the parser, which may hold a whole
+/// JSON file's tokens at once, has started.
+pub const FILE_SEPARATORS: usize = 1_500_000;
 /// Bytes that a file's YAML aliases may add, counting each value's own overhead.
 pub const ALIAS_BYTES: usize = 64 * MIB;
 /// Instructions in one rendering of a template.
 pub const TEMPLATE_STEPS: u64 = 500_000;
-/// Bytes in a rendered template, and in the texts of one script value.
+/// Characters in one tag of a template; its compiler recurses.
+pub const TAG_CHARS: usize = 2_000;
+/// Bytes in the texts of one script value.
+pub const SCRIPT_TEXT_BYTES: usize = 4 * MIB;
+/// Bytes in a rendered template, and in a store that a script has written to.
 pub const TEXT_BYTES: usize = 16 * MIB;
-/// Characters in a JMESPath expression or a script expression; their parsers recurse.
+/// Characters in a JMESPath expression; its parser recurses.
 pub const EXPRESSION_CHARS: usize = 1_000;
 /// Operations in one script call.
 pub const SCRIPT_OPERATIONS: u64 = 1_000_000;

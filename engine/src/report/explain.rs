@@ -33,9 +33,13 @@ impl Default for Explainer {
     }
 }
 
-/// Text with its control characters spelt out, so that it can neither steer a terminal nor break XML.
+/// Text with its control characters and false spaces spelt out, so that it can neither steer a terminal nor break
+/// XML, and two texts that differ look different.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_hidden = |c: char| c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{fffe}' | '\u{ffff}');
+    let is_hidden = |c: char| {
+        c.is_control() && c != '\n' && c != '\t'
+            || matches!(c, '\u{a0}' | '\u{200b}' | '\u{202f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
     if !text.contains(is_hidden) {
         return Cow::Borrowed(text);
     }

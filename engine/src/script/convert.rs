@@ -70,3 +70,15 @@ pub fn with_whole_numbers(mut value: Value) -> Value {
     visit(&mut value);
     value
 }
+
+/// Roughly the bytes of its JSON.
+pub fn size_of(value: &Value) -> usize {
+    const OF_ANY_VALUE: usize = 8;
+    OF_ANY_VALUE
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(size_of).sum(),
+            Value::Object(map) => map.iter().map(|(key, value)| key.len() + size_of(value)).sum(),
+            _ => 0,
+        }
+}

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use rhai::{Array, Dynamic, Engine, EvalAltResult, NativeCallContext, Position};
 use serde_json::Value;
 
-use super::convert::{to_json, to_script};
+use super::convert::{size_of, to_json, to_script};
 use crate::clock;
 use crate::template::Data;
 use crate::text::stable_hash;
@@ -191,6 +191,9 @@ fn register_store(engine: &mut Engine) {
         // Rhai writes a value back after any method call on it, which must not create a missing key.
         if !(value.is_null() && effects.store.get(key).is_none()) {
             effects.store[key] = value;
+        }
+        if size_of(&effects.store) > crate::limits::TEXT_BYTES {
+            return Err(EvalAltResult::ErrorDataTooLarge("the store".to_owned(), Position::NONE).into());
         }
         Ok(())
     });

@@ -33,9 +33,7 @@ pub fn register(engine: &mut Engine) {
         Ok(clock::format_date(time, format)?)
     });
     engine.register_fn("join", |items: rhai::Array, separator: &str| -> Answer<String> {
-        if items.len().saturating_mul(separator.len()) > crate::limits::TEXT_BYTES {
-            return Err(EvalAltResult::ErrorDataTooLarge("Length of string".to_owned(), rhai::Position::NONE).into());
-        }
+        super::sandbox::expect_text_fits(items.len().saturating_mul(separator.len()))?;
         if items.iter().any(Dynamic::is_unit) {
             return Err(super::strict::NOTHING_IN_TEXT.into());
         }

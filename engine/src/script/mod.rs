@@ -80,7 +80,8 @@ impl Scripts {
         })?;
         ast.set_source(name);
         let module = sandbox::timed(|| Module::eval_ast_as_new(rhai::Scope::new(), &ast, &self.engine))
-            .map_err(|error| self.explain(*error, Some(file), &whole_file))?;
+            .map_err(|error| self.explain(*error, Some(file), &whole_file))
+            .map_err(|error| ScriptError { message: format!("the script {}", error.message), ..error })?;
         for function in ast.iter_functions().filter(|function| !function.name.starts_with("anon$")) {
             self.functions.entry(format!("{name}.{}", function.name)).or_default().push(function.params.len());
         }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use rhai::packages::{Package, StandardPackage};
-use rhai::{Dynamic, Engine, EvalAltResult, Module};
+use rhai::{Dynamic, Engine, EvalAltResult, ImmutableString, Module};
 
 use crate::limits;
 
@@ -36,22 +36,40 @@ pub fn engine() -> Engine {
         .set_max_operations(limits::SCRIPT_OPERATIONS)
         .set_max_call_levels(limits::SCRIPT_CALL_DEPTH)
         .set_max_expr_depths(limits::NESTING, limits::NESTING)
-        .set_max_string_size(limits::TEXT_BYTES)
+        .set_max_string_size(limits::SCRIPT_TEXT_BYTES)
         .set_max_array_size(limits::SCRIPT_ITEMS)
         .set_max_map_size(limits::SCRIPT_ITEMS)
         .set_max_variables(1_000)
         .disable_symbol("eval")
         .disable_symbol("import");
     engine.on_progress(|operations| {
-        let is_late = operations % 64 == 0 && STOPWATCH.get().is_some_and(|read| read() > DEADLINE.get());
+        let is_late = operations % 16 == 0 && STOPWATCH.get().is_some_and(|read| read() > DEADLINE.get());
         is_late.then_some(Dynamic::UNIT)
     });
     engine.register_fn("sleep", |_: rhai::INT| -> Result<(), Box<EvalAltResult>> {
         Err("a script cannot sleep; move the clock with a turn's `advance`".into())
+    });
+    engine.register_fn("replace", |text: &mut ImmutableString, old: &str, new: &str| replace(text, old, new));
+    engine.register_fn("replace", |text: &mut ImmutableString, old: char, new: &str| {
+        replace(text, &old.to_string(), new)
     });
     super::frame::register(&mut engine);
     super::library::register(&mut engine);
     super::sorting::register(&mut engine);
     super::strict::register(&mut engine);
     engine
+}
+
+/// Rhai checks a text's size once it is built, and its own `replace` can build terabytes in one step.
+fn replace(text: &mut ImmutableString, old: &str, new: &str) -> Result<(), Box<EvalAltResult>> {
+    expect_text_fits(text.matches(old).count().saturating_mul(new.len()))?;
+    *text = text.replace(old, new).into();
+    Ok(())
+}
+
+pub fn expect_text_fits(bytes: usize) -> Result<(), Box<EvalAltResult>> {
+    if bytes > limits::SCRIPT_TEXT_BYTES {
+        return Err(EvalAltResult::ErrorDataTooLarge("Length of string".to_owned(), rhai::Position::NONE).into());
+    }
+    Ok(())
 }

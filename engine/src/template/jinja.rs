@@ -19,6 +19,8 @@ static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_fuel(Some(limits::TEMPLATE_STEPS));
     environment.set_debug(true);
+    // A namespace lets a loop nest a value without bound, and dropping that overflows the stack.
+    environment.remove_global("namespace");
     let syntax = minijinja::syntax::SyntaxConfig::builder().keep_trailing_newline(true).build();
     environment.set_syntax(syntax.expect("the default delimiters are valid"));
     environment.set_formatter(|out, _, value| {
@@ -56,6 +58,14 @@ fn as_json(value: &Value) -> Result<String, Error> {
     serde_json::to_value(value).map(|value| json::compact(&value)).map_err(|error| invalid(error.to_string()))
 }
 
+/// The length of the longest `{{ … }}` or `{% … %}` , in which quoted text closes nothing.
+fn longest_tag(source: &str) -> usize {
+    static TAG: LazyLock<regex::Regex> = LazyLock::new(|| {
+        regex::Regex::new(r#"(?s)\{[{%](?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^"'])*?[}%]\}"#).expect("a valid regex")
+    });
+    if source.len() <= limits::TAG_CHARS { 0 } else { TAG.find_iter(source).map(|tag| tag.len()).max().unwrap_or(0) }
+}
+
 pub fn has_syntax(text: &str) -> bool {
     text.contains("{{") || text.contains("{%")
 }
@@ -69,6 +79,10 @@ pub struct Compiled {
 
 impl Compiled {
     pub fn text(source: &str, span: &Span) -> Result<Self, RenderError> {
+        if longest_tag(source) > limits::TAG_CHARS {
+            let message = format!("a tag of the template is over the limit of {} characters", limits::TAG_CHARS);
+            return Err(RenderError { message, at: span.clone() });
+        }
         let mut environment = BASE.clone();
         let refuse =
             |error: Error| locate(&error, source, span, format!("the template does not compile: {}", cause(&error)));

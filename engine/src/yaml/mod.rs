@@ -1,5 +1,6 @@
 //! YAML and JSON files as a tree that keeps every position and every scalar's own spelling.
 
+mod causes;
 mod parse;
 mod read;
 mod write;

@@ -4,31 +4,22 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
-use runthrough_results::{Diagnostic, Severity};
+use runthrough_results::Diagnostic;
 use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
 
 use super::{Document, Shape, Tree};
 use crate::files::has_extension;
 use crate::limits;
-use crate::source::{Position, SourceFile, Span};
+use crate::source::{Position, SourceFile};
 
 type Failure = (Position, String);
 
 pub fn parse(file: &Arc<SourceFile>) -> Result<Document, Box<Diagnostic>> {
-    let text = if has_extension(&file.path, &["json"]) { json_as_yaml(&file.text) } else { Cow::Borrowed(&*file.text) };
-    let root = Builder::default().build(&text).map_err(|(position, message)| {
-        let mut diagnostic = Span::new(file, position).diagnostic(Severity::Error, message);
-        let line = file.line(position.line);
-        if line.trim_start_matches(' ').starts_with('\t') {
-            diagnostic.hint("YAML is indented with spaces, not tabs".to_owned());
-        } else if line.contains(": {{") || line.contains("- {{") {
-            diagnostic.hint("put quotes around a value that starts with `{{`".to_owned());
-        } else if diagnostic.message.contains("mapping values are not allowed") {
-            diagnostic.hint("put quotes around text that holds `: `, and check the indentation".to_owned());
-        }
-        Box::new(diagnostic)
-    })?;
-    Ok(Document { file: file.clone(), root })
+    let is_json = has_extension(&file.path, &["json"]);
+    let text = if is_json { json_as_yaml(&file.text) } else { Cow::Borrowed(&*file.text) };
+    let root = Builder { is_json, ..Builder::default() }.build(&text);
+    root.map(|root| Document { file: file.clone(), root })
+        .map_err(|(position, message)| Box::new(super::causes::explain(file, position, message)))
 }
 
 /// JSON is YAML, but for its surrogate pairs (`\ud83d\ude00`) and the tabs that it allows anywhere.
@@ -62,11 +53,16 @@ struct Builder {
     children: Vec<Tree>,
     anchors: BTreeMap<usize, Tree>,
     copied_bytes: usize,
-    values: usize,
+    is_json: bool,
 }
 
 impl Builder {
     fn build(mut self, text: &str) -> Result<Tree, Failure> {
+        if text.len() > limits::FILE_SEPARATORS
+            && text.bytes().filter(|byte| b",:-[{".contains(byte)).count() > limits::FILE_SEPARATORS
+        {
+            return Err((Position::START, format!("the file is over the limit of {} values", limits::FILE_SEPARATORS)));
+        }
         if let Some(at) = text.find('\0') {
             let line = text[..at].split('\n').count() as u32;
             return Err((Position { line, ..Position::START }, "the file holds a NUL byte; save it as UTF-8".into()));
@@ -78,7 +74,12 @@ impl Builder {
             let (mut event, span) = event.map_err(|error| {
                 let at = error.marker();
                 let position = Position { line: at.line() as u32, column: at.col() as u32 + 1, length: 1 };
-                (position, format!("this is not valid YAML: {}", error.info()))
+                match error.info() {
+                    "recursion limit exceeded" => too_deep(position),
+                    cause => {
+                        (position, format!("this is not valid {}: {cause}", if self.is_json { "JSON" } else { "YAML" }))
+                    }
+                }
             })?;
             let (start, end) = (span.start, span.end);
             if let Event::Scalar(value, ScalarStyle::Literal | ScalarStyle::Folded, ..) = &mut event
@@ -91,7 +92,7 @@ impl Builder {
             self.handle(event, Position { line: start.line() as u32, column: start.col() as u32 + 1, length })?;
         }
         let mut documents = self.children.into_iter().filter(|document| !document.is_null());
-        let first = documents.next().unwrap_or(Tree::new(Position::START, Shape::Plain(String::new())));
+        let first = documents.next().ok_or((Position::START, "the file is empty".to_owned()))?;
         match documents.next() {
             Some(second) => Err((second.position, "a second YAML document starts here; give each its own file".into())),
             None => Ok(first),
@@ -106,7 +107,19 @@ impl Builder {
                     (Some(_), _) | (None, ScalarStyle::Plain) => Shape::Plain(text.into_owned()),
                     (None, _) => Shape::Quoted(text.into_owned()),
                 };
-                self.add(Tree::new(position, shape), anchor)
+                let tree = Tree::new(position, shape);
+                if let Shape::Plain(text) = &tree.shape {
+                    if !text.is_ascii() && super::causes::has_false_space(text) {
+                        return Err((position, super::causes::FALSE_SPACE.to_owned()));
+                    }
+                    if self.is_json && tree.to_json().is_string() && !text.bytes().all(|byte| byte.is_ascii_digit()) {
+                        return Err((
+                            position,
+                            format!("this is not valid JSON: `{}` needs quotes", crate::text::clip(text)),
+                        ));
+                    }
+                }
+                self.add(tree, anchor)
             }
             Event::SequenceStart(anchor, tag) => self.start(position, anchor, tag.as_deref(), false),
             Event::MappingStart(anchor, tag) => self.start(position, anchor, tag.as_deref(), true),
@@ -136,10 +149,6 @@ impl Builder {
     }
 
     fn add(&mut self, tree: Tree, anchor: usize) -> Result<(), Failure> {
-        self.values += 1;
-        if self.values > limits::FILE_VALUES {
-            return Err((tree.position, format!("the file is over the limit of {} values", limits::FILE_VALUES)));
-        }
         if anchor != 0 {
             self.anchors.insert(anchor, copy(&tree, 0, &mut self.copied_bytes, tree.position)?);
         }

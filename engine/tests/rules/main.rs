@@ -7,6 +7,7 @@ mod generation;
 mod loading;
 mod matchers;
 mod mutation;
+mod properties;
 mod scripts;
 mod sessions;
 mod support;

@@ -78,8 +78,8 @@ const ARENA_WORKFLOW: &str = "  workflow:
 
 #[derive(Clone)]
 pub struct Fixture {
-    files: MemoryFiles,
-    entry: &'static str,
+    pub files: MemoryFiles,
+    pub entry: &'static str,
     pub options: LoadOptions,
 }
 

@@ -40,8 +40,7 @@ pub fn data(folder: Folder<'_>, node: Node<'_>) -> Option<Value> {
     match node.json() {
         Value::String(path) if has_extension(&path, &["json", "yaml", "yml"]) => {
             let document = folder.named_document(node)?;
-            let root = document.root(node.sink);
-            if root.tree.is_null() { root.refuse("the file is empty") } else { Some(with_whole_numbers(root.json())) }
+            Some(with_whole_numbers(document.root.to_json()))
         }
         Value::String(path) => node.refuse(format!("`{path}` is not the path of a .json or .yaml file")),
         value => Some(with_whole_numbers(value)),

@@ -1,0 +1,2 @@
+- {name: a deposit has a tenth added, call: loans.deposit, args: [B1], returns: 14.25}
+- {name: days are whole, eval: 'days_between("2027-01-01", now)', returns: {$gte: 9}}
