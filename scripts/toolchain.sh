@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Finds or installs what the site needs. Sourced by the other scripts, from the root of the checkout.
+# Finds or installs what the site and the tests need. Sourced by the other scripts, from the root of the checkout.
 # Tools go in one cache folder, outside the checkout, and are reused.
 
 tools="${XDG_CACHE_HOME:-$HOME/.cache}/runthrough"
@@ -76,4 +76,21 @@ need_browser() {
   else
     npx playwright install --with-deps chromium
   fi
+}
+
+# The example agent's packages, the vendors' clients and Python's linters, first on PATH.
+need_python_packages() {
+  local environment="$tools/python" wanted
+  has python3 || apt_install python3
+  has ps || apt_install procps
+  if [ ! -x "$environment/bin/pip" ]; then
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+    python3 -m venv --clear "$environment"
+  fi
+  wanted=$(cat tests/agents/requirements.txt packs/*/requirements.txt)
+  if [ "$wanted" != "$(cat "$environment/installed" 2>/dev/null)" ]; then
+    "$environment/bin/pip" install --quiet -r tests/agents/requirements.txt
+    echo "$wanted" >"$environment/installed"
+  fi
+  export PATH="$environment/bin:$PATH"
 }

@@ -25,7 +25,7 @@ pub const TYPES: &[AssertionType] = &[
         names: &["llm_judge"],
         doc: "The reply meets the criteria. Each item of a list is scored, and the lowest score counts.",
         params: &[CRITERIA],
-        example: "Asks why the item is being returned, and gives no amount",
+        example: "Asks why the item is being returned",
         needs: Needs::Judge,
         build: |params| ask(question(params, None)?, Subject::Reply),
     },
