@@ -74,6 +74,12 @@ impl Harness {
         self
     }
 
+    /// Forbids the network, as `--offline` does, so that a key in a developer's environment starts no live run.
+    pub fn offline(mut self) -> Self {
+        self.machine.offline = true;
+        self
+    }
+
     /// Registers a Rust function. It implements the tool of the same name, and a pack can name it in `run:` and in a
     /// service check's `call:`. An `Err` is a refusal, which the model is told of; a panic makes the run an error.
     pub fn function(
@@ -92,7 +98,7 @@ impl Harness {
         let [deny_skips, deny_warnings, offline, live, record] =
             ["deny-skips", "deny-warnings", "offline", "live", "record"].map(|name| switch(&mut words, name));
         let arguments = Arguments::from_iter(words);
-        let machine = Machine { offline, ..self.machine };
+        let machine = Machine { offline: offline || self.machine.offline, ..self.machine };
         let mut settings = Settings { machine, explainer: Explainer::default(), deny_skips, deny_warnings, record };
         let tests = match load(&self.paths, &mut settings) {
             Ok(suites) => {

@@ -101,13 +101,15 @@ impl Driver {
                 request.timeout_ms += Duration::from_secs(600).as_millis() as u64;
                 let (network, environment, sender) = (network.clone(), environment.clone(), self.sender.clone());
                 std::thread::spawn(move || {
-                    sender.send(match network.http(&request, &environment) {
+                    let signal = match network.http(&request, &environment) {
                         Ok(response) if (200..300).contains(&response.status) => Signal::Answer(response.body),
                         Ok(response) => {
                             Signal::Fault(format!("answered HTTP {}: {}", response.status, show(&response.body)))
                         }
                         Err(reason) => Signal::Fault(format!("gave no answer: {reason}")),
-                    })
+                    };
+                    // The run may have ended meanwhile.
+                    let _ = sender.send(signal);
                 });
             }
         }
@@ -170,7 +172,10 @@ fn own_variables(scratch: &Path, model_url: Option<&str>) -> Vec<(&'static str, 
 
 /// The outcome of each pack's `requires` command, which runs once.
 #[derive(Default)]
-pub struct Requirements(Mutex<BTreeMap<(PathBuf, Vec<String>), Option<String>>>);
+pub struct Requirements(Mutex<BTreeMap<Probe, Option<String>>>);
+
+/// A folder, and the command to run in it.
+type Probe = (PathBuf, Vec<String>);
 
 impl Requirements {
     pub fn unmet(&self, agent: &Agent, environment: &Environment) -> Option<String> {
