@@ -21,6 +21,8 @@ const TYPES: &str = include_str!("api.d.ts");
 #[wasm_bindgen(start, skip_typescript)]
 fn start() {
     console_error_panic_hook::set_once();
+    // JavaScript has no reading of processor time, so the time of day stands in for it.
+    runthrough_engine::script::set_stopwatch(|| js_sys::Date::now() as u64);
 }
 
 /// Loads one suite and runs it with no network.
