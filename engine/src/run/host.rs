@@ -15,7 +15,8 @@ pub trait Host {
     /// Why this endpoint cannot be used, such as a key that is not set.
     fn lacks(&self, endpoint: &Endpoint) -> Option<String> {
         Some(match &endpoint.key {
-            Key::Env(names) => format!("{} is not set", names.join(" or ")),
+            // The first name alone, as the command line says it: a browser's results must be the same bytes.
+            Key::Env(names) if !names.is_empty() => format!("{} is not set", names[0]),
             _ => NO_NETWORK.to_owned(),
         })
     }

@@ -18,11 +18,11 @@ export function writePack(files: Files, name = "pack"): string {
   return folder;
 }
 
-/** Runs the suite in `folder` as the playground does, with no network, and returns the folder of its reports. */
+/** Runs the suite in `folder` as the playground does, with no keys or network, and returns the folder of its reports. */
 export function runNatively(folder: string, formats = "json,html"): string {
   const out = test.info().outputPath("out");
   const options = ["--ci", "--offline", "--formats", formats, "--out", out];
-  const { error } = spawnSync(BINARY, ["run", folder, ...options], { stdio: "ignore" });
+  const { error } = spawnSync(BINARY, ["run", folder, ...options], { stdio: "ignore", env: {} });
   if (error) throw error;
   return out;
 }
