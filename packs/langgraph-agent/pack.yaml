@@ -16,6 +16,7 @@ store:
 
 workflow:
   entry: triage
+  budget: {max_total_visits: 20}
   ignore_states: [run_tools]
   states:
     triage: {next: [refunding, closed]}

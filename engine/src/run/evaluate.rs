@@ -6,6 +6,7 @@ use super::Host;
 use super::conversation::Conversation;
 use super::stop::{Flow, Stop};
 use crate::assert::{Assertion, Check, Finding, Needs, Outcome, Scope, View};
+use crate::model::Target;
 use crate::trace::Reply;
 
 /// How far a check got.
@@ -27,12 +28,28 @@ impl<H: Host> Conversation<'_, H> {
             Ok(check) => check,
             Err(error) => return self.conclude_stopped(assertion, error.into()),
         };
+        self.warn_if_unmeasured(assertion);
         match self.resolve(assertion, &check, None).await {
             Ok(Resolved::Found(finding, judgement)) => self.conclude_found(assertion, &check, finding, judgement),
             Ok(Resolved::NoJudge(reason)) => {
                 self.conclude(AssertionResult { needed_judge: true, ..skipped(assertion, &reason) })
             }
             Err(stop) => self.conclude_stopped(assertion, stop),
+        }
+    }
+
+    /// Steps take no time and no tokens, and a mock takes no time. A scenario's other sources may measure them.
+    fn warn_if_unmeasured(&mut self, assertion: &Assertion) {
+        let measures = |target: &Target| match target {
+            Target::Steps => false,
+            Target::Provider(provider) => provider.endpoint().is_some() || assertion.kind.name() == "cost_budget",
+            _ => true,
+        };
+        if assertion.kind.needs == Needs::Usage
+            && !measures(&self.job.target)
+            && !self.scenario.targets.iter().any(measures)
+        {
+            self.warn("a scripted model is instant and free, so this cannot fail".to_owned(), &assertion.span);
         }
     }
 

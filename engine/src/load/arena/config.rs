@@ -44,8 +44,6 @@ const INERT: &[&str] = &["judge_defaults", "pack_evals", "pack_file", "runtime",
 const DEFAULTS_USED: &[&str] = &[
     "temperature",
     "max_tokens",
-    "seed",
-    "run_timeout",
     "output",
     "config_dir",
     "verbose",
@@ -55,7 +53,6 @@ const DEFAULTS_USED: &[&str] = &[
     "out_dir",
     "output_formats",
     "markdown_config",
-    "concurrency",
 ];
 
 /// A file that can be read on any thread. The mock files come first, as they are by far the largest.
@@ -73,7 +70,9 @@ enum Done {
 pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     let arena = Resource::open(root, "Arena")?;
     let fields = read_spec(arena.spec, USED, INERT)?;
-    let defaults = fields.get("defaults").and_then(|defaults| read_spec(defaults, DEFAULTS_USED, &["fail_on"]));
+    let defaults = fields
+        .get("defaults")
+        .and_then(|defaults| read_spec(defaults, DEFAULTS_USED, &["fail_on", "seed", "run_timeout", "concurrency"]));
     let skills = skills::read(folder, fields.items("skills"));
     let mut vocabulary = Vocabulary::default();
     let tools = tools::read(folder, fields, &vocabulary.patterns);

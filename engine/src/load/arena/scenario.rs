@@ -111,11 +111,7 @@ impl Context<'_> {
                 obstacle.get_or_insert(lacking(&format!("{feature} (for `{name}`)"), kind?));
                 return None;
             }
-            let assertion = assert::read(node, place)?;
-            if assertion.kind.name() == "latency_budget" {
-                kind?.warn("on a mock provider every call takes no time, so there this cannot fail");
-            }
-            Some(assertion)
+            assert::read(node, place)
         };
         fields.items(key).filter_map(read).collect()
     }
