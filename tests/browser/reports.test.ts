@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Page } from "@playwright/test";
 import { runNatively, writePack } from "./support/native.ts";
-import { failing, marked, MARKUP } from "./support/packs.ts";
+import { failing, marked, MARKUP, sprawling } from "./support/packs.ts";
 import type { Files } from "./support/playground.ts";
 import { expect, test } from "./support/test.ts";
 
@@ -44,6 +44,13 @@ test("report.html opens from disk, makes no request, and is searched", async ({ 
   await page.getByRole("searchbox").fill("QUESTION about");
   await expect(shown).toHaveText(["order-found"]);
   expect(traffic.requests).toEqual([report]);
+});
+
+test("a large report draws a run's graph when the run is opened", async ({ page }) => {
+  await page.goto(reportOf(sprawling(6, 101)));
+  await expect(page.locator(".graph")).toHaveCount(1);
+  await page.locator(".run > summary").first().click();
+  await expect(page.locator(".run[open] .steps")).toHaveText(["1", "2", "3", "4"]);
 });
 
 test.describe("with scripts off", () => {

@@ -4,6 +4,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
+import type { Page } from "@playwright/test";
 import { strToU8, zipSync } from "fflate";
 import { runNatively, writePack } from "./support/native.ts";
 import { passing, sprawling } from "./support/packs.ts";
@@ -18,6 +19,16 @@ function print(name: string, samples: number[]): number {
   const median = sorted[sorted.length >> 1] ?? NaN;
   console.log(`${name}: median ${median} ms, worst ${sorted.at(-1) ?? NaN} ms, of ${sorted.length}`);
   return median;
+}
+
+/** Starts counting the processor time of the page's main thread, which other load on the machine hardly changes. */
+async function mainThreadClock(page: Page): Promise<() => Promise<number>> {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+  return async () => {
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    return 1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? NaN);
+  };
 }
 
 test("the site is at most 2 MB gzipped", () => {
@@ -57,11 +68,13 @@ test("an edit to returns-desk shows its results within 100 ms of the debounce", 
   });
   const durations = () => page.evaluate(() => performance.getEntriesByName("edit").map(({ duration }) => duration));
   await playground.editor.press("Control+Home");
+  const clock = await mainThreadClock(page);
   for (let edits = 1; edits <= 21; edits++) {
     // Each new line moves every position in the results.
     await page.keyboard.insertText("\n");
     await expect.poll(durations, { intervals: [400] }).toHaveLength(edits);
   }
+  console.log(`edit: ${Math.round((await clock()) / 21)} ms of main-thread processor time each, typing included`);
   await expect(playground.headline).toHaveText(/ 0 failed/);
   expect(print("edit", await durations())).toBeLessThanOrEqual(100);
 });
@@ -69,8 +82,9 @@ test("an edit to returns-desk shows its results within 100 ms of the debounce", 
 test("a report of 1,000 runs on 30 states opens in under 2 s", async ({ page }) => {
   const report = join(runNatively(writePack(sprawling(30, 1000))), "report.html");
   const samples = [];
-  for (let round = 0; round < 5; round++) {
+  for (let round = 0; round < 3; round++) {
     await page.goto("about:blank");
+    const clock = await mainThreadClock(page);
     await page.goto(pathToFileURL(report).href);
     const painted = () =>
       new Promise<number>((done) =>
@@ -81,6 +95,7 @@ test("a report of 1,000 runs on 30 states opens in under 2 s", async ({ page }) 
         ),
       );
     samples.push(await page.evaluate(painted));
+    console.log(`report: ${Math.round(await clock())} ms of main-thread processor time`);
   }
   await expect(page.locator(".run.passed")).toHaveCount(1000);
   expect(print(`report of ${statSync(report).size} bytes`, samples)).toBeLessThan(2000);

@@ -12,10 +12,12 @@ const THEME: &str = include_str!("../assets/theme.css");
 const GRAPH_STYLE: &str = include_str!("../assets/graph.css");
 const REPORT_STYLE: &str = include_str!("../assets/report.css");
 const RUN_STYLE: &str = include_str!("../assets/run.css");
-const SCRIPT: &str = include_str!("../assets/search.ts");
+const SCRIPT: &str = include_str!("../assets/page.ts");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 /// This many red runs start open, so that a report of many failures is still a list.
 const OPEN_RUNS: usize = 5;
+/// With more runs than this, parsing every graph would slow the opening of the page.
+const EAGER_GRAPH_RUNS: usize = 100;
 
 /// What a report may show beside the results.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,7 +47,11 @@ pub fn report_html(results: &Results, extras: Extras<'_>) -> String {
             {prompts(results)}
         </main>
     };
-    let body = render(body.into_any());
+    let mut body = render(body.into_any());
+    if results.runs.len() > EAGER_GRAPH_RUNS {
+        // With scripts on, a browser passes over this as plain text, and the script draws a graph when it is shown.
+        body = body.replace("<svg ", "<noscript><svg ").replace("</svg>", "</svg></noscript>");
+    }
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
          <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\

@@ -17,6 +17,16 @@ box?.addEventListener("input", () => {
   }
 });
 
+// A large report keeps its graphs as text until they are shown.
+function drawGraphs() {
+  for (const graph of document.querySelectorAll(".run[open] .figure > noscript, .figure:not(.run *) > noscript")) {
+    graph.outerHTML = graph.textContent;
+  }
+}
+
+addEventListener("toggle", drawGraphs, { capture: true });
+drawGraphs();
+
 // Not every browser opens the folds around a link's target by itself.
 function revealTarget() {
   const target = document.getElementById(location.hash.slice(1));
