@@ -25,7 +25,7 @@ fn main() -> ExitCode {
     let report: runthrough_results::Mutants = serde_json::from_slice(&written).expect("the report can be read");
     let median = times[REPEATS / 2];
     println!(
-        "mutate returns-desk: {} mutants in {median:.0?} (median of {REPEATS}; target {TARGET:?})",
+        "mutate returns-desk: {} mutants in {median:.2?} (median of {REPEATS}; target {TARGET:?})",
         report.mutants.len()
     );
     if median < TARGET { ExitCode::SUCCESS } else { ExitCode::FAILURE }
