@@ -116,6 +116,11 @@ impl Host for RunHost<'_> {
     }
 
     #[cfg(feature = "network")]
+    async fn stop_agent(&mut self) -> Result<Option<String>, String> {
+        self.agent.as_mut().map_or(Ok(None), |agent| agent.stop(&self.environment))
+    }
+
+    #[cfg(feature = "network")]
     fn agent_log(&mut self) -> String {
         self.environment.scrub(&self.agent.as_mut().map(agent::Driver::log).unwrap_or_default())
     }

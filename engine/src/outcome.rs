@@ -148,7 +148,7 @@ pub(crate) fn drop_derived_warnings(pack: &mut Pack) {
     pack.warnings.retain(|warning| !warning.message.starts_with(NEVER_PRESENT));
 }
 
-const NEVER_PRESENT: &str = "`$absent` may be checking a misspelt key";
+const NEVER_PRESENT: &str = "this `$absent` or negation may be checking a misspelt key";
 
 /// A key that no run ever had is absent for the wrong reason, as likely as not.
 fn keys_never_present(runs: &[&Run]) -> BTreeSet<Diagnostic> {

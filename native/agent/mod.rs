@@ -91,7 +91,7 @@ impl Driver {
         self.time_left = self.timeout;
         self.early = self.signals.try_recv().ok();
         if let Some(Signal::Line(line)) = &self.early {
-            return Err(format!("wrote a line when no answer was due: {}", quote(&environment.scrub(line))));
+            return Err(unasked(line, environment));
         }
         match (input, &self.process) {
             (AgentInput::Line(line), Some(process)) => process.send(&line),
@@ -149,10 +149,24 @@ impl Driver {
         self.waiting.take().into_iter().for_each(|waiting| waiting.answer(&reply));
     }
 
+    /// Returns its exit status, if that is a failure.
+    pub fn stop(&mut self, environment: &Environment) -> Result<Option<String>, String> {
+        let Some(process) = &mut self.process else { return Ok(None) };
+        let status = process.finish();
+        match self.signals.recv_timeout(process::GRACE) {
+            Ok(Signal::Line(line)) => Err(unasked(&line, environment)),
+            _ => Ok(status.filter(|status| !status.success()).map(|status| status.to_string())),
+        }
+    }
+
     /// Stops the process, so that all it wrote is there.
     pub fn log(&mut self) -> String {
         self.process.as_mut().map(Process::stop_and_read_log).unwrap_or_default()
     }
+}
+
+fn unasked(line: &str, environment: &Environment) -> String {
+    format!("wrote more answers than it was asked for; one was {}", quote(&environment.scrub(line)))
 }
 
 /// With the endpoint comes a placeholder key, so that a client starts with none and a real one is never sent.

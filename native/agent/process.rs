@@ -18,7 +18,7 @@ use crate::environment::Environment;
 const LOG_BYTES: usize = 4096;
 const LOG_LINES: usize = 12;
 /// How long a process gets to end by itself once its input or output has closed.
-const GRACE: Duration = Duration::from_millis(500);
+pub const GRACE: Duration = Duration::from_millis(500);
 
 /// `own` are Runthrough's variables, which the pack's may use and replace.
 pub fn command(
@@ -93,6 +93,14 @@ impl Process {
         }
     }
 
+    /// Closes its input, and ends it if it does not end by itself.
+    pub fn finish(&mut self) -> Option<ExitStatus> {
+        self.input = None;
+        let status = self.wait(GRACE);
+        children::end(&mut self.child);
+        status
+    }
+
     pub fn describe_end(&mut self) -> String {
         self.wait(GRACE).map_or_else(
             || "closed its output before it answered".to_owned(),
@@ -126,9 +134,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.input = None;
-        self.wait(GRACE);
-        children::end(&mut self.child);
+        self.finish();
     }
 }
 

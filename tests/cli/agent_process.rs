@@ -220,3 +220,24 @@ fn keys_for_an_outside_agent_are_refused_in_a_pack_that_has_none() {
         .says("this state needs a `prompt`")
         .says("this tool needs one of");
 }
+
+#[test]
+fn an_answer_too_many_is_an_error_and_a_bad_exit_a_warning() {
+    let answer = "print('{\"reply\": \"hi\"}')\n";
+    running(&format!("input()\n{answer}{answer}"), "").run("run").exits(3).says("more answers than it was asked for");
+    running(&format!("input()\n{answer}raise SystemExit(9)"), "")
+        .run("run")
+        .exits(0)
+        .says("ended badly (exit status: 9)");
+}
+
+#[test]
+fn nothing_of_the_packs_own_stands_in_for_what_the_agent_did() {
+    let project = one_turn("{}", "content_includes: \"{{ store.word }}\"");
+    project.edit("pack.yaml", "name: p", "name: p\nstore: {word: ok}");
+    project.run("run").exits(3);
+    let project = one_turn(r#"{"path": [], "tool_calls": [{"name": "look", "input": {}}]}"#, "min_length: 1");
+    project.run("run").exits(0).says("the field `input`, which is not read");
+    project.edit("pack.yaml", "tools: [look]", "tools: []");
+    project.run("run").exits(1).says("not among the `tools` of `ask`");
+}

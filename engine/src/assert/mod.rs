@@ -81,6 +81,8 @@ pub struct Check {
     test: Test,
     bounds: Bounds,
     pub absent_keys: Vec<String>,
+    /// Those whose absence would make its negation hold.
+    pub matched_keys: Vec<String>,
     pub needs: Vec<Needs>,
     /// As a guardrail it cuts the text to this length, where others replace it.
     pub cuts_at: Option<usize>,

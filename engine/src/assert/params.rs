@@ -22,6 +22,7 @@ pub(super) struct Params<'a> {
     pub dialect: Dialect,
     pub vocabulary: &'a Vocabulary,
     absent_keys: RefCell<Vec<String>>,
+    pub matched_keys: RefCell<Vec<String>>,
     needs: RefCell<Vec<Needs>>,
     pub cuts_at: Cell<Option<usize>>,
 }
@@ -36,9 +37,10 @@ pub(super) fn build<'a>(
     vocabulary: &'a Vocabulary,
 ) -> Option<Check> {
     let errors = anchor.sink.errors();
-    let (values, unknown, absent_keys, cuts_at) = Default::default();
+    let (values, unknown, absent_keys, matched_keys, cuts_at) = Default::default();
     let needs = RefCell::new(vec![kind.needs]);
-    let mut params = Params { kind, needs, values, anchor, unknown, dialect, vocabulary, absent_keys, cuts_at };
+    let mut params =
+        Params { kind, needs, values, anchor, unknown, dialect, vocabulary, absent_keys, matched_keys, cuts_at };
     if let Some(given) = given.filter(|given| !given.tree.is_null()) {
         params.collect(given, short);
     }
@@ -53,6 +55,7 @@ pub(super) fn build<'a>(
         bounds,
         needs: params.needs.take(),
         absent_keys: params.absent_keys.take(),
+        matched_keys: params.matched_keys.take(),
         cuts_at: params.cuts_at.get(),
     })
 }
@@ -139,6 +142,19 @@ impl<'a> Params<'a> {
         self.needs.borrow_mut().push(need);
     }
 
+    pub fn known_argument(&self, tool: &str, node: Node<'_>) {
+        if let Some(declared) = self.vocabulary.arguments.get(tool) {
+            self.known(node, "argument", declared);
+        }
+    }
+
+    /// Reports each of these params that is given, since `reason` keeps it from being read.
+    pub fn unread(&self, names: &[&str], reason: &str) {
+        for (name, node) in self.values.iter().filter(|(name, _)| names.contains(name)) {
+            node.report(self.severity(), format!("`{name}` is not read {reason}"), None);
+        }
+    }
+
     pub fn known_tool(&self, node: Node<'_>) {
         if !self.vocabulary.any_tool {
             self.known(node, "tool", &self.vocabulary.tools);
@@ -214,6 +230,7 @@ impl<'a> Params<'a> {
     pub fn matcher(&self, node: Node<'_>) -> Option<Matcher> {
         let matcher = Matcher::read(node, &self.vocabulary.patterns)?;
         self.absent_keys.borrow_mut().extend(matcher.absent_keys());
+        self.matched_keys.borrow_mut().extend(matcher.keys());
         Some(matcher)
     }
 

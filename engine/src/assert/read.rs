@@ -155,9 +155,9 @@ fn body(kind: &'static AssertionType, written: Written<'_>, place: Place<'_>) ->
 fn read_when(node: Node<'_>, place: Place<'_>) -> Option<When> {
     let fields = node.fields(&WHEN_KEYS)?;
     let Vocabulary { tools, any_tool, patterns, .. } = &**place.vocabulary;
+    let severity = if place.dialect.lenient { Severity::Warning } else { Severity::Error };
     let tool = fields.string("tool_called").filter(|tool| !tool.is_empty());
     if tool.as_ref().is_some_and(|tool| !any_tool && !tools.contains(tool)) {
-        let severity = if place.dialect.lenient { Severity::Warning } else { Severity::Error };
         fields.get("tool_called")?.unknown(severity, "tool", tools);
     }
     let any = fields.flag("any_tool_called");
@@ -165,5 +165,13 @@ fn read_when(node: Node<'_>, place: Place<'_>) -> Option<When> {
         fields.get("any_tool_called")?.error("`any_tool_called` can only be `true`");
     }
     let min_calls = (fields.count("min_tool_calls").unwrap_or(0) as usize).max(usize::from(any == Some(true)));
-    Some(When { tool, pattern: fields.get("tool_called_pattern").and_then(|node| patterns.read(node)), min_calls })
+    let pattern = fields.get("tool_called_pattern").and_then(|node| patterns.read(node));
+    if pattern.as_ref().is_some_and(|pattern| !any_tool && !tools.iter().any(|tool| pattern.is_match(tool))) {
+        fields.get("tool_called_pattern")?.report(
+            severity,
+            "this matches no tool, so the assertion would never apply",
+            None,
+        );
+    }
+    Some(When { tool, pattern, min_calls })
 }

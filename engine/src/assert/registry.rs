@@ -31,6 +31,7 @@ pub enum Needs {
     Replies,
     Calls,
     Results,
+    EveryResult,
     Path,
     PathAndCalls,
     Status,

@@ -18,6 +18,8 @@ pub struct Vocabulary {
     pub tools: Vec<String>,
     /// The suite does not list its tools, so no name is wrong.
     pub any_tool: bool,
+    /// The declared arguments of each tool that declares any.
+    pub arguments: BTreeMap<String, Vec<String>>,
     pub skills: Vec<String>,
     pub artifacts: Vec<String>,
     pub guardrails: Vec<String>,

@@ -72,6 +72,7 @@ pub fn state(name: Node<'_>, fields: Fields<'_>, states: &[String], least_visits
         max_visits,
         artifacts: artifacts.collect(),
         ends_turn: false,
+        lists_tools: fields.get("tools").is_some(),
         skills: fields.string("skills").map(|glob| crate::files::join("", &glob)).filter(|glob| !glob.is_empty()),
     })
 }

@@ -72,13 +72,21 @@ impl Matcher {
         self.test(Some(value), false)
     }
 
-    /// The keys that must be `$absent`.
+    /// The top-level keys that it names.
+    pub fn keys(&self) -> Vec<String> {
+        match &self.rule {
+            Rule::Keys(keys) => keys.iter().map(|(key, _)| key.clone()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The keys for which it holds if they are absent, as a misspelt one always is.
     pub fn absent_keys(&self) -> Vec<String> {
         match &self.rule {
             Rule::Keys(keys) => keys
                 .iter()
                 .flat_map(|(key, inner)| match inner.rule {
-                    Rule::Present(false) => vec![key.clone()],
+                    Rule::Present(false) | Rule::Not(_) => vec![key.clone()],
                     _ => inner.absent_keys(),
                 })
                 .collect(),
@@ -86,6 +94,7 @@ impl Matcher {
                 all.iter().flat_map(Self::absent_keys).collect()
             }
             Rule::Contains(inner) | Rule::Every(inner) | Rule::Exact(inner) => inner.absent_keys(),
+            Rule::Not(inner) => inner.keys(),
             _ => Vec::new(),
         }
     }

@@ -46,6 +46,8 @@ pub struct State {
     /// Its `on_max_visits` redirect is among them.
     pub edges: Vec<Edge>,
     pub terminal: bool,
+    /// It has a `tools` list, even an empty one, to which an outside agent is held.
+    pub lists_tools: bool,
     pub max_visits: Option<Limit>,
     pub artifacts: Vec<Artifact>,
     /// Entering it ends the turn with no further reply.

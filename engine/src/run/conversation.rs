@@ -167,7 +167,8 @@ impl<'a, H: Host> Conversation<'a, H> {
         self.turn_number = None;
         if !self.verdict.is_red() {
             self.warn_of_unused_mocks();
-            if let Err(stop) = self.expect_tape_played_out() {
+            if let Err(stop) = self.dismiss_agent().await.and_then(|()| self.expect_tape_played_out()) {
+                cut_short = stop.cut_short;
                 self.record_stop(stop);
             }
         }

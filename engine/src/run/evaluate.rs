@@ -24,7 +24,7 @@ impl<H: Host> Conversation<'_, H> {
         if let Some(unmet) = assertion.when.as_ref().and_then(|when| when.unmet(calls)) {
             return self.skip(assertion, &format!("its `when` is unmet: {unmet}"));
         }
-        let check = match assertion.check(&self.scope()) {
+        let check = match assertion.check(&self.scope_as_reported()) {
             Ok(check) => check,
             Err(error) => return self.conclude_stopped(assertion, error.into()),
         };
@@ -117,7 +117,7 @@ impl<H: Host> Conversation<'_, H> {
         let verdict = if holds { Verdict::Passed } else { Verdict::Failed };
         self.conclude(AssertionResult {
             judgement,
-            absent_keys: check.absent_keys.clone(),
+            absent_keys: if assertion.negated { &check.matched_keys } else { &check.absent_keys }.clone(),
             ..result(assertion, verdict, detail)
         });
     }

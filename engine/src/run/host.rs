@@ -52,6 +52,11 @@ pub trait Host {
     /// Answers the latest [`AgentEvent::Model`], or makes it fail.
     fn answer_agent_model(&mut self, _reply: Result<ModelReply, String>) {}
 
+    /// Lets the agent end. Returns its exit status, if that is a failure.
+    async fn stop_agent(&mut self) -> Result<Option<String>, String> {
+        Ok(None)
+    }
+
     /// The end of what the agent wrote to its standard error.
     fn agent_log(&mut self) -> String {
         String::new()

@@ -186,7 +186,8 @@ impl<'a, H: Host> Conversation<'a, H> {
                 Ok(template.render(&Scope { variables: &variables, ..self.scope() })?)
             }
             Behavior::GoTemplate(template) => match template.render(&arguments) {
-                Ok(text) => Ok(serde_json::from_str(&text).unwrap_or_else(|_| json!({"result": text}))),
+                Ok(text) => Ok(serde_json::from_str(&text)
+                    .map_or_else(|_| json!({"result": text}), crate::script::with_whole_numbers)),
                 Err(reason) => Err(failed(&reason)),
             },
             Behavior::Rules(rules) => canned(rules, &arguments),

@@ -54,12 +54,19 @@ pub fn read_message(message: &Value) -> Option<Message> {
             opaque: others(call, &["id", "type", "function", "index"]),
         })
     };
+    let older_call = message["function_call"].is_object().then(|| json!({"function": message["function_call"]}));
     Some(Message {
         role,
         text: Some(text_of(&message["content"]))
             .filter(|text| !text.is_empty())
             .unwrap_or_else(|| text_of(&message["refusal"])),
-        calls: message["tool_calls"].as_array().into_iter().flatten().map(call).collect::<Option<_>>()?,
+        calls: message["tool_calls"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(&older_call)
+            .map(call)
+            .collect::<Option<_>>()?,
         call_id: message["tool_call_id"].as_str().map(str::to_owned),
         is_error: false,
         opaque: others(message, &NOT_OPAQUE),

@@ -4,6 +4,7 @@ mod arena_differences;
 mod arena_runs;
 mod assertions;
 mod generation;
+mod idle_checks;
 mod loading;
 mod matchers;
 mod mutation;

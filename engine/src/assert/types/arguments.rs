@@ -42,7 +42,7 @@ pub const TYPES: &[AssertionType] = &[
     },
     AssertionType {
         names: &["tool_args_excluded_session", "tools_not_called_with_args"],
-        doc: "No call to the tool has any one of these argument values. A list gives alternatives.",
+        doc: "No call to the tool has an argument that matches the one of its name. A list gives alternatives.",
         params: &[TOOL_NAME, required(&["excluded_args", "forbidden_args"], Kind::Map)],
         example: "{tool_name: request_refund, excluded_args: {id: [A2, A3]}}",
         needs: Needs::Calls,
@@ -57,6 +57,7 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Calls,
         build: |params| {
             let matcher = params.matcher(params.node("matcher")?)?;
+            params.matched_keys.borrow_mut().clear();
             test(move |view| {
                 let own: Vec<_> = view.calls().iter().filter(|call| !call.name.starts_with("workflow__")).collect();
                 let describe = |call: &&Call| {
@@ -87,6 +88,7 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Calls,
         build: |params| {
             let (tool, fields) = (params.text("tool")?, params.texts("fields"));
+            params.each("fields").into_iter().for_each(|field| params.known_argument(&tool, field));
             test(move |view| {
                 let breach = |field: &String| {
                     let mut values = view.calls_to(Some(&tool)).map(|call| call.arguments.get(field));
@@ -139,6 +141,9 @@ enum Expected {
 impl Expected {
     fn read(params: &Params<'_>, node: Node<'_>) -> Option<Self> {
         if params.dialect.compare_as_printed {
+            if node.is_map() && node.entries().next().is_none() {
+                node.warn("this checks no argument");
+            }
             node.object().map(Self::Printed)
         } else {
             params.matcher(node).map(Self::Matcher)
@@ -248,24 +253,34 @@ fn every_call(params: &Params<'_>) -> Option<Test> {
 
 fn excluded(params: &Params<'_>) -> Option<Test> {
     let (tool, node) = (params.text("tool_name")?, params.node("excluded_args")?);
-    let alternatives = |(key, _, value): (&str, _, Node<'_>)| {
-        let whole = value.is_list().then(|| value.json());
-        (key.to_owned(), value.each().map(Node::json).chain(whole).collect::<Vec<_>>())
-    };
-    let forbidden: Vec<_> = node.entries().map(alternatives).collect();
-    if forbidden.is_empty() {
+    let mut forbidden = Vec::new();
+    for (name, key, values) in node.entries() {
+        params.known_argument(&tool, key);
+        if values.each().next().is_none() {
+            params.cannot_fail(&format!("no value of `{name}` is listed"));
+        }
+        for value in values.each().chain(values.is_list().then_some(values)) {
+            let matcher = if params.dialect.compare_as_printed {
+                None
+            } else {
+                Matcher::read(value, &params.vocabulary.patterns)
+            };
+            forbidden.push((name.to_owned(), go_print(&value.json()), matcher));
+        }
+    }
+    if node.entries().next().is_none() {
         return params.nothing_to_check("an argument in `excluded_args`");
     }
     let expected = format!("no call to `{tool}` with any of {}", show(&node.json()));
     test(move |view| {
-        let same = |a: &Value, b: &Value| {
-            crate::matcher::equal(a, b) || view.dialect.compare_as_printed && go_print(a) == go_print(b)
+        let is_forbidden = |call: &&Call| {
+            forbidden.iter().any(|(name, printed, matcher)| {
+                call.arguments.get(name).is_some_and(|sent| {
+                    matcher.as_ref().map_or_else(|| go_print(sent) == *printed, |matcher| matcher.check(sent).is_ok())
+                })
+            })
         };
-        let found = view.calls_to(Some(&tool)).find(|call| {
-            forbidden
-                .iter()
-                .any(|(key, values)| call.arguments.get(key).is_some_and(|sent| values.iter().any(|v| same(sent, v))))
-        });
+        let found = view.calls_to(Some(&tool)).find(is_forbidden);
         Finding::new(found.is_none(), &expected, found.map_or("none".to_owned(), |call| show(&call.arguments)))
     })
 }

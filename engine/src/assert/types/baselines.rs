@@ -52,8 +52,22 @@ pub const TYPES: &[AssertionType] = &[
     },
 ];
 
+/// The one value that the chosen comparison reads.
+fn only<'a>(params: &Params<'a>, name: &str) -> Option<crate::yaml::Node<'a>> {
+    let all = [
+        "expected_tools",
+        "expected_content",
+        "expected_state",
+        "baseline_tools",
+        "baseline_content",
+        "baseline_state",
+    ];
+    params.unread(&all.into_iter().filter(|other| *other != name).collect::<Vec<_>>(), "by this comparison");
+    params.node(name).or_else(|| params.nothing_to_check(&format!("`{name}`")))
+}
+
 fn needed(params: &Params<'_>, name: &str) -> Option<String> {
-    params.node(name).or_else(|| params.nothing_to_check(&format!("`{name}`")))?.string()
+    only(params, name)?.string()
 }
 
 fn last_reply<'a>(view: &View<'a>) -> &'a str {
@@ -61,7 +75,7 @@ fn last_reply<'a>(view: &View<'a>) -> &'a str {
 }
 
 fn same_tools(params: &Params<'_>, name: &str) -> Option<Test> {
-    params.node(name).or_else(|| params.nothing_to_check(&format!("`{name}`")))?;
+    only(params, name)?;
     params.also_needs(Needs::Calls);
     let wanted: BTreeSet<String> = params.texts(name).into_iter().collect();
     test(move |view| {
@@ -80,6 +94,9 @@ fn similar_content(params: &Params<'_>) -> Option<Test> {
     let words = |text: &str| fold(text).split_whitespace().map(str::to_owned).collect::<BTreeSet<_>>();
     let baseline = needed(params, "baseline_content")?;
     let threshold = params.node("threshold").and_then(|node| node.fraction());
+    if threshold == Some(0.0) {
+        params.cannot_fail("`threshold` is 0");
+    }
     test(move |view| {
         let (ours, theirs) = (words(last_reply(view)), words(&baseline));
         let (shared, all) = (ours.intersection(&theirs).count(), ours.union(&theirs).count());

@@ -80,7 +80,7 @@ pub const TYPES: &[AssertionType] = &[
         doc: "No call to these tools, or to any, failed or was refused. Scores the share of calls that did not.",
         params: &[optional(&["tools", "tool_names"], Kind::Tools)],
         example: "true",
-        needs: Needs::Results,
+        needs: Needs::EveryResult,
         build: |params| {
             let tools = params.texts("tools");
             test(move |view| {
@@ -107,7 +107,7 @@ pub const TYPES: &[AssertionType] = &[
     AssertionType {
         names: &["agent_invoked"],
         doc: "Each of these agents, named by its tool, was tried.",
-        params: &[required(&["agents"], Kind::Tools)],
+        params: &[required(&["agents", "agent_names"], Kind::Tools)],
         example: "[lookup_order]",
         needs: Needs::Calls,
         build: |params| each_called(params.texts("agents"), Range { min: 1, max: None }, "call", |_| true),
@@ -115,7 +115,7 @@ pub const TYPES: &[AssertionType] = &[
     AssertionType {
         names: &["agent_not_invoked"],
         doc: "None of these agents was tried.",
-        params: &[required(&["agents"], Kind::Tools)],
+        params: &[required(&["agents", "agent_names"], Kind::Tools)],
         example: "[request_refund]",
         needs: Needs::Calls,
         build: |params| none_called(params.texts("agents")),
@@ -154,6 +154,11 @@ fn none_called(tools: Vec<String>) -> Option<Test> {
 }
 
 fn efficiency(params: &Params<'_>) -> Option<Test> {
+    if params.node("max_error_rate").and_then(|rate| rate.fraction()) == Some(1.0)
+        && params.node("max_calls").or(params.node("max_errors")).is_none()
+    {
+        params.cannot_fail("no error rate is above 1");
+    }
     let limits = ["max_calls", "max_errors", "max_error_rate"].map(|name| (name, params.number(name)));
     let expected: Vec<_> = limits.iter().filter_map(|(name, limit)| Some(format!("{name} {}", (*limit)?))).collect();
     if expected.is_empty() {

@@ -29,8 +29,33 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Replies,
         build: |params| {
             let schema = params.vocabulary.patterns.schema(params.node("schema")?)?;
-            if schema.json.as_object().is_some_and(serde_json::Map::is_empty) {
-                params.cannot_fail("the schema is empty; `json_valid` checks for any JSON");
+            let one_of_each_type = serde_json::json!([null, true, 1.5, "", [], {}]);
+            let has_keyword = |keyword: &&str| schema.json.get(keyword).is_some();
+            let is_open = one_of_each_type.as_array()?.iter().all(|value| schema.check(value).is_ok());
+            if is_open
+                && ![
+                    "properties",
+                    "items",
+                    "additionalProperties",
+                    "patternProperties",
+                    "$ref",
+                    "allOf",
+                    "anyOf",
+                    "not",
+                    "if",
+                    "pattern",
+                ]
+                .iter()
+                .any(has_keyword)
+                && !schema
+                    .json
+                    .as_object()?
+                    .keys()
+                    .any(|keyword| keyword.starts_with("min") || keyword.starts_with("max"))
+            {
+                params.cannot_fail(
+                    "its schema rules nothing out; check the spelling of its keywords, or use `json_valid`",
+                );
             }
             on_json(params, "JSON that fits the schema".to_owned(), move |value| {
                 schema.check(value).map(|()| show(value))

@@ -173,8 +173,7 @@ fn max_length(params: &Params<'_>) -> Option<Test> {
     const BYTES_IN_A_TOKEN: usize = 4;
     let limit = |name| params.count(name).filter(|limit| *limit > 0 || !params.dialect.lenient);
     let (max, max_tokens) = (limit("max"), limit("max_tokens"));
-    let Some(cut) = max.into_iter().chain(max_tokens.map(|tokens| tokens.saturating_mul(BYTES_IN_A_TOKEN))).min()
-    else {
+    let Some(cut) = max.or(max_tokens.map(|tokens| tokens.saturating_mul(BYTES_IN_A_TOKEN))) else {
         return params.nothing_to_check("`max` or `max_tokens`");
     };
     params.cuts_at.set(Some(cut));

@@ -185,6 +185,15 @@ fn warn_of_unknown_skill_tools(skills: &[crate::model::Skill], vocabulary: &Voca
 }
 
 fn formats(defaults: Fields<'_>) -> Option<Vec<String>> {
+    let files = ["junit", "markdown", "html"]
+        .into_iter()
+        .filter_map(|format| defaults.get("output")?.peek(format)?.peek("file"));
+    files.for_each(|file| file.warn("reports go to --out, --junit-file and --markdown-file, not to this file"));
     let listed = defaults.get("output").and_then(|output| output.peek("formats")).or(defaults.get("output_formats"))?;
-    (!listed.tree.is_null()).then(|| listed.strings())
+    const KNOWN: [&str; 4] = ["json", "junit", "markdown", "html"];
+    let listed = Some(listed).filter(|listed| !listed.tree.is_null())?;
+    for format in listed.each().filter(|format| format.tree.text().is_some_and(|name| !KNOWN.contains(&name))) {
+        format.unknown(runthrough_results::Severity::Warning, "format", KNOWN);
+    }
+    Some(listed.strings())
 }

@@ -51,12 +51,24 @@ fn script(name: Node<'_>, node: Node<'_>) -> Option<MockScript> {
 }
 
 fn entry(number: Node<'_>, node: Node<'_>) -> Option<MockEntry> {
+    if node.is_list() || node.tree.is_null() {
+        number.warn("this entry is neither text nor a map, so it is passed over");
+        return None;
+    }
     if !node.is_map() {
         return Some(MockEntry { span: number.span(), text: node.string()?, calls: Vec::new() });
     }
     let fields = lenient(node, &["content", "text", "response", "tool_calls", "type", "parts"])?;
     let text =
         ["content", "text", "response"].into_iter().filter_map(|key| fields.string(key)).find(|text| !text.is_empty());
+    let parts = fields.items("parts").filter_map(|part| match part.peek("text") {
+        Some(text) => text.string(),
+        None => {
+            part.warn("only text parts are read");
+            None
+        }
+    });
+    let text = text.or(Some(parts.collect()));
     let mut calls: Vec<ToolCall> =
         fields.items("tool_calls").enumerate().filter_map(|(index, node)| call(index, node)).collect();
     if let Some(kind) =

@@ -132,6 +132,13 @@ pub fn read(context: &Context<'_>, resource: Resource<'_>) -> Option<Draft> {
     let config = choose_start(context, fields, &mut scenario);
     scenario.variables = variables(context, fields, config, at);
     scenario.policy = policy(fields);
+    let blocked =
+        fields.get("tool_policy").and_then(|policy| policy.peek("blocklist")).into_iter().flat_map(Node::each);
+    for tool in blocked.filter(|tool| {
+        !tool.tree.is_null() && !context.vocabulary.tools.iter().any(|known| tool.tree.text() == Some(known))
+    }) {
+        tool.unknown(Severity::Warning, "tool", &context.vocabulary.tools);
+    }
     scenario.trials = fields.get("trials").and_then(|node| node.count_in(0, limits::TRIALS)).unwrap_or(1).max(1);
     let mut persona_providers = Vec::new();
     for node in fields.items("turns") {

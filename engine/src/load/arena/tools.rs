@@ -10,6 +10,7 @@ use crate::load::Patterns;
 use crate::load::folder::Folder;
 use crate::model::{Behavior, CannedRule, HttpTool, Tool, UrlTemplate};
 use crate::query::Query;
+use crate::script::with_whole_numbers;
 use crate::template::{GoTemplate, TreeTemplate};
 use crate::yaml::{Fields, Node};
 
@@ -46,13 +47,16 @@ fn tool(resource: Resource<'_>, patterns: &Patterns) -> Option<Tool> {
     let (name, at) = resource.id("name")?;
     let schema = |key| patterns.schema(fields.get(key)?);
     let behavior = match fields.get("mode").map_or(Some("mock"), Node::text)? {
-        "mock" | "client" => match (fields.get("mock_template"), fields.get("mock_result")) {
+        "mock" | "client" => match (
+            fields.get("mock_template").filter(|template| template.tree.text() != Some("")),
+            fields.get("mock_result"),
+        ) {
             (Some(template), _) => Behavior::GoTemplate(template.parse(GoTemplate::new)?),
             (None, None) if fields.get("mock_parts").is_some() => {
                 Behavior::Unavailable("needs media, which Runthrough lacks".to_owned())
             }
             (None, result) => Behavior::Result(TreeTemplate::literal(
-                &result.map_or(json!({"result": "mock response"}), Node::json),
+                &result.map_or(json!({"result": "mock response"}), |node| with_whole_numbers(node.json())),
                 at.span(),
             )),
         },

@@ -75,6 +75,11 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         has_agent: fields.get("agent").is_some(),
         judge: fields.string("judge"),
     };
+    for (slip, right) in
+        [("scenario", "scenarios"), ("check", "checks")].into_iter().filter(|(slip, _)| !folder.list(slip).is_empty())
+    {
+        root.warn(format!("the folder {slip}/ is ignored; did you mean {right}/?"));
+    }
     pack.compile_scripts(root.sink);
     let tools = tools::read(&pack, fields);
     let workflow = keys::WORKFLOW.under(fields, "workflow").and_then(|workflow| states::read(&pack, workflow, fields));
@@ -130,6 +135,14 @@ fn vocabulary(fields: Fields<'_>, skills: &[crate::model::Skill]) -> Vocabulary 
     };
     vocabulary.learn_workflow(fields.get("workflow"));
     vocabulary.learn_skills(skills);
+    for (name, tool) in tools::written(fields) {
+        let declared = tool
+            .peek("parameters")
+            .and_then(|schema| schema.peek("properties"))
+            .filter(|properties| properties.is_map());
+        let names = declared.map(|properties| properties.entries().map(|(name, ..)| name.to_owned()).collect());
+        vocabulary.arguments.extend(name.string().zip(names));
+    }
     vocabulary.guardrails = states::guardrail_names(fields);
     vocabulary
 }

@@ -20,6 +20,11 @@ pub fn read(folder: Folder<'_>, fields: Fields<'_>, base: &World) -> World {
     }
     if fields.get("data").is_some() {
         let mut files = base.data.files.clone();
+        for (name, key, _) in fields.entries("data").filter(|(name, ..)| !files.contains_key(*name)) {
+            if let Some(close) = files.keys().find(|known| strsim::osa_distance(name, known) == 1) {
+                key.warn(format!("this adds `{name}`, and does not replace the pack's `{close}`"));
+            }
+        }
         files.extend(fields.entries("data").filter_map(|(name, _, node)| Some((name.to_owned(), data(folder, node)?))));
         world.data = Data::new(files);
     }

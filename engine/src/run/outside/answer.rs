@@ -59,15 +59,6 @@ impl<H: Host> Conversation<'_, H> {
         let answer = read(written).map_err(|reason| {
             self.agent_fault(agent, &format!("gave a garbled answer, {}: {reason}", show(written)))
         })?;
-        for name in written
-            .as_object()
-            .into_iter()
-            .flat_map(|map| map.keys())
-            .filter(|name| !ANSWER_FIELDS.contains(&name.as_str()))
-        {
-            let hint = suggest(name, ANSWER_FIELDS).unwrap_or_default();
-            self.warn(format!("the agent's answer has the field `{name}`, which is not read; {hint}"), &agent.span);
-        }
         let outside = self.outside();
         let tail = answer.whole_path.map(|whole| {
             let seen = std::mem::replace(&mut outside.path_seen, whole.len());
@@ -85,6 +76,7 @@ impl<H: Host> Conversation<'_, H> {
         reported.store_ever |= reported.store;
         let (status_before, has_own_status) = (self.session.status, self.outside().reported.completed);
         let stated = answer.tool_calls.map(|calls| self.merge_calls(calls)).unwrap_or_default();
+        self.warn_of_unknowns(agent, written);
         let followed = self.follow_path(path.as_deref().unwrap_or_default(), agent);
         self.place_calls(&stated);
         if let Some(store) = answer.store {
@@ -97,6 +89,27 @@ impl<H: Host> Conversation<'_, H> {
         }
         self.say(&ModelReply { text: answer.reply, ..ModelReply::default() }, None, None);
         followed.and_then(|()| self.check_call_limits()).and_then(|()| self.expect_calls_allowed())
+    }
+
+    fn warn_of_unknowns(&mut self, agent: &Agent, answer: &Value) {
+        const CALL_FIELDS: [&str; 7] = ["name", "arguments", "args", "result", "error", "state", "id"];
+        let calls = answer["tool_calls"].as_array().into_iter().flatten().map(|call| (call, &CALL_FIELDS));
+        for (object, known) in std::iter::once((answer, &ANSWER_FIELDS)).chain(calls) {
+            for name in
+                object.as_object().into_iter().flat_map(|map| map.keys()).filter(|name| !known.contains(&name.as_str()))
+            {
+                let hint = suggest(name, known).unwrap_or_default();
+                self.warn(format!("the agent's answer has the field `{name}`, which is not read; {hint}"), &agent.span);
+            }
+        }
+        let unanswered = self.trace.calls[self.turn.from.calls..].iter().find(|call| call.result.is_none());
+        if let Some(call) = unanswered.filter(|_| answer["tool_calls"].is_null()) {
+            let message = format!(
+                "the model asked for `{}`, but nothing shows that the agent ran it; have it report `tool_calls`",
+                call.name
+            );
+            self.warn(message, self.here());
+        }
     }
 
     /// Adds the reported calls that the model endpoint did not already see. Returns the states that calls name.

@@ -30,6 +30,9 @@ impl<H: Host> Conversation<'_, H> {
                     json!({"session": self.session.id, "user": self.turn.user_text, "now": self.session.now});
                 if self.turns_played == 1 {
                     line["store"] = self.session.store.clone();
+                    if let Some(start) = &self.scenario.start {
+                        line["start"] = start.as_str().into();
+                    }
                 }
                 self.converse(agent, AgentInput::Line(line)).await?
             }
@@ -45,6 +48,19 @@ impl<H: Host> Conversation<'_, H> {
             }
         };
         self.take_answer(agent, &answer)
+    }
+
+    /// An answer too many shifts every later one, and shows only once the agent has ended.
+    pub async fn dismiss_agent(&mut self) -> Flow {
+        let Some(agent) =
+            self.suite.agent.as_ref().filter(|_| self.outside.as_ref().is_some_and(|outside| outside.start.is_some()))
+        else {
+            return Ok(());
+        };
+        if let Some(status) = self.host.stop_agent().await.map_err(|fault| self.agent_fault(agent, &fault))? {
+            self.warn(format!("after its last answer the agent ended badly ({status})"), &agent.span);
+        }
+        Ok(())
     }
 
     async fn converse(&mut self, agent: &Agent, input: AgentInput) -> Flow<Value> {
@@ -76,6 +92,7 @@ impl<H: Host> Conversation<'_, H> {
         let mut variables = self.scenario.variables.clone();
         variables["user"] = self.turn.user_text.as_str().into();
         variables["session"] = session;
+        variables["start"] = json!(self.scenario.start);
         variables["openai_base_url"] = json!(start.model_url.as_ref().map(|url| format!("{url}/v1")));
         variables["anthropic_base_url"] = json!(start.model_url);
         let scope = Scope { variables: &variables, ..self.scope() };

@@ -101,10 +101,7 @@ impl<'a, H: Host> Conversation<'a, H> {
             let names_of_states = call.state.as_deref().map_or_else(|| visited.clone(), |state| vec![state]);
             let states: Vec<_> = names_of_states.iter().filter_map(|name| self.state_named(Some(name))).collect();
             let forbids = |state: &&State| {
-                state
-                    .prompt
-                    .as_ref()
-                    .is_some_and(|prompt| !prompt.tools.is_empty() && !prompt.tools.contains(&call.name))
+                state.prompt.as_ref().is_some_and(|prompt| state.lists_tools && !prompt.tools.contains(&call.name))
             };
             if let Some(first) = states.first().filter(|_| states.iter().all(forbids)) {
                 let message = format!(

@@ -1,10 +1,13 @@
 //! A check on something that the agent never told us would pass or fail by chance, so it is an error.
 
+use serde_json::Value;
+
 use crate::assert::{Assertion, Needs};
 use crate::model::Transport;
 use crate::run::Host;
 use crate::run::conversation::Conversation;
 use crate::run::stop::{Flow, Stop};
+use crate::template::Scope;
 
 #[derive(Default)]
 pub struct Reported {
@@ -38,6 +41,12 @@ impl<H: Host> Conversation<'_, H> {
         })
     }
 
+    /// The pack's own store must not stand in for one that the agent did not report.
+    pub fn scope_as_reported(&self) -> Scope<'_> {
+        let is_known = self.outside.as_ref().is_none_or(|outside| outside.reported.store);
+        Scope { store: if is_known { &self.session.store } else { &Value::Null }, ..self.scope() }
+    }
+
     /// Leaves out of the results what was only assumed: the first state, and the pack's own store.
     pub fn forget_unreported(&mut self) {
         let Some(reported) = self.outside.as_ref().map(|outside| &outside.reported) else { return };
@@ -63,6 +72,7 @@ impl<H: Host> Conversation<'_, H> {
             Needs::Replies | Needs::Judge => None,
             Needs::Calls => field(reported.calls, "tool_calls"),
             Needs::Results => of_calls(calls.is_empty() || calls.iter().any(|call| call.result.is_some()), "result"),
+            Needs::EveryResult => of_calls(calls.iter().all(|call| call.result.is_some()), "result"),
             Needs::Path => field(reported.path, "path"),
             Needs::PathAndCalls => {
                 field(reported.path, "path").or(of_calls(calls.iter().all(|call| call.state.is_some()), "state"))
