@@ -1,4 +1,4 @@
-//! The host of a faulty run. It has no network, and plants the faults of the agent and of business logic.
+//! Plants the faults of the agent and of business logic in a run.
 
 use std::collections::VecDeque;
 
@@ -9,7 +9,7 @@ use super::alter;
 use super::fault::{CallFault, CallSite, Fault};
 use crate::Suite;
 use crate::model::TRANSITION;
-use crate::run::{Host, Meddler, ModelReply, Moment};
+use crate::run::{Meddler, ModelReply, Moment};
 use crate::source::Span;
 
 /// One reply of the agent's model, before any guardrail.
@@ -65,12 +65,6 @@ impl<'a> Saboteur<'a> {
             }
         }
         vec![call]
-    }
-}
-
-impl Host for Saboteur<'_> {
-    fn meddler(&mut self) -> Option<&mut dyn Meddler> {
-        Some(self)
     }
 }
 

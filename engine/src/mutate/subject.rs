@@ -36,7 +36,7 @@ pub fn play_baseline(suite: &Suite) -> Baseline {
             continue;
         }
         let mut listener = Saboteur::listening(suite);
-        let run = pollster::block_on(run::play(suite, &job, &texts, &mut listener)).run;
+        let run = pollster::block_on(run::play(suite, &job, &texts, &mut Offline(Some(&mut listener)))).run;
         if needed_network(suite, &job, &run) {
             leave_out("an HTTP tool has no recording");
             continue;
@@ -50,7 +50,7 @@ pub fn play_baseline(suite: &Suite) -> Baseline {
         }
         runs.push(run);
     }
-    let checks = suite.checks.iter().map(|check| run::run_check(suite, check, &Offline)).collect();
+    let checks = suite.checks.iter().map(|check| run::run_check(suite, check, &Offline::default())).collect();
     let describe = |(reason, runs)| format!("{} left out: {reason}", count(runs, "run"));
     Baseline {
         subjects,

@@ -135,7 +135,8 @@ impl<'a> Trial<'a> {
         let script = (!has_steps && matches!(fault, Fault::Call(..))).then_some(&subject.heard[..]);
         let mut saboteur = Saboteur::planting(self.suite, fault, script);
         let suite = self.faulty.as_ref().unwrap_or(self.suite);
-        let run = pollster::block_on(run::play(suite, &job, &Texts::default(), &mut saboteur)).run;
+        let run =
+            pollster::block_on(run::play(suite, &job, &Texts::default(), &mut run::Offline(Some(&mut saboteur)))).run;
         (run, saboteur.script.and_then(|script| Some(script.front()?.turn)))
     }
 

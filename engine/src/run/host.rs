@@ -6,7 +6,7 @@ use runthrough_results::{Message, Role, Source, ToolCall, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{AgentEvent, AgentInput, AgentStart};
+use super::{AgentEvent, AgentInput, AgentStart, Meddler};
 use crate::model::{Agent, Endpoint, Key};
 
 /// One run's way to the outside. Errors are messages for the user, and must hold no secret.
@@ -68,7 +68,7 @@ pub trait Host {
     }
 
     /// What changes the run from inside, for mutation testing.
-    fn meddler(&mut self) -> Option<&mut dyn super::Meddler> {
+    fn meddler(&mut self) -> Option<&mut dyn Meddler> {
         None
     }
 }
@@ -76,10 +76,15 @@ pub trait Host {
 const NO_AGENTS: &str = "an outside agent needs the command line or `cargo test`";
 const NO_NETWORK: &str = "the network is not available";
 
-/// A host with no network and no keys.
-pub struct Offline;
+/// A host with no network and no keys. Mutation testing shares it, as each host type is another copy of the run loop.
+#[derive(Default)]
+pub struct Offline<'a>(pub Option<&'a mut dyn Meddler>);
 
-impl Host for Offline {}
+impl Host for Offline<'_> {
+    fn meddler(&mut self) -> Option<&mut dyn Meddler> {
+        Some(*self.0.as_mut()?)
+    }
+}
 
 /// The one request that agents, judges and personas all make. It borrows the history.
 pub struct ModelRequest<'a> {

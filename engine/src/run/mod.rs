@@ -64,13 +64,14 @@ impl Texts {
 
 /// Plays one job with no network.
 pub fn play_offline(suite: &Suite, job: &Job, texts: &Texts) -> Played {
-    pollster::block_on(play(suite, job, texts, &mut Offline))
+    pollster::block_on(play(suite, job, texts, &mut Offline::default()))
 }
 
 /// Runs a suite's service checks and scenarios on this thread, with no network.
 pub fn run_offline(suite: &Suite, options: &Options) -> Results {
     let texts = Texts::default();
-    let checks = selected_checks(suite, options).iter().map(|check| run_check(suite, check, &Offline)).collect();
+    let checks =
+        selected_checks(suite, options).iter().map(|check| run_check(suite, check, &Offline::default())).collect();
     let runs = plan(suite, options).iter().map(|job| play_offline(suite, job, &texts).run).collect();
     crate::outcome::assemble(vec![suite.describe()], runs, checks, texts.into_map())
 }
