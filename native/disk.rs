@@ -1,11 +1,13 @@
 //! A suite's folder on disk.
 
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
-
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use runthrough_engine::{Files, limits, text};
+
+const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
 pub struct Disk {
     root: PathBuf,
@@ -50,14 +52,14 @@ pub fn read_at_most(path: &Path, most: usize) -> Result<Vec<u8>, String> {
     let read = || {
         let metadata = std::fs::metadata(path)?;
         if !metadata.is_file() {
-            return Err(std::io::Error::other("it is not a file"));
+            return Err(io::Error::other("it is not a file"));
         }
         let mut bytes = Vec::with_capacity((metadata.len() as usize).min(most));
-        std::fs::File::open(path)?.take(most as u64).read_to_end(&mut bytes)?;
+        File::open(path)?.take(most as u64).read_to_end(&mut bytes)?;
         Ok(bytes)
     };
     read().map_err(|error| match error.kind() {
-        std::io::ErrorKind::NotFound => "there is no such file".to_owned(),
+        io::ErrorKind::NotFound => "there is no such file".to_owned(),
         _ => error.to_string(),
     })
 }
@@ -77,17 +79,26 @@ pub fn slashed(path: &Path) -> String {
 
 /// Writes a file so that a reader, or an interrupted run, finds the old one or the new one, and never a part.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    replace_with(path, |out| out.write_all(bytes))
+}
+
+/// As [`replace`], for content that is written piece by piece.
+pub fn replace_with(path: &Path, content: impl Fn(&mut BufWriter<&File>) -> io::Result<()>) -> Result<(), String> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::with_capacity(WRITE_BUFFER_BYTES, file);
+        content(&mut out)?;
+        out.flush()
+    };
     let write = || {
         if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
             // A device or a pipe, such as /dev/stdout, cannot be replaced.
-            return std::fs::write(path, bytes);
+            return fill(&File::create(path)?);
         }
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;
         // Created like any other file, so that it gets the usual permissions and not a temporary file's.
-        let mut file =
-            tempfile::Builder::new().prefix(".runthrough-").make_in(folder, |path| std::fs::File::create_new(path))?;
-        file.write_all(bytes)?;
+        let file = tempfile::Builder::new().prefix(".runthrough-").make_in(folder, |path| File::create_new(path))?;
+        fill(file.as_file())?;
         file.persist(path).map(drop).map_err(|error| error.error)
     };
     write().map_err(|error| format!("cannot write {}: {error}", path.display()))

@@ -77,7 +77,7 @@ impl Reports {
         let plain = Explainer { folders: explainer.folders.clone(), ..Explainer::default() };
         let write = |(format, path): &(Format, PathBuf)| {
             let text = match format {
-                Format::Json => results.to_json(),
+                Format::Json => return crate::disk::replace_with(path, |out| results.write_json(out)),
                 Format::Junit => report::junit(results, &plain, seconds),
                 Format::Markdown => {
                     diff.map(|diff| report::diff_markdown(diff) + "\n").unwrap_or_default()

@@ -119,6 +119,12 @@ impl Results {
         serde_json::to_string(self).expect("results have string keys only") + "\n"
     }
 
+    /// Writes the same bytes as [`Self::to_json`], without holding them all in memory.
+    pub fn write_json(&self, mut out: impl std::io::Write) -> std::io::Result<()> {
+        serde_json::to_writer(&mut out, self)?;
+        out.write_all(b"\n")
+    }
+
     pub fn pack(&self, name: &str) -> Option<&Pack> {
         self.packs.iter().find(|pack| pack.name == name)
     }

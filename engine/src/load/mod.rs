@@ -74,3 +74,8 @@ fn refuse_duplicate_ids(suite: &Suite, sink: &Sink) {
         }
     }
 }
+
+/// For the short lists of which a large suite holds thousands, where spare room would be half the memory.
+fn exactly_sized<T>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.collect::<Box<[T]>>().into_vec()
+}

@@ -191,7 +191,10 @@ impl<'a, H: Host> Conversation<'a, H> {
         }
     }
 
-    fn finish(self, skip_reason: Option<String>) -> Played {
+    fn finish(mut self, skip_reason: Option<String>) -> Played {
+        // Every run is kept until the reports are written.
+        self.trace.events.shrink_to_fit();
+        self.session.messages.shrink_to_fit();
         let Self { suite, job, scenario, .. } = self;
         let variant: Vec<String> = job.variant().iter().map(|(name, value)| format!("{name}={value}")).collect();
         let stale = self.tape.is_stale() || matches!(job.target, Target::Replay(_, Err(_)));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use runthrough_results::{Severity, ToolCall};
 use serde_json::json;
 
+use crate::load::exactly_sized;
 use crate::load::folder::Folder;
 use crate::model::{MockEntry, MockFile, MockScript, Scenario};
 use crate::source::Span;
@@ -69,8 +70,7 @@ fn entry(number: Node<'_>, node: Node<'_>) -> Option<MockEntry> {
         }
     });
     let text = text.or(Some(parts.collect()));
-    let mut calls: Vec<ToolCall> =
-        fields.items("tool_calls").enumerate().filter_map(|(index, node)| call(index, node)).collect();
+    let mut calls = exactly_sized(fields.items("tool_calls").enumerate().filter_map(|(index, node)| call(index, node)));
     if let Some(kind) =
         fields.get("type").filter(|kind| !calls.is_empty() && !matches!(kind.tree.text(), Some("text" | "tool_calls")))
     {

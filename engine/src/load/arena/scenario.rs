@@ -12,8 +12,8 @@ use super::states::Tasks;
 use super::{DIALECT, Resource, lacking, read_spec};
 use crate::assert::{self, Assertion, Place, Scope};
 use crate::limits;
-use crate::load::Vocabulary;
 use crate::load::workflow::limit;
+use crate::load::{Vocabulary, exactly_sized};
 use crate::model::{Persona, Policy, Prompt, Scenario, Speaker, ToolFault, Turn};
 use crate::source::Span;
 use crate::template::Template;
@@ -113,7 +113,7 @@ impl Context<'_> {
             }
             assert::read(node, place)
         };
-        fields.items(key).filter_map(read).collect()
+        exactly_sized(fields.items(key).filter_map(read))
     }
 }
 

@@ -201,7 +201,7 @@ impl Pack<'_> {
         if let Some(empty) = fields.node.peek(key).filter(|list| list.tree.is_null()) {
             empty.error(format!("`{key}` has nothing under it; check the indentation of what follows"));
         }
-        fields.items(key).filter_map(|node| assert::read(node, self.place(scope))).collect()
+        super::exactly_sized(fields.items(key).filter_map(|node| assert::read(node, self.place(scope))))
     }
 
     fn masks(&self, fields: Fields<'_>) -> Masks {
