@@ -45,7 +45,10 @@ impl<'a> View<'a> {
     }
 
     /// The calls of one tool, or of all.
-    pub fn calls_to<'b>(&self, tool: Option<&'b str>) -> impl Iterator<Item = &'a Call> + Clone + use<'a, 'b> {
+    pub fn calls_to<'b>(
+        &self,
+        tool: Option<&'b str>,
+    ) -> impl DoubleEndedIterator<Item = &'a Call> + Clone + use<'a, 'b> {
         self.calls().iter().filter(move |call| tool.is_none_or(|tool| call.name == tool))
     }
 

@@ -121,7 +121,8 @@ pub fn some_call(
 ) -> Finding {
     let calls = view.calls_to(Some(tool));
     let expected = format!("`{tool}` with {wanted}");
-    match (calls.clone().find(|call| check(call).is_ok()), calls.clone().last().map(&check)) {
+    // Newest first, since a turn mostly checks its own call.
+    match (calls.clone().rfind(|call| check(call).is_ok()), calls.clone().next_back().map(&check)) {
         (Some(call), _) => Finding::new(true, expected, format!("{tool} {}", show(&call.arguments))),
         (None, Some(Err((wanted, found)))) => {
             Finding::new(false, format!("`{tool}` with {wanted}"), found).hint(|| {

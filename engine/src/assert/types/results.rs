@@ -124,9 +124,9 @@ fn results_that(
     let from = tool.as_deref().map(|tool| format!(" from `{tool}`")).unwrap_or_default();
     let expected = if least > 1 { format!("{wanted}{from}, {least} times") } else { format!("{wanted}{from}") };
     test(move |view| {
-        let calls = view.calls_to(tool.as_deref());
+        let mut calls = view.calls_to(tool.as_deref());
         let found: Vec<_> = calls.clone().filter(|call| fits(call)).take(least).collect();
-        let actual = match found.last().copied().or_else(|| calls.last()) {
+        let actual = match found.last().copied().or_else(|| calls.next_back()) {
             Some(call) if least > 1 => format!("{} of them; the last was {}", found.len(), show_result(call)),
             Some(call) => show_result(call),
             None => format!("no result; the calls were: {}", view.show_calls()),
