@@ -46,11 +46,17 @@ test("report.html opens from disk, makes no request, and is searched", async ({ 
   expect(traffic.requests).toEqual([report]);
 });
 
-test("a large report draws a run's graph when the run is opened", async ({ page }) => {
+test("a large report draws a run when it is opened, and searches those that are not", async ({ page }) => {
   await page.goto(reportOf(sprawling(6, 101)));
   await expect(page.locator(".graph")).toHaveCount(1);
   await page.locator(".run > summary").first().click();
   await expect(page.locator(".run[open] .steps")).toHaveText(["1", "2", "3", "4"]);
+  await page.getByRole("searchbox").fill("conversation 77.");
+  await expect(page.locator(".run-name:visible")).toHaveText(["walk-77"]);
+  for (const markupOrGraph of ["bubble", "stage_5"]) {
+    await page.getByRole("searchbox").fill(markupOrGraph);
+    await expect(page.getByText("No run matches.")).toBeVisible();
+  }
 });
 
 test.describe("with scripts off", () => {
@@ -64,6 +70,13 @@ test.describe("with scripts off", () => {
     await page.getByRole("link", { name: "As rendered in intake" }).click();
     await expect(page.locator(":target")).toHaveText("Find the customer's order.");
     await expect(page.locator(":target")).toBeVisible();
+  });
+
+  test("a large report is whole", async ({ page }) => {
+    await page.goto(reportOf(sprawling(6, 101)));
+    await page.locator(".run > summary").first().click();
+    await expect(page.locator(".run[open] .graph")).toBeVisible();
+    await expect(page.locator(".run[open] .bubble").last()).toBeVisible();
   });
 });
 

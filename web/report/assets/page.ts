@@ -4,28 +4,32 @@ const box = document.querySelector("input[type=search]");
 const runs = [...document.querySelectorAll(".run")];
 const texts = new WeakMap();
 
+// The graph is left out, as it names every state in every run.
+const SEARCHED = ":scope > summary, .about, .run-body > .note, .timeline, noscript";
+const MARKUP = /<svg .*?<\/svg>|<[^>]*>/gs;
+
 box?.addEventListener("input", () => {
   const words = box instanceof HTMLInputElement ? box.value.toLowerCase().split(/\s+/) : [];
   for (const run of runs) {
     if (!texts.has(run)) {
-      // The graph is left out, as it names every state in every run.
-      const parts = [...run.querySelectorAll(":scope > summary, .about, .run-body > .note, .timeline")];
-      texts.set(run, parts.map((part) => part.textContent.toLowerCase()).join("\n"));
+      const parts = [...run.querySelectorAll(SEARCHED)].map(({ localName, textContent: text }) => {
+        if (localName !== "noscript") return text;
+        return text.replace(MARKUP, "").replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+      });
+      texts.set(run, parts.join("\n").toLowerCase());
     }
     const text = String(texts.get(run));
     run.toggleAttribute("hidden", !words.every((word) => text.includes(word)));
   }
 });
 
-// A large report keeps its graphs as text until they are shown.
-function drawGraphs() {
-  for (const graph of document.querySelectorAll(".run[open] .figure > noscript, .figure:not(.run *) > noscript")) {
-    graph.outerHTML = graph.textContent;
-  }
+// A large report keeps each run's graph and timeline as text until the run is opened.
+function unpackOpenRuns() {
+  for (const packed of document.querySelectorAll(".run[open] noscript")) packed.outerHTML = packed.textContent;
 }
 
-addEventListener("toggle", drawGraphs, { capture: true });
-drawGraphs();
+addEventListener("toggle", unpackOpenRuns, { capture: true });
+unpackOpenRuns();
 
 // Not every browser opens the folds around a link's target by itself.
 function revealTarget() {

@@ -4,9 +4,10 @@ use leptos::prelude::*;
 use runthrough_results::{Coverage, Diff, Graph, Mutants, Results};
 
 use crate::graph::{Layout, Marks, TOO_LARGE, drawing};
+use crate::run::{run_columns, run_lead};
 use crate::timeline::prompt_anchor;
 use crate::widgets::{preformatted, section};
-use crate::{Scene, checks, coverage, diagnostics, filter_bar, run_anchor, run_body, run_heading, summary, trials};
+use crate::{Scene, checks, coverage, diagnostics, filter_bar, run_anchor, run_heading, summary, trials};
 
 const THEME: &str = include_str!("../assets/theme.css");
 const GRAPH_STYLE: &str = include_str!("../assets/graph.css");
@@ -16,8 +17,8 @@ const SCRIPT: &str = include_str!("../assets/page.ts");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 /// This many red runs start open, so that a report of many failures is still a list.
 const OPEN_RUNS: usize = 5;
-/// With more runs than this, parsing every graph would slow the opening of the page.
-const EAGER_GRAPH_RUNS: usize = 100;
+/// With more runs than this, parsing every graph and timeline would slow the opening of the page.
+const EAGER_RUNS: usize = 100;
 
 /// What a report may show beside the results.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,11 +48,7 @@ pub fn report_html(results: &Results, extras: Extras<'_>) -> String {
             {prompts(results)}
         </main>
     };
-    let mut body = render(body.into_any());
-    if results.runs.len() > EAGER_GRAPH_RUNS {
-        // With scripts on, a browser passes over this as plain text, and the script draws a graph when it is shown.
-        body = body.replace("<svg ", "<noscript><svg ").replace("</svg>", "</svg></noscript>");
-    }
+    let body = render(body.into_any());
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
          <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\
@@ -75,7 +72,8 @@ fn runs(scene: &Scene) -> AnyView {
                 <summary>{run_heading(scene, run)}</summary>
                 <div class="run-body" id=anchor>
                     <a class="run-action" href=link>"Link to this run"</a>
-                    {run_body(scene, run)}
+                    {run_lead(run)}
+                    {deferred(scene, run_columns(scene, run))}
                 </div>
             </details>
         }
@@ -88,6 +86,14 @@ fn runs(scene: &Scene) -> AnyView {
         </div>
     };
     section("Runs", vec![list.into_any()])
+}
+
+/// With scripts on, a browser passes over a `<noscript>` as plain text, and the script unpacks it when its run opens.
+fn deferred(scene: &Scene, view: AnyView) -> AnyView {
+    if scene.results.runs.len() <= EAGER_RUNS {
+        return view;
+    }
+    view! { <div inner_html=format!("<noscript>{}</noscript>", render(view)) /> }.into_any()
 }
 
 fn prompts(results: &Results) -> Option<AnyView> {

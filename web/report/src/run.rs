@@ -71,6 +71,10 @@ fn first_fault(run: &Run) -> Option<String> {
 
 /// The first fault, the graph with the run's path, the timeline and the saved session.
 pub fn run_body(scene: &Scene, run: &Run) -> AnyView {
+    (run_lead(run), run_columns(scene, run)).into_any()
+}
+
+pub(crate) fn run_lead(run: &Run) -> AnyView {
     let mut about: Vec<_> = run.at.iter().map(position).collect();
     about.extend(run.tags.iter().map(|tag| chip(format!("#{tag}"))));
     about.extend(run.variant.as_ref().map(chip));
@@ -78,19 +82,23 @@ pub fn run_body(scene: &Scene, run: &Run) -> AnyView {
     let fault = run.events.iter().find(|event| is_fault(&event.kind)).map(|fault| {
         view! { <div class="first-fault">{event(fault)}</div> }
     });
-    let graph = scene.layout(&run.pack).filter(|_| !run.events.is_empty()).map(|layout| {
-        let label = format!("Workflow, with the path {}", path_text(&run.path()));
-        figure(layout, &Marks::of_trace(layout.graph(), run.start.as_deref(), &run.events), label)
-    });
+
     view! {
         <div class="about">{about}</div>
         {run.description.as_ref().map(note)}
         {run.skip_reason.as_ref().map(|reason| note(format!("Skipped: {reason}")))}
         {diagnostics(&run.warnings)}
         {fault}
-        <div class="run-columns">{graph}<div>{timeline(scene, run)}{session(run)}</div></div>
     }
     .into_any()
+}
+
+pub(crate) fn run_columns(scene: &Scene, run: &Run) -> AnyView {
+    let graph = scene.layout(&run.pack).filter(|_| !run.events.is_empty()).map(|layout| {
+        let label = format!("Workflow, with the path {}", path_text(&run.path()));
+        figure(layout, &Marks::of_trace(layout.graph(), run.start.as_deref(), &run.events), label)
+    });
+    view! { <div class="run-columns">{graph}<div>{timeline(scene, run)}{session(run)}</div></div> }.into_any()
 }
 
 fn usage_text(usage: &Usage) -> Option<String> {
