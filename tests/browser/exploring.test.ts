@@ -122,3 +122,13 @@ test("runs are filtered by verdict and searched", async ({ page, playground }) =
   await page.getByRole("searchbox").fill("nowhere");
   await expect(page.getByText("No run matches.")).toBeVisible();
 });
+
+test("each tab keeps its own scroll position", async ({ page, playground }) => {
+  await playground.open("?pack=examples/returns-desk.json");
+  const lastRun = page.locator(".run > summary").last();
+  await lastRun.scrollIntoViewIfNeeded();
+  await playground.button("Step").click();
+  await expect(page.locator(".panel-body")).toHaveJSProperty("scrollTop", 0);
+  await playground.button("Results").click();
+  await expect(lastRun).toBeInViewport();
+});

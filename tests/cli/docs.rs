@@ -105,12 +105,45 @@ fn each_pages_files_pass_or_are_skipped_for_want_of_a_model() {
     }
 }
 
+/// The exit codes of the `runthrough` steps of a GitHub workflow.
+fn exit_codes(project: &Project, workflow: &str) -> Vec<i32> {
+    let workflow = project.read(&format!(".github/workflows/{workflow}.yml"));
+    workflow.lines().filter_map(|line| Some(project.run(line.split_once("run: runthrough ")?.1).code)).collect()
+}
+
+#[test]
+fn the_pages_workflow_writes_the_report_that_it_publishes() {
+    let project = project_of("docs/reports.md").unwrap();
+    assert_eq!(exit_codes(&project, "report"), [0]);
+    assert!(project.read("out/report.html").contains("1 passed"));
+}
+
+#[test]
+fn each_link_leads_to_a_file_and_a_heading() {
+    let anchor = |heading: &str| {
+        let kept = heading.trim().chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
+        kept.collect::<String>().to_lowercase().replace(' ', "-")
+    };
+    for page in pages() {
+        let text = read(&page);
+        let targets = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for target in targets.filter(|target| !target.contains("://")) {
+            let (file, heading) = target.split_once('#').unwrap_or((target, ""));
+            let path = if file.is_empty() { page.clone().into() } else { Path::new(&page).with_file_name(file) };
+            let path = path.to_str().unwrap();
+            assert!(in_repository(path).exists(), "{page} links to {target}");
+            let has_heading = || {
+                read(path).lines().any(|line| line.starts_with('#') && anchor(line.trim_start_matches('#')) == heading)
+            };
+            assert!(heading.is_empty() || has_heading(), "{page} links to {target}");
+        }
+    }
+}
+
 #[test]
 fn the_pull_request_gate_passes_a_sound_pack_and_stops_a_broken_one() {
     let project = project_of("docs/ci.md").unwrap();
-    let workflow = project.read(".github/workflows/agent-tests.yml");
-    let commands: Vec<_> = workflow.lines().filter_map(|line| Some(line.split_once("run: runthrough ")?.1)).collect();
-    let codes = || commands.iter().map(|command| project.run(command).code).collect::<Vec<_>>();
+    let codes = || exit_codes(&project, "agent-tests");
     assert_eq!(codes(), [0, 0]);
     assert!(project.read("out/results.md").contains("1 passed"));
     project.edit("scenarios/order-status.yaml", "state_is: helping", "state_is: finished");

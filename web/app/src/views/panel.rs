@@ -1,5 +1,7 @@
 //! The tabs beside the editor, and those of a results file on its own.
 
+use std::collections::BTreeMap;
+
 use leptos::prelude::*;
 use runthrough_report::{coverage, diagnostics};
 
@@ -17,6 +19,24 @@ fn TabPage(tab: Tab, children: ChildrenFn) -> impl IntoView {
     let app = expect_context::<App>();
     let visited = Memo::new(move |before: Option<&bool>| app.tab.get() == tab || before == Some(&true));
     view! { <div class="report" hidden=move || app.tab.get() != tab>{move || visited.get().then(|| children())}</div> }
+}
+
+/// The frame that the tabs share. Each keeps its own scroll position in it.
+#[component]
+fn Scroller(class: &'static str, children: Children) -> impl IntoView {
+    let app = expect_context::<App>();
+    let (frame, positions) = (NodeRef::<leptos::html::Div>::new(), StoredValue::new(BTreeMap::new()));
+    let remember = move |_| {
+        let top = frame.get_untracked().map_or(0, |frame| frame.scroll_top());
+        positions.write_value().insert(app.tab.get_untracked() as u8, top);
+    };
+    Effect::new(move || {
+        let top = positions.read_value().get(&(app.tab.get() as u8)).copied().unwrap_or(0);
+        if let Some(frame) = frame.get_untracked() {
+            request_animation_frame(move || frame.set_scroll_top(top));
+        }
+    });
+    view! { <div class=class node_ref=frame on:scroll=remember>{children()}</div> }
 }
 
 #[component]
@@ -38,7 +58,7 @@ pub fn ViewerPanel() -> impl IntoView {
     let app = expect_context::<App>();
     let tabs = [(Tab::Results, "Results"), (Tab::Step, "Step"), (Tab::Coverage, "Coverage")];
     view! {
-        <div class="viewer">
+        <Scroller class="viewer">
             <div class="page">
                 <p class="note source">{move || app.viewed.get().map(|viewed| viewed.name)}</p>
                 {switcher("tabs", "Views", app.tab, &tabs)}
@@ -46,7 +66,7 @@ pub fn ViewerPanel() -> impl IntoView {
                 <TabPage tab=Tab::Step><Stepper /></TabPage>
                 <TabPage tab=Tab::Coverage><Coverage /></TabPage>
             </div>
-        </div>
+        </Scroller>
     }
 }
 
@@ -82,13 +102,13 @@ pub fn PlaygroundPanel() -> impl IntoView {
     view! {
         <section class="panel" aria-label="Tests" aria-busy=move || runner.busy.get().to_string()>
             {switcher("tabs", "Views", app.tab, &tabs)}
-            <div class="panel-body">
+            <Scroller class="panel-body">
                 <Show when=move || { runner.suites.read().len() > 1 }>
                     <Choice label="Suite" options=suites value=runner.suite choose=move |suite| app.workspace.suite.set(Some(suite)) />
                 </Show>
                 <Show when=move || !loaded.get()><div class="report">{not_loaded}</div></Show>
                 <Show when=move || shown.get()><TabPages loaded /></Show>
-            </div>
+            </Scroller>
         </section>
     }
 }
