@@ -32,7 +32,6 @@ fn run(folder: &Path, repeats: usize) -> Measure {
             .current_dir(folder)
             .stdout(Stdio::null());
         let started = Instant::now();
-        #[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
         let ended = command.spawn().unwrap().wait4().unwrap();
         assert!(ended.status.success(), "the suite in {} did not pass", folder.display());
         mebibytes = mebibytes.max(ended.rusage.maxrss as f64 / f64::from(1 << 20));

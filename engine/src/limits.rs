@@ -27,6 +27,8 @@ pub const SCRIPT_OPERATIONS: u64 = 1_000_000;
 pub const SCRIPT_MILLISECONDS: u64 = 750;
 /// Nested function calls in a script.
 pub const SCRIPT_CALL_DEPTH: usize = 32;
+/// Variables in scope in one function of a script.
+pub const SCRIPT_VARIABLES: usize = 100;
 /// List items, or map entries, in one script value.
 pub const SCRIPT_ITEMS: usize = 500_000;
 /// Bytes in one answer of a provider, an HTTP tool or an outside agent.

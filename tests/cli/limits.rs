@@ -33,6 +33,7 @@ fn a_template_cannot_work_without_end() {
     let cases = [
         ("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}".to_owned(), 3),
         (r#"{{ "x" * 99999999 }}"#.to_owned(), 3),
+        ("{{ [[1]] | tojson(indent=2000000000) }}".to_owned(), 3),
         (r#"{{ range(99999) | join("x" * 100000) }}"#.to_owned(), 3),
         (format!(r#"{{{{ "}}}}" ~ 1{} }}}}"#, "+1".repeat(50_000)), 2),
     ];
@@ -45,7 +46,9 @@ fn a_template_cannot_work_without_end() {
 
 #[test]
 fn a_script_cannot_work_or_grow_without_end() {
+    let variables: String = (0..=100).map(|n| format!("let v{n} = 1; ")).collect();
     let bodies = [
+        variables.as_str(),
         "loop { try { loop {} } catch {} }",
         "f()",
         r#"let s = "x"; loop { s += s; }"#,

@@ -115,7 +115,7 @@ impl Frame {
         }
         // A prime stride above 5 shares no factor with 9 × 10^n, so it visits every number once.
         const STRIDE: u128 = 2_147_483_647;
-        let first = u128::from(stable_hash(&format!("{}\n{pattern}", self.0.seed)));
+        let first = u128::from(stable_hash(format!("{}\n{pattern}", self.0.seed)));
         let number = (lowest + (first + u128::from(*given) * STRIDE) % (9 * lowest)).to_string();
         *given += 1;
         let mut number = number.chars();

@@ -190,10 +190,15 @@ fn header_of(file: &Arc<SourceFile>, function: &str) -> Option<Span> {
 fn describe(mut error: EvalAltResult) -> String {
     match error {
         EvalAltResult::ErrorRuntime(value, _) => format!("threw: {}", crate::text::clip(&value.to_string())),
+        // One message for both, so that results do not depend on the machine's speed.
         EvalAltResult::ErrorTooManyOperations(_) | EvalAltResult::ErrorTerminated(..) => format!(
-            "went over the limit on its work ({} operations) and was stopped; look for an endless loop",
-            limits::SCRIPT_OPERATIONS
+            "went over the limit on its work ({} operations, or {} ms) and was stopped; look for an endless loop",
+            limits::SCRIPT_OPERATIONS,
+            limits::SCRIPT_MILLISECONDS
         ),
+        EvalAltResult::ErrorTooManyVariables(_) => {
+            format!("went over the limit of {} variables", limits::SCRIPT_VARIABLES)
+        }
         EvalAltResult::ErrorStackOverflow(_) => {
             format!("went over the limit of {} nested calls", limits::SCRIPT_CALL_DEPTH)
         }

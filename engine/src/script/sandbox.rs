@@ -39,7 +39,7 @@ pub fn engine() -> Engine {
         .set_max_string_size(limits::SCRIPT_TEXT_BYTES)
         .set_max_array_size(limits::SCRIPT_ITEMS)
         .set_max_map_size(limits::SCRIPT_ITEMS)
-        .set_max_variables(1_000)
+        .set_max_variables(limits::SCRIPT_VARIABLES)
         .disable_symbol("eval")
         .disable_symbol("import");
     engine.on_progress(|operations| {

@@ -44,7 +44,7 @@ struct Dice(u64, u64);
 impl Dice {
     fn below(&mut self, bound: usize) -> usize {
         self.1 += 1;
-        (stable_hash(&format!("{} {}", self.0, self.1)) % bound as u64) as usize
+        (stable_hash(format!("{} {}", self.0, self.1)) % bound as u64) as usize
     }
 
     fn one_in(&mut self, chances: usize) -> bool {
