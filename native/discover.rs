@@ -9,6 +9,8 @@ use runthrough_results::{Diagnostic, Severity};
 use crate::disk::{Disk, is_hidden, slashed};
 
 const NOT_SEARCHED: [&str; 5] = ["target", "node_modules", "dist", "venv", "__pycache__"];
+/// A pack's own folders, in which a file may have any name.
+const OF_A_PACK: [&str; 3] = ["scenarios", "checks", "recordings"];
 const MAIN_ARENA: &str = "config.arena.yaml";
 
 /// Where a suite is.
@@ -25,6 +27,9 @@ pub struct Loaded {
     /// Of the content of its files.
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only shards use it"))]
     pub digest: u64,
+    /// No path chose some of its scenarios.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only baselines use it"))]
+    pub is_whole: bool,
     pub root: PathBuf,
 }
 
@@ -37,6 +42,14 @@ impl Found {
     #[cfg(feature = "cli")]
     pub fn generate(&self, options: &LoadOptions) -> Result<runthrough_engine::generate::Generated, Vec<Diagnostic>> {
         runthrough_engine::generate::generate(&Disk::new(&self.root, 1), &self.entry, options)
+    }
+
+    /// Every file that loading it reads or looks for.
+    #[cfg(feature = "cli")]
+    pub fn files(&self, options: &LoadOptions) -> Vec<PathBuf> {
+        let noting = crate::disk::Noting { disk: Disk::new(&self.root, 1), paths: Default::default() };
+        drop(load(&noting, &self.entry, options));
+        noting.paths.into_inner().unwrap_or_default()
     }
 
     pub fn load(&self, options: &LoadOptions, threads: usize) -> Result<Loaded, Vec<Diagnostic>> {
@@ -60,7 +73,7 @@ impl Found {
         });
         // Waivers are about the whole suite: with a part of it they would seem to match no mutant.
         suite.waivers.retain(|_| self.only.is_empty());
-        Ok(Loaded { suite, digest: disk.digest.into_inner(), root: self.root.clone() })
+        Ok(Loaded { suite, digest: disk.digest.into_inner(), is_whole: self.only.is_empty(), root: self.root.clone() })
     }
 }
 
@@ -98,14 +111,15 @@ fn find_in(path: &Path) -> Result<Vec<Found>, String> {
             enclosing(path).unwrap_or_else(as_entry)
         });
     }
-    let mut found = Vec::new();
+    let mut found = Vec::<Found>::new();
     let mut walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = walk.next() {
         let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_dir()) else { continue };
-        let is_left_out =
-            is_hidden(&entry) || entry.depth() > 0 && NOT_SEARCHED.iter().any(|name| entry.file_name() == *name);
+        let is_named = |names: &[&str]| entry.depth() > 0 && names.iter().any(|name| entry.file_name() == *name);
+        let is_in_pack = || found.iter().any(|suite| entry.path().parent() == Some(&suite.root));
+        let is_left_out = is_hidden(&entry) || is_named(&NOT_SEARCHED) || is_named(&OF_A_PACK) && is_in_pack();
         let here = if is_left_out { Vec::new() } else { suites_at(entry.path()) };
-        if is_left_out || !here.is_empty() {
+        if is_left_out || here.iter().any(|suite| files::stem(&suite.entry) != "pack") {
             walk.skip_current_dir();
         }
         found.extend(here);

@@ -48,6 +48,25 @@ impl Files for Disk {
     }
 }
 
+/// Notes which files are asked for.
+#[cfg(feature = "cli")]
+pub struct Noting {
+    pub disk: Disk,
+    pub paths: std::sync::Mutex<Vec<PathBuf>>,
+}
+
+#[cfg(feature = "cli")]
+impl Files for Noting {
+    fn read(&self, path: &str) -> Result<Vec<u8>, String> {
+        self.paths.lock().expect("pushing does not panic").push(self.disk.root.join(path));
+        self.disk.read(path)
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        self.disk.list(folder)
+    }
+}
+
 pub fn read_at_most(path: &Path, most: usize) -> Result<Vec<u8>, String> {
     let read = || {
         let metadata = std::fs::metadata(path)?;

@@ -6,7 +6,7 @@ use clap::Args;
 use runthrough_engine::diff::{compare, has_new_failure};
 use runthrough_engine::outcome::Conclusion;
 use runthrough_engine::report;
-use runthrough_engine::run::Options;
+
 use runthrough_report::{Extras, report_html};
 use runthrough_results::{Diff, Results, Run};
 
@@ -54,8 +54,7 @@ pub fn diff(args: &DiffArgs, terminal: &Terminal) -> Outcome {
 }
 
 /// Compares, and prints the comparison. What a filter or a shard left out was not removed, so it is not listed.
-pub fn against_baseline(mut baseline: Results, results: &Results, options: &Options, terminal: &Terminal) -> Diff {
-    let is_filtered = [&options.scenarios, &options.tags, &options.providers].iter().any(|filter| !filter.is_empty());
+pub fn against_baseline(mut baseline: Results, results: &Results, is_filtered: bool, terminal: &Terminal) -> Diff {
     if is_filtered || results.shard.is_some() {
         let ran = |old: &Run| results.runs.binary_search_by(|run| run.key().cmp(&old.key())).is_ok();
         baseline.runs.retain(ran);

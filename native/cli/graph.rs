@@ -77,6 +77,12 @@ fn coverage_in(path: &Path, name: &str, graph: &Graph) -> Result<Coverage, Strin
         states.chain(graph.edges.iter().map(report::describe_edge)).collect::<Vec<_>>()
     };
     let results = read_results(path)?;
+    if results.shard.is_some() {
+        return Err(format!(
+            "{} is one shard, which has no coverage; `runthrough merge` the shards first",
+            path.display()
+        ));
+    }
     let pack = results.pack(name).ok_or_else(|| format!("{} has no results of `{name}`", path.display()))?;
     let coverage = pack.coverage.clone().filter(|_| pack.workflow.as_ref().map(shape) == Some(shape(graph)));
     coverage.ok_or_else(|| format!("the workflow has changed since {} was written; run it again", path.display()))

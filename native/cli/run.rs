@@ -65,7 +65,9 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
         runthrough_engine::shard::mark(&mut results, shard);
     }
     let conclusion = summary::conclude(&results, args.gates.gates(), &explainer, terminal);
-    let diff = baseline.map(|baseline| super::diff::against_baseline(baseline, &results, &options, terminal));
+    let is_filtered = [&options.scenarios, &options.tags, &options.providers].iter().any(|filter| !filter.is_empty())
+        || suites.iter().any(|loaded| !loaded.is_whole);
+    let diff = baseline.map(|baseline| super::diff::against_baseline(baseline, &results, is_filtered, terminal));
     reports.write(&results, diff.as_ref(), &explainer, &seconds)?;
     write_arena_index(&suites, &results, &reports, started)?;
     terminal.line(&summary::last_lines(&results, conclusion, Some(started.elapsed()), &reports, terminal));

@@ -1,5 +1,6 @@
 //! `runthrough run --watch`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,11 +17,21 @@ pub fn watch(args: &RunArgs, terminal: &Terminal) -> Outcome {
     let cannot_watch = |error: notify::Error| format!("cannot watch the files: {error}");
     let (sender, changes) = std::sync::mpsc::channel();
     let mut watcher = notify::recommended_watcher(sender).map_err(cannot_watch)?;
-    let roots: Vec<PathBuf> = args.suites.find()?.iter().map(|found| resolved(&found.root)).collect();
+    let suites = args.suites.find()?;
+    let options = args.suites.load_options(&suites)?;
+    let roots: Vec<PathBuf> = suites.iter().map(|found| resolved(&found.root)).collect();
     for root in &roots {
         watcher.watch(root, RecursiveMode::Recursive).map_err(cannot_watch)?;
     }
     loop {
+        let named: BTreeSet<_> =
+            suites.iter().flat_map(|found| found.files(&options)).map(|path| resolved(&path)).collect();
+        let folders = named.iter().filter_map(|path| path.parent()).filter(|folder| folder.is_dir());
+        for folder in
+            folders.filter(|folder| !roots.iter().any(|root| folder.starts_with(root))).collect::<BTreeSet<_>>()
+        {
+            watcher.watch(folder, RecursiveMode::NonRecursive).map_err(cannot_watch)?;
+        }
         terminal.settle(run::run(args, terminal));
         terminal.line("\nWatching for changes. Ctrl-C stops.");
         let output = &args.output;
@@ -30,7 +41,8 @@ pub fn watch(args: &RunArgs, terminal: &Terminal) -> Outcome {
             .map(|path| resolved(path))
             .collect();
         let is_change = |event: notify::Event| {
-            !event.kind.is_access() && event.paths.iter().any(|path| is_source(path, &roots, &own))
+            !event.kind.is_access()
+                && event.paths.iter().any(|path| named.contains(path) || is_source(path, &roots, &own))
         };
         if !changes.iter().flatten().any(is_change) {
             return Err("the files can no longer be watched".to_owned().into());
@@ -41,10 +53,12 @@ pub fn watch(args: &RunArgs, terminal: &Terminal) -> Outcome {
 }
 
 fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    let of_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(of_folder).unwrap_or_else(|| path.to_owned())
 }
 
-/// A suite is made of files with these endings. Reports, logs and an agent's databases must not set off another run.
+/// Whether a file that the suite does not name may still be a part of it, or of its agent. Reports, logs and an agent's
+/// databases must not set off another run.
 fn is_source(path: &Path, roots: &[PathBuf], own: &[PathBuf]) -> bool {
     const ENDINGS: [&str; 12] = ["yaml", "yml", "json", "rhai", "md", "txt", "j2", "jinja", "py", "js", "mjs", "ts"];
     const REPORTS: [&str; 3] = ["results.json", "results.md", "index.json"];
@@ -52,7 +66,9 @@ fn is_source(path: &Path, roots: &[PathBuf], own: &[PathBuf]) -> bool {
     let is_report =
         |own: &PathBuf| path == own || path.parent() == Some(own) && REPORTS.iter().any(|name| path.ends_with(name));
     let is_hidden = inside.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+    let is_folder_of_tests =
+        path.extension().is_none() && ["scenarios", "checks"].iter().any(|name| inside.starts_with(name));
     !is_hidden
         && !own.iter().any(is_report)
-        && runthrough_engine::files::has_extension(&path.to_string_lossy(), &ENDINGS)
+        && (is_folder_of_tests || runthrough_engine::files::has_extension(&path.to_string_lossy(), &ENDINGS))
 }

@@ -177,6 +177,42 @@ fn watch_runs_again_after_each_save_and_outlives_a_load_error() {
     wait_for("unknown state `lost`");
     project.edit(STARTER, "state_is: lost", "state_is: finished");
     wait_for("1 failed");
+    let elsewhere = Project::new(&[("rates.json", "[1]")]);
+    elsewhere.write("more/second.yaml", "turns: [{user: a, model: [say: b], expect: [content_includes: c]}]");
+    std::fs::rename(elsewhere.path("more"), project.path("scenarios/more")).unwrap();
+    wait_for("2 failed");
+    let data = format!("data: {{rates: '{}'}}\n", elsewhere.path("rates.json").display());
+    project.write(
+        "scenarios/more/second.yaml",
+        data + "turns: [{user: a, model: [say: '{{ data.rates }}!'], expect: [content_includes: '1']}]",
+    );
+    wait_for("1 passed, 1 failed");
+    elsewhere.write("rates.json", "[2]");
+    wait_for("2 failed");
+}
+
+#[test]
+fn a_pack_inside_another_is_found() {
+    let project = starter();
+    project.run("init teams/billing").exits(0);
+    project.edit(&format!("teams/billing/{STARTER}"), "state_is: helping", "state_is: finished");
+    project.run("run").exits(1).says("1 passed, 1 failed");
+}
+
+#[test]
+fn a_scenario_that_a_path_left_out_was_not_removed() {
+    let project = starter();
+    project.write("scenarios/other.yaml", "turns: [{user: a, model: [say: b], expect: [content_includes: b]}]");
+    project.run("run --out old").exits(0);
+    project.run(&format!("run {STARTER} --baseline old/results.json")).exits(0).never_says("REMOVED");
+}
+
+#[test]
+fn a_shard_is_not_taken_for_the_whole() {
+    let project = starter();
+    project.run("run --shard 1/2 --formats json,markdown").exits(0);
+    assert!(project.read("out/results.md").contains("in shard 1 of 2"));
+    project.run("graph --coverage out/results.json").exits(2).says("is one shard");
 }
 
 #[test]
