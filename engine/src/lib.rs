@@ -4,6 +4,7 @@
 //! [`run::play`] over its [`run::Host`], and joins the runs with [`outcome::assemble`]. [`run::run_offline`] does
 //! all of that for a host with no network.
 
+mod absence;
 pub mod assert;
 pub mod clock;
 pub mod coverage;

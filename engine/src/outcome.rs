@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use runthrough_results::{Check, Diagnostic, EventKind, Pack, PathCount, Results, Run, Severity, Trials, Verdict};
-use serde_json::Value;
+use runthrough_results::{Check, Diagnostic, EventKind, Pack, PathCount, Results, Run, Trials, Verdict};
 
 /// Sorts the parts and works out all that depends on more than one run, so the order of the input does not matter.
 pub fn assemble(
@@ -19,7 +18,8 @@ pub fn assemble(
     for pack in &mut packs {
         let own: Vec<&Run> = runs.iter().filter(|run| run.pack == pack.name).collect();
 
-        pack.warnings.extend(keys_never_present(&own));
+        let own_checks: Vec<&Check> = checks.iter().filter(|check| check.pack == pack.name).collect();
+        pack.warnings.extend(crate::absence::keys_never_present(&own, &own_checks));
         pack.coverage = crate::coverage::measure(pack, &own);
     }
     let same_cell = |a: &Run, b: &Run| {
@@ -79,7 +79,7 @@ pub fn skips(results: &Results) -> Vec<(&Run, String)> {
     skips
 }
 
-fn assertions(run: &Run) -> impl Iterator<Item = &runthrough_results::AssertionResult> {
+pub(crate) fn assertions(run: &Run) -> impl Iterator<Item = &runthrough_results::AssertionResult> {
     run.events
         .iter()
         .filter_map(|event| if let EventKind::Assertion(result) = &event.kind { Some(&**result) } else { None })
@@ -141,50 +141,4 @@ fn assertions_meet_their_thresholds(runs: &[&Run]) -> bool {
     failures
         .values()
         .all(|(share, failed)| share.is_some_and(|share| reaches(runs.len() - failed.len(), runs.len(), share)))
-}
-
-/// Takes back the warnings that [`assemble`] added.
-pub(crate) fn drop_derived_warnings(pack: &mut Pack) {
-    pack.warnings.retain(|warning| !warning.message.starts_with(NEVER_PRESENT));
-}
-
-const NEVER_PRESENT: &str = "this `$absent` or negation may be checking a misspelt key";
-
-/// A key that no run ever had is absent for the wrong reason, as likely as not.
-fn keys_never_present(runs: &[&Run]) -> BTreeSet<Diagnostic> {
-    let events = || runs.iter().flat_map(|run| &run.events).map(|event| &event.kind);
-    let mut doubted: Vec<_> = runs
-        .iter()
-        .flat_map(|run| assertions(run))
-        .flat_map(|result| result.absent_keys.iter().map(|key| (key.as_str(), &result.detail.at)))
-        .collect();
-    for store in runs.iter().map(|run| &run.initial_store) {
-        doubted.retain(|(key, _)| !has_key(store, key));
-    }
-    for kind in events().take(if doubted.is_empty() { 0 } else { usize::MAX }) {
-        doubted.retain(|(key, _)| match kind {
-            EventKind::ToolCall { arguments: value, .. } | EventKind::ToolResult { result: value, .. } => {
-                !has_key(value, key)
-            }
-            EventKind::Artifact { name, .. } => name != key,
-            EventKind::Transition { to, .. } => to != key,
-            EventKind::StoreChange { changes, .. } => !changes.iter().any(|change| {
-                change.path.rsplit('/').next() == Some(*key)
-                    || change.after.as_ref().is_some_and(|value| has_key(value, key))
-            }),
-            _ => true,
-        });
-    }
-    let warn = |(key, at): (&str, &Option<_>)| {
-        Diagnostic::new(Severity::Warning, at.clone(), format!("{NEVER_PRESENT}: `{key}` never existed in any run"))
-    };
-    doubted.into_iter().map(warn).collect()
-}
-
-fn has_key(value: &Value, key: &str) -> bool {
-    match value {
-        Value::Object(map) => map.contains_key(key) || map.values().any(|inner| has_key(inner, key)),
-        Value::Array(items) => items.iter().any(|inner| has_key(inner, key)),
-        _ => false,
-    }
 }

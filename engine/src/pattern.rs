@@ -26,6 +26,12 @@ impl Pattern {
         self.regex.is_match(&normal(text))
     }
 
+    /// With no anchor, a pattern that matches the empty text finds it in any text.
+    pub fn matches_everything(&self) -> bool {
+        let has_anchor = ["^", "$", r"\A", r"\z", r"\b", r"\B"].iter().any(|anchor| self.source.contains(anchor));
+        !has_anchor && self.regex.is_match("")
+    }
+
     pub fn regex(&self) -> &Regex {
         &self.regex
     }

@@ -18,7 +18,7 @@ pub fn mark(results: &mut Results, shard: Shard) {
     results.trials.clear();
     for pack in &mut results.packs {
         pack.coverage = None;
-        outcome::drop_derived_warnings(pack);
+        crate::absence::drop_derived_warnings(pack);
     }
     results.shard = Some(shard);
 }

@@ -179,7 +179,7 @@ pub struct AssertionResult {
     /// The share of trials in which it must hold, if not all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pass_threshold: Option<f64>,
-    /// The keys that it requires to be `$absent`.
+    /// The keys whose absence would make it hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub absent_keys: Vec<String>,
 }

@@ -137,6 +137,11 @@ pub struct Check {
     pub call: String,
     #[serde(flatten)]
     pub detail: Detail,
+    #[serde(default, skip_serializing_if = "Value::is_null", serialize_with = "crate::json::sorted")]
+    pub result: Value,
+    /// As [`crate::AssertionResult::absent_keys`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub absent_keys: Vec<String>,
 }
 
 /// How the trials of one scenario, on one provider and source, went together.

@@ -22,7 +22,7 @@ pub(super) struct Params<'a> {
     pub dialect: Dialect,
     pub vocabulary: &'a Vocabulary,
     absent_keys: RefCell<Vec<String>>,
-    pub matched_keys: RefCell<Vec<String>>,
+    matched_keys: RefCell<Vec<String>>,
     needs: RefCell<Vec<Needs>>,
     pub cuts_at: Cell<Option<usize>>,
 }
@@ -232,6 +232,13 @@ impl<'a> Params<'a> {
         self.absent_keys.borrow_mut().extend(matcher.absent_keys());
         self.matched_keys.borrow_mut().extend(matcher.keys());
         Some(matcher)
+    }
+
+    /// Keys that Runthrough itself supplies cannot have been misspelt.
+    pub fn supplies_keys(&self, keys: &[&str]) {
+        for doubted in [&self.absent_keys, &self.matched_keys] {
+            doubted.borrow_mut().retain(|key| !keys.contains(&key.as_str()));
+        }
     }
 
     /// Inclusive bounds, of which at least one must be given.

@@ -72,10 +72,13 @@ impl Matcher {
         self.test(Some(value), false)
     }
 
-    /// The top-level keys that it names.
+    /// The keys that it names, down through maps.
     pub fn keys(&self) -> Vec<String> {
         match &self.rule {
-            Rule::Keys(keys) => keys.iter().map(|(key, _)| key.clone()).collect(),
+            Rule::Keys(keys) => {
+                keys.iter().flat_map(|(key, inner)| inner.keys().into_iter().chain([key.clone()])).collect()
+            }
+            Rule::All(all) => all.iter().flat_map(Self::keys).collect(),
             _ => Vec::new(),
         }
     }
@@ -86,7 +89,9 @@ impl Matcher {
             Rule::Keys(keys) => keys
                 .iter()
                 .flat_map(|(key, inner)| match inner.rule {
-                    Rule::Present(false) | Rule::Not(_) => vec![key.clone()],
+                    Rule::Present(false) | Rule::Not(_) => {
+                        inner.absent_keys().into_iter().chain([key.clone()]).collect()
+                    }
                     _ => inner.absent_keys(),
                 })
                 .collect(),
@@ -136,11 +141,13 @@ impl Matcher {
                 holds(number.as_f64().is_some_and(|n| (n - wanted).abs() <= tolerance * (1.0 + 1e-9)))
             }
             (Rule::Compare(bound, allowed), Some(value)) => {
-                holds(compare(value, bound).is_some_and(|o| allowed.contains(&o)))
+                holds(order(value, bound).is_some_and(|o| allowed.contains(&o)))
             }
-            (Rule::Contains(inner), Some(Value::String(text))) => {
-                holds(inner.written.as_str().is_some_and(|part| normal(text).contains(&*normal(part))))
-            }
+            (Rule::Contains(inner), Some(Value::String(text))) => holds(match &inner.written {
+                Value::String(part) => normal(text).contains(&*normal(part)),
+                part @ (Value::Number(_) | Value::Bool(_)) => text.contains(&part.to_string()),
+                _ => inner.test(value, exact).is_ok(),
+            }),
             (Rule::Contains(inner), Some(Value::Array(items))) => {
                 holds(items.iter().any(|item| inner.test(Some(item), exact).is_ok()))
             }
@@ -177,6 +184,10 @@ fn length(value: &Value) -> Option<usize> {
 /// How many matchers the best pairing leaves over. A greedy pairing could spend an item on the wrong matcher.
 fn unpaired(matchers: &[Matcher], items: &[Value], exact: bool) -> usize {
     fn place(matcher: usize, fits: &[Vec<bool>], owners: &mut [Option<usize>], tried: &mut [bool]) -> bool {
+        if let Some(free) = (0..owners.len()).find(|item| fits[matcher][*item] && owners[*item].is_none()) {
+            owners[free] = Some(matcher);
+            return true;
+        }
         (0..owners.len()).any(|item| {
             if !fits[matcher][item] || std::mem::replace(&mut tried[item], true) {
                 return false;
@@ -207,7 +218,15 @@ pub fn equal(a: &Value, b: &Value) -> bool {
     }
 }
 
-/// Numbers by value, and texts by their characters, which orders ISO dates.
+/// As [`compare`], but two texts that are both amounts, or both times, go by what they stand for.
+fn order(a: &Value, b: &Value) -> Option<Ordering> {
+    fn by<T: Ord>(read: fn(&str) -> Result<T, String>, a: &Value, b: &Value) -> Option<Ordering> {
+        Some(read(a.as_str()?).ok()?.cmp(&read(b.as_str()?).ok()?))
+    }
+    by(crate::money::parse, a, b).or_else(|| by(crate::clock::parse_time, a, b)).or_else(|| compare(a, b))
+}
+
+/// Numbers by value, and texts by their characters.
 fn compare(a: &Value, b: &Value) -> Option<Ordering> {
     let whole = |number: &Number| number.as_i128();
     match (a, b) {

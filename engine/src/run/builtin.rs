@@ -59,7 +59,7 @@ impl<'a, H: Host> Conversation<'a, H> {
                 self.refuse(Some(event), &reason);
                 let hint =
                     format!("if the refusal is the point, add `transition_refused: {event}` to the turn's `expect`");
-                self.flag_unexpected(format!("a scripted transition was refused: {reason}"), hint, round);
+                self.flag_unexpected(format!("a scripted transition was refused: {reason}"), hint, round.origin);
                 Ok(Err((ToolErrorKind::Refused, format!("Transition refused: {reason}"))))
             }
         }

@@ -79,7 +79,7 @@ pub fn skip_reason<H: Host>(suite: &Suite, job: &Job, host: &mut H) -> Option<St
 impl<'a, H: Host> Conversation<'a, H> {
     fn new(suite: &'a Suite, job: &'a Job, texts: &'a Texts, host: &'a mut H) -> Self {
         let scenario = &*job.scenario;
-        let session = scenario.resume.clone().unwrap_or_else(|| first_session(suite, job));
+        let session = scenario.resume.clone().map_or_else(|| first_session(suite, job), |saved| resumed(suite, saved));
         let store =
             if scenario.resume.is_some() { Arc::new(session.store.clone()) } else { scenario.world.store.clone() };
         let start = Mark { state: session.state.clone(), store, ..Mark::default() };
@@ -286,6 +286,15 @@ impl<'a, H: Host> Conversation<'a, H> {
         }
         id
     }
+}
+
+/// One that was written by hand may leave out that a terminal state has completed it.
+fn resumed(suite: &Suite, mut session: Session) -> Session {
+    let state = suite.workflow.as_ref().zip(session.state.as_deref()).and_then(|(workflow, name)| workflow.state(name));
+    if state.is_some_and(|state| state.terminal) {
+        session.status = Status::Completed;
+    }
+    session
 }
 
 fn first_session(suite: &Suite, job: &Job) -> Session {

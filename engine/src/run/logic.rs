@@ -90,14 +90,13 @@ impl<H: Host> Conversation<'_, H> {
         if let Some(event) = &effects.event {
             match self.propose(EdgeKind::Outcome, event, Some(script.span()))? {
                 Ok(pending) => self.commit(pending),
-                Err(reason) => {
+                Err(reason) if must_act && effects.reply.is_none() => {
                     self.refuse(Some(event), &reason);
-                    if must_act && effects.reply.is_none() {
-                        return Err(
-                            self.looping(format!("the logic state `{state}` cannot move on: {reason}"), script.span())
-                        );
-                    }
+                    return Err(
+                        self.looping(format!("the logic state `{state}` cannot move on: {reason}"), script.span())
+                    );
                 }
+                Err(reason) => self.refuse_outcome(event, &reason, Some(script.span())),
             }
         }
         Ok(effects.reply.map(|text| self.say_by_code(text, state)).is_some())

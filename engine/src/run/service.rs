@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use runthrough_results::{Check, Detail, Verdict};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Host, logic};
 use crate::model::{ServiceCheck, Suite};
@@ -19,8 +19,8 @@ pub fn run_check(suite: &Suite, check: &ServiceCheck, host: &impl Host) -> Check
         seed: &format!("{}\n{}", suite.name, check.name),
         ids: &BTreeMap::new(),
     };
-    let (verdict, detail) = match logic::call(suite, host, &check.target, &check.arguments, inputs) {
-        Err(stop) => (stop.verdict, *stop.detail),
+    let (verdict, detail, result) = match logic::call(suite, host, &check.target, &check.arguments, inputs) {
+        Err(stop) => (stop.verdict, *stop.detail, Value::Null),
         Ok(effects) => {
             let result = effects.refusal.map_or(effects.result, |feedback| json!({"refused": feedback}));
             let (verdict, (expected, actual)) = match check.returns.check(&result) {
@@ -30,8 +30,16 @@ pub fn run_check(suite: &Suite, check: &ServiceCheck, host: &impl Host) -> Check
             let hint = (verdict == Verdict::Failed && (result.is_object() || result.is_array()))
                 .then(|| format!("the whole result is {}", show(&result)));
             let at = Some(check.returns_span.location());
-            (verdict, Detail { expected: Some(expected), actual: Some(actual), hint, at, ..Detail::default() })
+            (verdict, Detail { expected: Some(expected), actual: Some(actual), hint, at, ..Detail::default() }, result)
         }
     };
-    Check { pack: suite.name.clone(), name: check.name.clone(), verdict, call: check.target.name().to_owned(), detail }
+    Check {
+        pack: suite.name.clone(),
+        name: check.name.clone(),
+        verdict,
+        call: check.target.name().to_owned(),
+        detail,
+        result,
+        absent_keys: check.returns.absent_keys(),
+    }
 }

@@ -137,7 +137,7 @@ impl<'a, H: Host> Conversation<'a, H> {
                 let hint = format!(
                     "it offers {offers}; if the refusal is the point, add `tool_failed: {name}` to the turn's `expect`"
                 );
-                self.flag_unexpected(message, hint, round);
+                self.flag_unexpected(message, hint, round.origin);
                 return Ok(Err((ToolErrorKind::NotOffered, format!("Error: the tool {name} is not available"))));
             }
         }
@@ -154,9 +154,9 @@ impl<'a, H: Host> Conversation<'a, H> {
     }
 
     /// In a scripted run, marks the call under way as one that fails the run unless an assertion expects it.
-    pub fn flag_unexpected(&mut self, message: String, hint: String, round: &Round<'_>) {
+    pub fn flag_unexpected(&mut self, message: String, hint: String, origin: Option<&Span>) {
         if matches!(self.job.target, Target::Steps) {
-            let stop = Stop::failed(message, round.origin.unwrap_or(self.here())).hint(hint);
+            let stop = Stop::failed(message, origin.unwrap_or(self.here())).hint(hint);
             self.turn.unexpected.push((self.trace.calls.len() as u32, stop));
         }
     }
@@ -226,14 +226,15 @@ impl<'a, H: Host> Conversation<'a, H> {
         };
         match proposed {
             Ok(pending) => round.pending = Some(pending),
-            Err(reason) => {
-                self.refuse(Some(event), &reason);
-                let hint =
-                    format!("if the refusal is the point, add `transition_refused: {event}` to the turn's `expect`");
-                self.flag_unexpected(format!("a script's transition was refused: {reason}"), hint, round);
-            }
+            Err(reason) => self.refuse_outcome(event, &reason, round.origin),
         }
         Ok(())
+    }
+
+    pub fn refuse_outcome(&mut self, event: &str, reason: &str, origin: Option<&Span>) {
+        self.refuse(Some(event), reason);
+        let hint = format!("if the refusal is the point, add `transition_refused: {event}` to the turn's `expect`");
+        self.flag_unexpected(format!("a script's transition was refused: {reason}"), hint, origin);
     }
 }
 

@@ -53,6 +53,13 @@ pub fn engine() -> Engine {
     engine.register_fn("replace", |text: &mut ImmutableString, old: char, new: &str| {
         replace(text, &old.to_string(), new)
     });
+    engine.register_fn("pad", pad);
+    // Rhai's own can panic.
+    for name in ["sin", "cos", "tan"] {
+        engine.register_fn(name, move |_: rust_decimal::Decimal| -> Result<(), Box<EvalAltResult>> {
+            Err(format!("`{name}` is not available, as numbers are exact decimals").into())
+        });
+    }
     super::frame::register(&mut engine);
     super::library::register(&mut engine);
     super::sorting::register(&mut engine);
@@ -64,6 +71,17 @@ pub fn engine() -> Engine {
 fn replace(text: &mut ImmutableString, old: &str, new: &str) -> Result<(), Box<EvalAltResult>> {
     expect_text_fits(text.matches(old).count().saturating_mul(new.len()))?;
     *text = text.replace(old, new).into();
+    Ok(())
+}
+
+/// Rhai's own never ends if the padding is empty.
+fn pad(text: &mut ImmutableString, length: rhai::INT, padding: &str) -> Result<(), Box<EvalAltResult>> {
+    let missing = usize::try_from(length.max(0)).unwrap_or(usize::MAX).saturating_sub(text.chars().count());
+    expect_text_fits(missing)?;
+    if missing > 0 && padding.is_empty() {
+        return Err("a text cannot be padded with the empty text".into());
+    }
+    text.make_mut().extend(padding.chars().cycle().take(missing));
     Ok(())
 }
 

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use minijinja::value::{Kwargs, Serde, ValueKind};
+use minijinja::value::{Serde, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
-use runthrough_results::json;
 
+use super::filters::as_json;
 use super::{RenderError, Scope};
 use crate::source::{Position, Span};
-use crate::{clock, limits, money};
+use crate::{clock, limits};
 
 const NAME: &str = "template";
 
@@ -30,49 +30,9 @@ static BASE: LazyLock<Environment<'static>> = LazyLock::new(|| {
         };
         out.write_str(&text).map_err(Error::from)
     });
-    environment.add_filter("json", |value: &Value| as_json(value));
-    environment.add_filter("tojson", bounded_tojson);
-    environment
-        .add_filter("regex_escape", |value: &Value| defined(value).map(|value| regex::escape(&value.to_string())));
-    environment.add_filter("money", |amount: &Value, symbol: Option<&str>| {
-        let amount = money::parse(&defined(amount)?.to_string()).map_err(invalid)?;
-        Ok::<_, Error>(money::format(amount, symbol.unwrap_or("$")))
-    });
-    environment.add_filter("format_date", |time: &str, format: &str| clock::format_date(time, format).map_err(invalid));
-    environment.add_filter("add_days", |time: &str, days: i64| clock::add_days(time, days).map_err(invalid));
-    environment.add_function("days_between", |from: &str, to: &str| clock::days_between(from, to).map_err(invalid));
+    super::filters::register(&mut environment);
     environment
 });
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidOperation, message)
-}
-
-fn defined(value: &Value) -> Result<&Value, Error> {
-    if value.is_undefined() { Err(ErrorKind::UndefinedError.into()) } else { Ok(value) }
-}
-
-fn of_bounded_size(value: &Value) -> Result<&Value, Error> {
-    if defined(value)?.len().is_some_and(|items| items > limits::SCRIPT_ITEMS) && value.as_str().is_none() {
-        return Err(invalid(format!("the value is over the limit of {} items", limits::SCRIPT_ITEMS)));
-    }
-    Ok(value)
-}
-
-fn as_json(value: &Value) -> Result<String, Error> {
-    let value = serde_json::to_value(of_bounded_size(value)?).map_err(|error| invalid(error.to_string()))?;
-    Ok(json::compact(&value))
-}
-
-/// MiniJinja's own counts its work only once the text is built.
-fn bounded_tojson(value: &Value, indent: Option<Value>, named: Kwargs) -> Result<Value, Error> {
-    const WIDEST_INDENT: usize = 16;
-    let indent = indent.or(named.get("indent")?);
-    if indent.as_ref().and_then(Value::as_usize).is_some_and(|width| width > WIDEST_INDENT) {
-        return Err(invalid(format!("the indent is over the limit of {WIDEST_INDENT}")));
-    }
-    minijinja::filters::tojson(of_bounded_size(value)?, indent, named)
-}
 
 /// The length of the longest `{{ … }}` or `{% … %}` , in which quoted text closes nothing.
 fn longest_tag(source: &str) -> usize {

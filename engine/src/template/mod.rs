@@ -1,5 +1,6 @@
 //! Text that is filled in at run time.
 
+mod filters;
 mod go;
 mod jinja;
 mod placeholders;

@@ -31,6 +31,9 @@ fn a_check_that_a_slip_has_emptied_does_not_load() {
             "`expected_content` is not read",
         ),
         ("{json_schema: {schema: {typ: object, requird: [a]}}}", "rules nothing out"),
+        ("{tool_calls: {$not: {$contains: {name: lookup_ordr}}}}", "did you mean `lookup_order`?"),
+        ("{not: {tool_calls: [{argumnts: {id: A1}}]}}", "did you mean `arguments`?"),
+        ("{content_matches: 'refund|'}", "matches every text"),
     ];
     for (assertion, message) in cases {
         shop().turn(LOOKUP, assertion).is_refused(&[message]);
@@ -44,12 +47,34 @@ fn a_key_under_a_negation_that_never_existed_gets_a_warning() {
     {
         shop().turn(LOOKUP, assertion).run().warns("`refundz` never existed");
     }
-    assert_eq!(shop().turn(LOOKUP, "{not: {store: {note: other}}}, {not: {session: {state: closed}}}").run().text, "");
+    assert_eq!(
+        shop()
+            .turn(
+                LOOKUP,
+                "{not: {store: {note: other}}}, {not: {session: {state: closed}}}, {session: {state: {$not: closed}}}"
+            )
+            .run()
+            .text,
+        ""
+    );
+    for assertion in ["{not: {store: {note: {amont: 1}}}}", "{store: {note: {$not: {amont: 1}}}}"] {
+        shop().turn(LOOKUP, assertion).run().warns("`amont` never existed");
+    }
+    let check = |key| {
+        format!(
+            "[{{name: a, eval: '#{{ok: 1}}', returns: {{{key}: {{$absent: true}}}}}}, {{name: b, eval: '#{{late: 1}}', returns: {{late: 1}}}}]"
+        )
+    };
+    shop().file("checks/c.yaml", &check("lat")).run().warns("`lat` never existed");
+    assert_eq!(shop().file("checks/c.yaml", &check("late")).run().text, "");
 }
 
 #[test]
 fn misplaced_input_and_a_budget_on_a_scripted_run_get_a_warning() {
     shop().turn(LOOKUP, "{min_length: 1}").file("check/a.yaml", "[]").run().warns("did you mean checks/?");
+    for path in ["checks.yaml", "Scenarios/other.yaml"] {
+        shop().turn(LOOKUP, "{min_length: 1}").file(path, "[]").run().warns("is ignored");
+    }
     shop()
         .turn(LOOKUP, "{min_length: 1}")
         .append("scenarios/case.yaml", "data: {price: [1]}")
@@ -72,4 +97,45 @@ fn arena_settings_that_name_nothing_get_a_warning() {
         .append("arena.yaml", "  defaults: {output: {formats: [jsn]}}")
         .run()
         .warns("unknown format `jsn`");
+}
+
+#[test]
+fn a_misspelt_name_is_an_error_inside_a_filter_or_a_list_too() {
+    let saying = |expression: &str| {
+        shop()
+            .edit("pack.yaml", "refunds: []", "refunds: [{amount: 136}]")
+            .turn(&format!("{{say: \"It is {{{{ {expression} }}}}\"}}"), "{content_includes: '136'}")
+            .run()
+    };
+    for expression in ["store.refunds | map(attribute='amout') | sum", "[store.nope]", "{'a': store.nope} | tojson"] {
+        saying(expression).breaks("undefined");
+    }
+    saying("store.refunds | selectattr('amout') | list").breaks("no item has `amout`");
+    saying(
+        "store.refunds | selectattr('amount', 'gt', 1) | rejectattr('void', 'defined') | map(attribute='amount') | sum",
+    )
+    .passes();
+    saying("store.refunds | map(attribute='fee', default=136) | list | tojson").passes();
+}
+
+#[test]
+fn a_logic_state_whose_transition_is_refused_fails_even_if_it_replies() {
+    let refusing = |expect| {
+        shop()
+            .edit("pack.yaml", "prompt: Help.", "prompt: Help.\n      max_visits: 1")
+            .edit("scripts/refunds.rhai", "fire(\"Paid\");", "reply(\"Paid.\"); fire(\"Paid\");")
+            .turn("{call: {request_refund: {id: A1}}}", expect)
+            .run()
+    };
+    refusing("{content_includes: paid}").fails("a script's transition was refused");
+    refusing("{transition_refused: Paid}").passes();
+}
+
+#[test]
+fn a_written_session_is_strict_and_is_completed_in_a_terminal_state() {
+    let from = |session: &str| {
+        shop().turn("{say: Bye}", "completed").append("scenarios/case.yaml", &format!("session: {session}"))
+    };
+    from("{state: closed, store: {}}").run().passes();
+    from("{state: closed, store: {}, mesages: []}").is_refused(&["did you mean `messages`?"]);
 }

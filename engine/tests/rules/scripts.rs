@@ -243,3 +243,12 @@ fn service_checks_leave_no_mark_on_each_other_or_on_scenarios() {
     let pack = shop().file("checks/it.yaml", &[check("a"), check("b")].concat());
     assert_eq!(pack.turn("say: x", "store: {refunds: []}").run().passes().results.checks.len(), 2);
 }
+
+#[test]
+fn what_would_hang_or_panic_in_rhai_is_an_error() {
+    let evaluating =
+        |code: &str| shop().file("checks/c.yaml", &format!("[{{name: a, eval: '{code}', returns: axyx}}]")).run();
+    evaluating(r#"{ let s = "a"; s.pad(4, "xy"); s }"#).passes();
+    evaluating(r#"{ let s = "a"; s.pad(4, ""); s }"#).breaks("cannot be padded");
+    evaluating("(1.5707963267948966192313216916).tan()").breaks("`tan` is not available");
+}

@@ -12,6 +12,8 @@ use crate::yaml::Node;
 
 const TOOL_NAME: Param = required(&["tool_name", "tool"], Kind::Tool);
 
+const CALL_KEYS: [&str; 5] = ["name", "arguments", "result", "failed", "state"];
+
 pub const TYPES: &[AssertionType] = &[
     AssertionType {
         names: &["tool_args", "tool_args_session"],
@@ -57,7 +59,8 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Calls,
         build: |params| {
             let matcher = params.matcher(params.node("matcher")?)?;
-            params.matched_keys.borrow_mut().clear();
+            check_call_names(params, params.node("matcher")?);
+            params.supplies_keys(&CALL_KEYS);
             test(move |view| {
                 let own: Vec<_> = view.calls().iter().filter(|call| !call.name.starts_with("workflow__")).collect();
                 let describe = |call: &&Call| {
@@ -250,6 +253,22 @@ fn every_call(params: &Params<'_>) -> Option<Test> {
             }
         }
     })
+}
+
+/// Goes down through lists and operators to each matcher of one call.
+fn check_call_names(params: &Params<'_>, node: Node<'_>) {
+    if node.is_list() {
+        node.items().for_each(|item| check_call_names(params, item));
+    }
+    for (name, key, value) in Some(node).filter(|node| node.is_map()).into_iter().flat_map(Node::entries) {
+        match name {
+            "name" => params.known_tool(value),
+            "state" if !value.tree.is_null() => params.known(value, "state", &params.vocabulary.states),
+            "$length" => {}
+            _ if name.starts_with('$') => check_call_names(params, value),
+            _ => params.known(key, "key of a call", &CALL_KEYS.map(str::to_owned)),
+        }
+    }
 }
 
 fn excluded(params: &Params<'_>) -> Option<Test> {

@@ -53,7 +53,7 @@ pub const TYPES: &[AssertionType] = &[
                 }
             }
             let matcher = params.matcher(node)?;
-            params.matched_keys.borrow_mut().retain(|key| !SESSION_KEYS.contains(&key.as_str()));
+            params.supplies_keys(&SESSION_KEYS);
             test(move |view| {
                 let runthrough_results::Session { id, status, state, store, now, visits, artifacts, .. } = view.session;
                 let saved = json!({

@@ -50,6 +50,9 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Replies,
         build: |params| {
             let (pattern, wanted) = (params.pattern("pattern")?, params.flag("expect_match").unwrap_or(true));
+            if wanted && pattern.matches_everything() {
+                params.cannot_fail(&format!("{pattern} matches every text"));
+            }
             test(move |view| {
                 let found = view.searched().iter().rfind(|reply| pattern.is_match(&reply.text));
                 let expected = format!("{} reply that matches {pattern}", if wanted { "a" } else { "no" });

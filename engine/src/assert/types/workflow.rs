@@ -252,7 +252,7 @@ fn transition(params: &Params<'_>) -> Option<Test> {
 fn refused(params: &Params<'_>) -> Option<Test> {
     let (wanted_from, wanted_event, wanted_reason) = (params.text("from"), params.text("event"), params.text("reason"));
     test(move |view| {
-        let (mut seen, mut evidence, mut call) = (Vec::new(), Vec::new(), 0);
+        let (mut seen, mut evidence, mut call) = (Vec::new(), Vec::new(), view.from.calls as u32);
         for entry in view.events() {
             match &entry.kind {
                 EventKind::ToolCall { call: number, .. } => call = *number,

@@ -75,11 +75,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         has_agent: fields.get("agent").is_some(),
         judge: fields.string("judge"),
     };
-    for (slip, right) in
-        [("scenario", "scenarios"), ("check", "checks")].into_iter().filter(|(slip, _)| !folder.list(slip).is_empty())
-    {
-        root.warn(format!("the folder {slip}/ is ignored; did you mean {right}/?"));
-    }
+    warn_of_misplaced_tests(folder, root);
     pack.compile_scripts(root.sink);
     let tools = tools::read(&pack, fields);
     let workflow = keys::WORKFLOW.under(fields, "workflow").and_then(|workflow| states::read(&pack, workflow, fields));
@@ -122,6 +118,21 @@ fn waivers(fields: Fields<'_>) -> Vec<Waiver> {
         Some(Waiver { id: id.to_owned(), reason: reason.string()?.trim().to_owned(), span: key.span() })
     };
     fields.entries("waived_mutants").filter_map(read).collect()
+}
+
+fn warn_of_misplaced_tests(folder: Folder<'_>, root: Node<'_>) {
+    for (right, singular, capital) in [("scenarios", "scenario", "Scenarios"), ("checks", "check", "Checks")] {
+        // Where file names ignore case, both spellings list the same files.
+        let is_apart = |slip: &&str| match folder.files.list(slip).first() {
+            Some(path) => *slip == singular || folder.files.read(&path.replacen(slip, right, 1)).is_err(),
+            None => false,
+        };
+        let folders = [singular, capital].into_iter().filter(is_apart).map(|slip| format!("the folder {slip}/"));
+        let files = ["yaml", "yml"].map(|ending| format!("{right}.{ending}"));
+        for slip in folders.chain(files.into_iter().filter(|path| folder.files.read(path).is_ok())) {
+            root.warn(format!("{slip} is ignored; did you mean {right}/?"));
+        }
+    }
 }
 
 fn vocabulary(fields: Fields<'_>, skills: &[crate::model::Skill]) -> Vocabulary {

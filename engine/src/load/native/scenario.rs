@@ -94,7 +94,17 @@ fn saved_session(pack: &Pack<'_>, node: Node<'_>, fields: Fields<'_>, scenario: 
     for key in ["start", "store"].into_iter().filter_map(|key| fields.key(key)) {
         key.error("the saved `session` already sets this");
     }
-    let saved = serde_json::from_value::<Session>(world::data(pack.folder, node)?);
+    const KEYS: [&str; 11] =
+        ["id", "status", "state", "store", "now", "visits", "artifacts", "context", "ids", "skills", "messages"];
+    let written = world::data(pack.folder, node)?;
+    if let Some(key) = written.as_object().and_then(|map| map.keys().find(|key| !KEYS.contains(&key.as_str()))) {
+        node.report(
+            runthrough_results::Severity::Error,
+            format!("a saved session has no `{key}`"),
+            crate::text::suggest(key, KEYS),
+        );
+    }
+    let saved = serde_json::from_value::<Session>(written);
     let mut session = node.accept(saved.map_err(|error| format!("this is not a saved session: {error}")))?;
     if !session.state.as_ref().is_some_and(|state| pack.vocabulary.states.contains(state)) || !session.store.is_object()
     {
