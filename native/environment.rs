@@ -17,10 +17,17 @@ pub struct Credentials {
     pub headers: Vec<(String, String)>,
 }
 
+#[derive(Default)]
+struct EnvFiles {
+    variables: BTreeMap<String, String>,
+    /// The first thing in them that could not be read.
+    problem: Option<String>,
+}
+
 pub struct Environment {
     /// The suite's.
     pub folder: std::path::PathBuf,
-    from_files: OnceLock<Result<BTreeMap<String, String>, String>>,
+    from_files: OnceLock<EnvFiles>,
     secrets: Mutex<Vec<String>>,
 }
 
@@ -36,12 +43,18 @@ impl Environment {
         if let Some(value) = std::env::var(name).ok().filter(is_set) {
             return Ok(value.trim().to_owned());
         }
-        let from_files = self.from_files.get_or_init(|| read_files(&self.folder));
-        let found = from_files.as_ref().map_err(|problem| format!("{name} is not set, and {problem}"))?.get(name);
-        found
-            .filter(|value| is_set(value))
-            .map(|value| value.trim().to_owned())
-            .ok_or_else(|| format!("{name} is not set"))
+        let EnvFiles { variables, problem } = self.files();
+        let not_set = || {
+            format!(
+                "{name} is not set{}",
+                problem.as_ref().map(|problem| format!(", and {problem}")).unwrap_or_default()
+            )
+        };
+        variables.get(name).filter(|value| is_set(value)).map(|value| value.trim().to_owned()).ok_or_else(not_set)
+    }
+
+    fn files(&self) -> &EnvFiles {
+        self.from_files.get_or_init(|| read_files(&self.folder))
     }
 
     /// Fills each `${NAME}`, from `own` or else the environment, whose values are secrets if `is_secret`.
@@ -103,6 +116,16 @@ impl Environment {
         }
     }
 
+    /// As [`Self::scrub`], for an agent's log, which may show any variable. No check reads it, so more is blanked.
+    pub fn scrub_log(&self, log: &str) -> String {
+        let inherited =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        for (_, value) in inherited.chain(self.files().variables.clone()).filter(|(name, _)| sounds_secret(name)) {
+            self.keep_secret(value.trim());
+        }
+        self.scrub(log)
+    }
+
     /// Text from outside, with every secret used so far blanked out, also where JSON or a URL has escaped it.
     pub fn scrub(&self, text: &str) -> String {
         let secrets = self.secrets.lock().expect("nothing panics while it is held");
@@ -110,7 +133,7 @@ impl Environment {
     }
 }
 
-fn sounds_secret(name: &str) -> bool {
+pub fn sounds_secret(name: &str) -> bool {
     ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTHORIZATION"].iter().any(|word| name.to_uppercase().contains(word))
 }
 
@@ -146,15 +169,28 @@ fn after_char(text: &str, wanted: char) -> Option<&str> {
     })
 }
 
-fn read_files(folder: &Path) -> Result<BTreeMap<String, String>, String> {
-    let mut variables = BTreeMap::new();
+fn read_files(folder: &Path) -> EnvFiles {
+    let mut files = EnvFiles::default();
     for path in [Path::new(".env"), &folder.join(".env")].into_iter().filter(|path| path.is_file()) {
-        // The parser's own message would quote the line, which may hold a key.
-        let unreadable = || format!("{} cannot be read as UTF-8 lines of NAME=value", path.display());
-        let text = std::fs::read_to_string(path).map_err(|_| unreadable())?;
+        let Ok(text) = std::fs::read_to_string(path) else {
+            files.problem.get_or_insert(format!("{} cannot be read as UTF-8 text", path.display()));
+            continue;
+        };
         for entry in dotenvy::from_read_iter(text.trim_start_matches('\u{feff}').as_bytes()) {
-            variables.extend([entry.map_err(|_| unreadable())?]);
+            match entry {
+                Ok((name, value)) => drop(files.variables.insert(name, value)),
+                // The parser's own message would quote the line, which may hold a key.
+                Err(error) => {
+                    let at =
+                        if let dotenvy::Error::LineParse(part, _) = &error { text.find(part.trim_end()) } else { None };
+                    let line = at.map(|at| format!(":{}", text[..at].split('\n').count())).unwrap_or_default();
+                    files.problem.get_or_insert(format!(
+                        "{}{line} is not NAME=value; quote a value that has spaces",
+                        path.display()
+                    ));
+                }
+            }
         }
     }
-    Ok(variables)
+    files
 }

@@ -47,7 +47,14 @@ impl Machine {
     }
 
     pub fn play(&self, loaded: &Loaded, job: &Job, texts: &Texts) -> Played {
-        pollster::block_on(run::play(&loaded.suite, job, texts, &mut self.host(loaded)))
+        let mut host = self.host(loaded);
+        if loaded.suite.agent.is_some() {
+            // An agent can read keys that this run does not use, and looking them up marks them as secrets.
+            let providers =
+                job.scenario.live_providers.iter().chain(loaded.suite.judges.iter().map(|(_, judge)| judge));
+            providers.filter_map(|provider| provider.endpoint()).for_each(|endpoint| drop(host.lacks(endpoint)));
+        }
+        pollster::block_on(run::play(&loaded.suite, job, texts, &mut host))
     }
 }
 
@@ -122,7 +129,7 @@ impl Host for RunHost<'_> {
 
     #[cfg(feature = "network")]
     fn agent_log(&mut self) -> String {
-        self.environment.scrub(&self.agent.as_mut().map(agent::Driver::log).unwrap_or_default())
+        self.environment.scrub_log(&self.agent.as_mut().map(agent::Driver::log).unwrap_or_default())
     }
 
     fn call(&self, name: &str, arguments: &Value, store: &mut Value) -> Result<Result<Value, String>, String> {

@@ -125,6 +125,18 @@ impl Trace {
         }
     }
 
+    /// Returns the number of the call at `index`.
+    pub fn correct_arguments(&mut self, index: usize, corrected: Value) -> u32 {
+        let number = self.calls[index].number;
+        let written = self.events.iter_mut().rev().find_map(|event| match &mut event.kind {
+            EventKind::ToolCall { call, arguments, .. } if *call == number => Some(arguments),
+            _ => None,
+        });
+        written.into_iter().for_each(|arguments| arguments.clone_from(&corrected));
+        self.calls[index].arguments = corrected;
+        number
+    }
+
     pub fn push(&mut self, event: Event) {
         match &event.kind {
             EventKind::Assistant { text, usage, .. } => {

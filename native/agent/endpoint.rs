@@ -1,6 +1,6 @@
 //! The model endpoint of one run, on a loopback port of its own, so that parallel runs never mix.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
@@ -8,7 +8,7 @@ use runthrough_engine::limits;
 use runthrough_engine::model::Api;
 use runthrough_engine::run::ModelReply;
 use serde_json::{Value, json};
-use tiny_http::{Header, Method, Request, Response, Server};
+use tiny_http::{Method, Request, Server, StatusCode};
 
 use super::{Signal, answers};
 
@@ -48,8 +48,10 @@ fn receive(mut request: Request) -> Option<Signal> {
         Method::Post if path.ends_with("/v1/messages") => Api::Anthropic,
         _ => {
             let message = format!("Runthrough serves /v1/chat/completions and /v1/messages, not {path}");
+            let is_model_call = *request.method() == Method::Post;
             respond(request, 404, "application/json", error_body("not_found_error", &message));
-            return None;
+            return is_model_call
+                .then(|| Signal::Fault(format!("called its model in a way that is not served: {message}")));
         }
     };
     let mut body = String::new();
@@ -82,10 +84,16 @@ fn error_body(kind: &str, message: &str) -> String {
     json!({"type": "error", "error": {"type": kind, "message": message}}).to_string()
 }
 
+/// Written by hand, as tiny_http will not send `connection: close`, and in a burst it leaves new connections waiting
+/// behind those that are kept open.
 fn respond(request: Request, status: u16, content_type: &str, body: String) {
+    let (reason, length) = (StatusCode(status).default_reason_phrase(), body.len());
     // A client's own retry of a scripted failure would take the next step of the script.
-    let headers = [("content-type", content_type), ("x-should-retry", "false")];
-    let headers = headers.into_iter().filter_map(|(name, value)| Header::from_bytes(name, value).ok());
+    let response = format!(
+        "HTTP/1.1 {status} {reason}\r\ncontent-type: {content_type}\r\ncontent-length: {length}\r\n\
+         x-should-retry: false\r\nconnection: close\r\n\r\n{body}"
+    );
+    let mut writer = request.into_writer();
     // An agent that has hung up is noticed by its missing answer.
-    let _ = request.respond(headers.fold(Response::from_data(body).with_status_code(status), Response::with_header));
+    let _ = writer.write_all(response.as_bytes()).and_then(|()| writer.flush());
 }

@@ -13,7 +13,7 @@ use runthrough_results::json;
 use serde_json::Value;
 
 use super::{Signal, children};
-use crate::environment::Environment;
+use crate::environment::{Environment, sounds_secret};
 
 const LOG_BYTES: usize = 4096;
 const LOG_LINES: usize = 12;
@@ -41,7 +41,7 @@ pub fn command(
         .env("PYTHONUNBUFFERED", "1")
         .envs(["NO_PROXY", "no_proxy"].map(|name| (name, direct.trim_start_matches(','))));
     for (name, value) in variables {
-        command.env(name, environment.expand(value, &own, false)?);
+        command.env(name, environment.expand(value, &own, sounds_secret(name))?);
     }
     // The process inherits these, and may log them.
     for (name, value) in std::env::vars_os() {

@@ -1,5 +1,7 @@
 //! Reads the requests that an agent's model client sends.
 
+use std::collections::BTreeSet;
+
 use runthrough_engine::model::Api;
 use runthrough_engine::run::{AgentModelRequest, ToolSpec};
 use runthrough_engine::transcript::openai::{read_message, text_of};
@@ -25,6 +27,7 @@ pub fn read(api: Api, body: &str) -> Result<AgentModelRequest, String> {
         tools: tools.as_array().into_iter().flatten().map(tool).collect(),
         tool_choice: tool_choice(&choice),
         parameters: fields,
+        unread: unread_parts(&messages, &tools),
     };
     for message in messages.as_array().ok_or("has no `messages`")? {
         match (api, message["role"].as_str()) {
@@ -42,6 +45,23 @@ pub fn read(api: Api, body: &str) -> Result<AgentModelRequest, String> {
         }
     }
     Ok(request)
+}
+
+fn unread_parts(messages: &Value, tools: &Value) -> BTreeSet<String> {
+    const READ: [&str; 6] = ["text", "refusal", "tool_use", "tool_result", "thinking", "redacted_thinking"];
+    fn items(list: &Value) -> impl Iterator<Item = &Value> {
+        list.as_array().into_iter().flatten()
+    }
+    let is_system = |message: &&Value| message["role"] == "system" || message["role"] == "developer";
+    let kinds = items(messages).flat_map(|message| items(&message["content"])).filter_map(|part| part["type"].as_str());
+    let is_strict = items(tools).any(|tool| tool.get("function").unwrap_or(tool)["strict"] == true);
+    let has_late_system = items(messages).skip_while(is_system).any(|message| is_system(&message));
+    let parts = kinds.filter(|kind| !READ.contains(kind)).map(|kind| format!("`{kind}` content"));
+    let strict = is_strict.then(|| "a tool's `strict`".to_owned());
+    parts
+        .chain(strict)
+        .chain(has_late_system.then(|| "a system message's place after other messages".to_owned()))
+        .collect()
 }
 
 fn tool(written: &Value) -> ToolSpec<'static> {

@@ -72,9 +72,11 @@ pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
         }
     }
     let results = outcome::assemble(Vec::new(), runs, Vec::new(), texts.into_map());
+    summary::print_warnings(&results, &explainer, terminal);
     summary::print_failures(&results, &explainer, terminal);
     for run in results.runs.iter().filter(|run| run.source == Source::Replayed) {
-        let cause = "a check or a script may depend on a value that `recordings.redact` hides";
+        let cause = "a request may hold a changing value that `recordings.volatile` should list, or a check or a \
+                     script may depend on a value that `recordings.redact` hides";
         note(&format!("`{}` passed live, but its new recording does not replay; {cause}", run.scenario));
     }
     let kept = if written < jobs.len() {

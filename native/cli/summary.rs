@@ -14,9 +14,7 @@ use super::terminal::Terminal;
 /// Prints the warnings, failures, trials and skips, and applies the gates.
 pub fn conclude(results: &Results, gates: Gates, explainer: &Explainer, terminal: &Terminal) -> Conclusion {
     let warnings = outcome::warnings(results);
-    for (pack, warning) in &warnings {
-        terminal.complain(&format!("\n{}", explainer.diagnostic(explainer.folder(pack), warning).trim_end()));
-    }
+    print_warnings(results, explainer, terminal);
     print_failures(results, explainer, terminal);
     for trials in &results.trials {
         terminal.line(&format!("\n{}", printable(&describe_trials(trials).join("\n  "))));
@@ -59,6 +57,12 @@ pub fn conclude(results: &Results, gates: Gates, explainer: &Explainer, terminal
             None => conclusion,
         },
         _ => conclusion,
+    }
+}
+
+pub fn print_warnings(results: &Results, explainer: &Explainer, terminal: &Terminal) {
+    for (pack, warning) in outcome::warnings(results) {
+        terminal.complain(&format!("\n{}", explainer.diagnostic(explainer.folder(pack), warning).trim_end()));
     }
 }
 

@@ -55,6 +55,7 @@ pub fn reply(answer: &Value) -> Result<ModelReply, &'static str> {
     let message = read_message(message).ok_or("has a tool call with no name")?;
     let is_empty = message.text.trim().is_empty() && message.calls.is_empty();
     match answer["choices"][0]["finish_reason"].as_str() {
+        Some("error") => Err("ended with `finish_reason: error`"),
         Some("length") if is_empty => Err(super::OUT_OF_TOKENS),
         Some("content_filter") if is_empty => Err(super::WITHHELD),
         _ => Ok(ModelReply { text: message.text, calls: message.calls, opaque: message.opaque, usage: usage(answer) }),

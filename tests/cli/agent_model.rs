@@ -86,6 +86,9 @@ fn an_agents_model_is_recorded_replayed_and_noticed_when_stale() {
         );
         drop(provider);
         project.run("run --offline").exits(0).says("1 replayed");
+        project.edit("agent.py", "\"fake\"", "\"other\"");
+        project.run("run").exits(1).says("differs in its model");
+        project.edit("agent.py", "\"other\"", "\"fake\"");
         project.edit("agent.py", "You track parcels.", "You track pigeons.");
         project.run("run").exits(1).says("stale").says("+ You track pigeons.");
     }
@@ -124,4 +127,59 @@ fn the_langgraph_agent_is_skipped_where_its_packages_are_missing() {
     let project = Project::copy_of("packs/langgraph-agent");
     project.edit("pack.yaml", "[python3, check_packages.py]", "[python3, -S, check_packages.py]");
     project.run("run").says("0 passed, 0 failed, 2 skipped").says("Python lacks langgraph and openai");
+}
+
+#[test]
+fn the_arguments_that_the_agent_ran_outrank_those_that_its_model_sent() {
+    let expect = "{tool_args: {tool_name: track, expected_args: {parcel: P1}}}";
+    let project = plain(
+        &format!("turns: [{{user: hi, model: [{{call: {{track: {{parcel: P1}}}}}}, {{say: a}}], expect: [{expect}]}}]"),
+        "",
+    );
+    project.run("run").exits(0);
+    project.edit("agent.py", "\"arguments\": arguments", "\"arguments\": {\"parcel\": \"P9\"}");
+    project.run("run").exits(1).says("P9");
+    assert_eq!(events(&project.results()["runs"][0], "tool_call")[0]["arguments"]["parcel"], "P9");
+}
+
+#[test]
+fn what_goes_past_the_endpoint_is_reported() {
+    let provider = FakeProvider::start(|_| say("Hello."));
+    let providers = format!("providers: {{main: {{api: openai, model: fake, base_url: '{}'}}}}", provider.url);
+    let changed = |from: &str, to: &str| {
+        let project = plain("turns: [{user: hi, expect: [{content_includes: hello}]}]", &providers);
+        project.edit("agent.py", from, to);
+        project.run("record")
+    };
+    changed("os.environ[\"OPENAI_BASE_URL\"]", &format!("'{}'", provider.url))
+        .exits(0)
+        .says("no request to the model endpoint");
+    changed("\"name\": \"track\",", "\"name\": \"track\", \"strict\": True,").exits(0).says("a tool's `strict`");
+    changed("json.loads(line)[\"user\"]", "[{\"type\": \"image_url\"}]").exits(0).says("`image_url` content");
+    changed("/chat/completions", "/responses").exits(3).says("not /v1/responses");
+}
+
+#[test]
+fn a_burst_of_connections_is_answered() {
+    let program = r#"
+import http.client, os
+from concurrent.futures import ThreadPoolExecutor
+
+def ask(connection):
+    connection.request("POST", "/v1/chat/completions", '{"messages": []}')
+    return connection.getresponse().read()
+
+input()
+connections = [http.client.HTTPConnection(os.environ["OPENAI_BASE_URL"].split("/")[2]) for _ in range(12)]
+for connection in connections:
+    connection.connect()
+list(ThreadPoolExecutor(12).map(ask, connections))
+print('{"reply": "done"}')
+"#;
+    let project = plain(
+        &format!("turns: [{{user: hi, model: [{}], expect: [content_includes: done]}}]", "say: a, ".repeat(12)),
+        "",
+    );
+    project.write("agent.py", program);
+    project.run("run --trials 5").exits(0);
 }

@@ -241,3 +241,22 @@ fn nothing_of_the_packs_own_stands_in_for_what_the_agent_did() {
     project.edit("pack.yaml", "tools: [look]", "tools: []");
     project.run("run").exits(1).says("not among the `tools` of `ask`");
 }
+
+#[test]
+fn a_path_that_is_never_reported_or_is_rewritten_is_noticed() {
+    one_turn("{}", "min_length: 1").run("run").exits(0).says("nothing holds it to the workflow");
+    let turns = r#"turns: [{user: '{"whole_path": ["ask", "pay"]}'}, {user: '{"whole_path": ["ask", "done", "ask"]}', expect: [min_length: 1]}]"#;
+    echoing(turns).run("run").exits(3).says("does not go on from");
+}
+
+#[test]
+fn no_key_in_an_agents_log_is_shown() {
+    let settings = "providers: {main: {api: openai, model: m, base_url: 'http://127.0.0.1:1', key_env: LLM}}\n";
+    let project = running(
+        "import os, sys\nsys.exit(os.environ['LLM'] + os.environ['DB_PASSWORD'] + open('.env').read())",
+        settings,
+    );
+    project.write(".env", "OTHER_TOKEN=third-secret");
+    let finished = project.run_with("run", &[("LLM", "first-secret"), ("DB_PASSWORD", "second-secret")]);
+    finished.exits(3).says("[secret][secret]OTHER_TOKEN=[secret]");
+}

@@ -138,3 +138,17 @@ fn beside_scenarios_an_eval_runs_only_when_named() {
     project.run("run").exits(0).says("only when --eval names it");
     project.run("run --eval audit").exits(1);
 }
+
+#[test]
+fn a_message_of_another_shape_is_refused() {
+    for (key, value) in [("tool_calls", json!({"function": {"name": "refund"}})), ("content", json!({"text": "Paid"}))]
+    {
+        let mut transcript = chat();
+        transcript[5][key] = value;
+        checking(&transcript, "", "expect: [{content_excludes: x}]")
+            .run("run")
+            .exits(2)
+            .says("chat.json:")
+            .says("a list");
+    }
+}

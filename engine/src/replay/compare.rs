@@ -28,11 +28,12 @@ impl Difference {
     }
 
     pub fn between(recorded: &Value, asked: &Value) -> Self {
-        const PARTS: [(&str, &str); 9] = [
+        const PARTS: [(&str, &str); 10] = [
             ("system", "prompt"),
             ("messages", "messages"),
             ("tools", "tools"),
             ("model", "model"),
+            ("agent_model", "model"),
             ("parameters", "parameters"),
             ("method", "method"),
             ("url", "URL"),

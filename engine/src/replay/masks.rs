@@ -51,19 +51,25 @@ fn each_text(value: &mut Value, is_data: bool, rewrite: &mut dyn FnMut(&str) -> 
     }
 }
 
-/// A text with JSON's short escapes undone, however often it was quoted, and for each of its bytes, and its end, the offset in the original.
+/// A text with JSON's escapes undone, however often it was quoted, and for each of its bytes, and its end, the offset
+/// in the original.
 fn unescape(text: &str) -> (String, Vec<usize>) {
-    let (mut plain, mut offsets, mut chars) = (String::new(), Vec::new(), text.char_indices().peekable());
-    while let Some((at, c)) = chars.next() {
-        while chars.next_if(|(_, next)| c == '\\' && *next == '\\').is_some() {}
-        let escaped = chars.next_if(|(_, next)| c == '\\' && "nrt\"".contains(*next));
-        plain.push(match escaped.map(|(_, letter)| letter) {
-            Some('n') => '\n',
-            Some('r') => '\r',
-            Some('t') => '\t',
-            other => other.unwrap_or(c),
-        });
-        offsets.resize(plain.len(), at);
+    static PIECE: LazyLock<Regex> = LazyLock::new(|| {
+        let pair = r"\\+u[dD][89abAB][[:xdigit:]]{2}\\+u[[:xdigit:]]{4}";
+        Regex::new(&format!(r#"(?s){pair}|\\+(?:u[[:xdigit:]]{{4}}|[nrt"/])?|[^\\]+"#)).expect("a valid regex")
+    });
+    let (mut plain, mut offsets) = (String::new(), Vec::new());
+    for piece in PIECE.find_iter(text) {
+        if piece.as_str().starts_with('\\') {
+            let once: String =
+                piece.as_str().split('\\').filter(|part| !part.is_empty()).flat_map(|part| ["\\", part]).collect();
+            let meant = serde_json::from_str::<String>(&format!("\"{once}\"")).ok().filter(|meant| !meant.is_empty());
+            plain += meant.as_deref().unwrap_or("\\");
+            offsets.resize(plain.len(), piece.start());
+        } else {
+            plain += piece.as_str();
+            offsets.extend(piece.range());
+        }
     }
     offsets.push(text.len());
     (plain, offsets)
@@ -120,6 +126,12 @@ impl Masks {
             "<volatile>".to_owned()
         });
         (blanked, parts)
+    }
+
+    pub(super) fn has_unredacted(&self, value: &Value) -> bool {
+        let mut met = Redactions::default();
+        met.hide(&mut value.clone(), self);
+        met.0.iter().any(|part| !is_token(part))
     }
 
     /// Puts this run's volatile values in place of the recorded ones.

@@ -23,6 +23,8 @@ pub struct Tape<'a> {
     /// Recorded volatile values, and what they are in this run.
     volatile: BTreeMap<String, String>,
     is_stale: bool,
+    /// The model that an outside agent asks for, if the provider's is another.
+    pub agent_model: Option<String>,
 }
 
 enum Mode<'a> {
@@ -46,6 +48,7 @@ impl<'a> Tape<'a> {
             histories: BTreeMap::new(),
             volatile: BTreeMap::new(),
             is_stale: false,
+            agent_model: None,
         }
     }
 
@@ -71,6 +74,9 @@ impl<'a> Tape<'a> {
         });
         if let Some(choice) = request.tool_choice {
             stored["tool_choice"] = choice.into();
+        }
+        if let Some(model) = self.agent_model.take() {
+            stored["agent_model"] = model.into();
         }
         self.judge_redactions = Redactions::default();
         self.hide(channel, stored)
@@ -136,6 +142,12 @@ impl<'a> Tape<'a> {
             }
             self.volatile.extend(earlier.into_iter().zip(current));
             let mut reply = unplayed.remove(index).reply.clone();
+            if self.masks.has_unredacted(&reply) {
+                self.is_stale = true;
+                return Some(Err(Difference::plain(
+                    "has a recorded reply with text that `recordings.redact` now hides",
+                )));
+            }
             self.masks.carry_over(&mut reply, &self.volatile);
             let masks = self.masks;
             self.redactions_of(channel).reveal(&mut reply, masks);

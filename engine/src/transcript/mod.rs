@@ -52,6 +52,12 @@ fn entry(node: Node<'_>) -> Option<Entry> {
     {
         written["content"] = text.into();
     }
+    if written["content"].is_object() && written["role"] == "tool" {
+        written["content"] = runthrough_results::json::compact(&written["content"]).into();
+    }
+    if written["content"].is_object() || !(written["tool_calls"].is_array() || written["tool_calls"].is_null()) {
+        return node.refuse("a message's `content` is text or a list of parts, and its `tool_calls` a list");
+    }
     let has_other_calls = |part: &Value| part["type"] == "tool_use" || part["type"] == "tool_result";
     if !written["function_call"].is_null()
         || written["content"].as_array().is_some_and(|parts| parts.iter().any(has_other_calls))

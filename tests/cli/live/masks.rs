@@ -82,3 +82,20 @@ fn a_recording_that_would_not_replay_is_not_written() {
     desk.run("record --scenario order").exits(1).says("passed live, but its new recording does not replay");
     assert!(!desk.project.path(ORDER_RECORDING).exists());
 }
+
+#[test]
+fn redacted_text_is_found_behind_json_escapes() {
+    let desk = relaying("{redact: ['Jos. \\S+ Ruiz/2']}", "A1", json!(r#"{"name": "Jos\u00e9 \ud83d\ude00 Ruiz\/2"}"#));
+    desk.run("record --scenario order").exits(0);
+    assert!(!desk.project.read(ORDER_RECORDING).contains("Ruiz"));
+}
+
+#[test]
+fn a_new_redact_pattern_makes_a_recording_that_holds_such_text_stale() {
+    let desk = Desk::new(|_| say("It was delivered to bobby@example.com."));
+    desk.run("record --scenario order").exits(0);
+    desk.append("pack.yaml", &format!("recordings: {REDACT}\n"));
+    desk.run_order().exits(1).says("now hides");
+    desk.run("record --stale --scenario order").exits(0);
+    assert!(!desk.project.read(ORDER_RECORDING).contains("bobby"));
+}

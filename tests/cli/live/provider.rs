@@ -193,3 +193,10 @@ fn settings_that_cannot_work_are_load_errors() {
         desk.run("run").exits(2).says(message).says("pack.yaml:22");
     }
 }
+
+#[test]
+fn an_answer_that_ends_in_an_error_is_no_reply() {
+    let answer =
+        json!({"choices": [{"message": {"role": "assistant", "content": "delivered"}, "finish_reason": "error"}]});
+    Desk::new(move |_| raw(200, answer.clone())).run_order().exits(3).says("finish_reason: error");
+}

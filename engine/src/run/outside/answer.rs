@@ -61,11 +61,9 @@ impl<H: Host> Conversation<'_, H> {
         })?;
         let outside = self.outside();
         let tail = answer.whole_path.map(|whole| {
-            let seen = std::mem::replace(&mut outside.path_seen, whole.len());
-            whole
-                .get(seen..)
-                .map(<[String]>::to_vec)
-                .ok_or("reported a `whole_path` that is shorter than in the turn before")
+            let seen = std::mem::replace(&mut outside.path_seen, whole);
+            let tail = outside.path_seen.strip_prefix(&seen[..]).map(<[String]>::to_vec);
+            tail.ok_or("reported a `whole_path` that does not go on from that of the turn before")
         });
         let path = answer.path.or(tail.transpose().map_err(|fault| self.agent_fault(agent, fault))?);
         let reported = &mut self.outside().reported;
@@ -133,7 +131,9 @@ impl<H: Host> Conversation<'_, H> {
         let mut stated = Vec::new();
         for ((call, arguments), twin) in reported.into_iter().zip(arguments).zip(twins) {
             let number = match twin {
-                Some(index) => self.trace.calls[index].number,
+                Some(index) if call.arguments.is_null() => self.trace.calls[index].number,
+                // What the agent ran is what counts, not what its model asked for.
+                Some(index) => self.trace.correct_arguments(index, arguments),
                 None => self.record_call(&ToolCall { name: call.name, arguments, ..ToolCall::default() }),
             };
             let has_failed = !matches!(call.error, Value::Null | Value::Bool(false)) && call.error != "";
@@ -151,9 +151,10 @@ impl<H: Host> Conversation<'_, H> {
             .iter()
             .map(|index| &self.trace.calls[*index])
             .filter(|call| call.result.is_none())
-            .map(|call| call.number)
+            .map(|call| (call.number, call.name.clone()))
             .collect();
-        for number in dropped {
+        for (number, name) in dropped {
+            self.warn(format!("the model asked for `{name}`, but the agent did not report running it"), self.here());
             self.record_result(
                 number,
                 "the model asked for this call, but the agent did not report running it".into(),

@@ -60,6 +60,17 @@ impl<H: Host> Conversation<'_, H> {
         if let Some(status) = self.host.stop_agent().await.map_err(|fault| self.agent_fault(agent, &fault))? {
             self.warn(format!("after its last answer the agent ended badly ({status})"), &agent.span);
         }
+        let (has_path, has_model_call) = (self.outside().reported.path, self.outside().reported.usage);
+        if !has_path && self.suite.workflow.is_some() {
+            self.warn("the agent reports no `path`, so nothing holds it to the workflow".to_owned(), &agent.span);
+        }
+        if let Some(provider) = self.job.target.provider().filter(|_| !has_model_call) {
+            let message = format!(
+                "the agent sent no request to the model endpoint, so `{}` and its recording play no part in this run",
+                provider.id
+            );
+            self.warn(message, &self.scenario.span);
+        }
         Ok(())
     }
 

@@ -81,6 +81,13 @@ impl<H: Host> Conversation<'_, H> {
         parameters.retain(|name, _| is_same_api || SHARED_PARAMETERS.contains(&name.as_str()));
         parameters.extend(endpoint.map(|endpoint| endpoint.parameters.clone()).unwrap_or_default());
         let at = self.suite.agent.as_ref().map_or(self.here(), |agent| &agent.span);
+        for part in &request.unread {
+            self.warn(
+                format!("the agent's request has {part}, which the provider is not sent and a replay does not compare"),
+                at,
+            );
+        }
+        self.tape.agent_model = Some(request.model.clone()).filter(|model| *model != provider.model);
         if request.model != provider.model {
             self.warn(
                 format!(

@@ -8,7 +8,7 @@ mod path;
 mod reported;
 mod transcript;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runthrough_results::Message;
 use serde_json::{Map, Value};
@@ -49,6 +49,8 @@ pub struct AgentModelRequest {
     pub tool_choice: Option<String>,
     /// The body's other fields.
     pub parameters: Map<String, Value>,
+    /// What it holds that a provider would not be sent.
+    pub unread: BTreeSet<String>,
 }
 
 /// What a run knows of an agent or a transcript.
@@ -60,8 +62,8 @@ pub(super) struct Outside {
     reported: Reported,
     /// The numbers of calls that have no result yet, by the model's id for them.
     awaiting: BTreeMap<String, Vec<u32>>,
-    /// How many states of `whole_path` were seen in earlier turns.
-    path_seen: usize,
+    /// The `whole_path` of the turn before.
+    path_seen: Vec<String>,
 }
 
 impl Outside {
