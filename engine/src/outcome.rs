@@ -120,25 +120,21 @@ fn reaches(passed: usize, of: usize, share: f64) -> bool {
     passed as f64 / of as f64 >= share
 }
 
-/// Whether all that went wrong was in assertions that have a `pass_threshold` and reach it.
+/// Whether every assertion held in its `pass_threshold` of the trials, or in all. One that a trial never reached did
+/// not hold in it.
 fn assertions_meet_their_thresholds(runs: &[&Run]) -> bool {
-    let mut failures = BTreeMap::new();
+    let mut held = BTreeMap::new();
     for run in runs {
-        for event in &run.events {
-            match &event.kind {
-                EventKind::Problem { .. } => return false,
-                EventKind::Assertion(result) if result.verdict.is_red() => {
-                    failures
-                        .entry(&result.detail.at)
-                        .or_insert((result.pass_threshold, BTreeSet::new()))
-                        .1
-                        .insert(run.trial);
-                }
-                _ => {}
-            }
+        if run.events.iter().any(|event| matches!(event.kind, EventKind::Problem { .. })) {
+            return false;
+        }
+        let mut own = BTreeMap::new();
+        for result in assertions(run) {
+            own.entry(&result.detail.at).or_insert((result.pass_threshold, true)).1 &= !result.verdict.is_red();
+        }
+        for (at, (share, holds)) in own {
+            held.entry(at).or_insert((share, 0)).1 += usize::from(holds);
         }
     }
-    failures
-        .values()
-        .all(|(share, failed)| share.is_some_and(|share| reaches(runs.len() - failed.len(), runs.len(), share)))
+    held.values().all(|(share, trials)| reaches(*trials, runs.len(), share.unwrap_or(1.0)))
 }

@@ -72,6 +72,15 @@ fn from_re2(source: &str) -> String {
                 let end = through(r"\E");
                 (end, Some(regex::escape(rest[2..end].trim_end_matches(r"\E"))))
             }
+            ('\\', Some(class @ ('p' | 'P'))) if rest[2..].starts_with("{^") => {
+                let end = through("}");
+                (end, Some(format!(r"\{}{{{}", if class == 'p' { 'P' } else { 'p' }, &rest[4..end])))
+            }
+            ('\\', Some('0'..='3'))
+                if let Some(Ok(code)) = rest.get(1..4).map(|octal| u8::from_str_radix(octal, 8)) =>
+            {
+                (4, Some(format!(r"\x{code:02x}")))
+            }
             ('\\', Some('p' | 'P' | 'x')) if rest[2..].starts_with('{') => (through("}"), None),
             ('\\', Some(escaped)) => (1 + escaped.len_utf8(), None),
             ('[', Some(':')) if class_start.is_some() && rest.contains(":]") => (through(":]"), None),
@@ -113,6 +122,7 @@ mod tests {
             (r#"{"ok": \S+}"#, r#"{"ok": true}"#, true),
             (r"\Q$1.50\E!", "$1.50!", true),
             (r"[][]", "[", true),
+            (r"^a\040\p{^Greek}$", "a b", true),
             (r"\<b\>", "<b>", true),
             (r"^\p{Thai}+$", "สวัสดี", true),
             ("café", "cafe\u{301}", true),

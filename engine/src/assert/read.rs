@@ -98,8 +98,10 @@ fn unwrap(written: Written<'_>, place: Place<'_>) -> Option<Assertion> {
             Some(assertion)
         }
         "assertion" | "guardrail" => {
-            let fields =
-                inner()?.fields(&["eval_type", "eval_params", "min_score", "max_score", "action", "message"])?;
+            let known = ["eval_type", "eval_params", "min_score", "max_score", "action", "message", "direction"];
+            let severity = if place.dialect.lenient { Severity::Warning } else { Severity::Error };
+            // Only PromptArena has a validator's `direction` among its params.
+            let fields = inner()?.fields_or(severity, &known[..known.len() - usize::from(!place.dialect.lenient)])?;
             let wrapped =
                 Written { name: fields.require("eval_type")?, given: fields.get("eval_params"), short: false };
             let bound = |key| fields.get(key).and_then(Node::fraction);

@@ -208,7 +208,14 @@ impl<'a> Drafter<'a> {
     /// The files to write, and the new root file if the format needs one.
     pub fn finish(&self, tours: &[Tour]) -> (Vec<(String, String)>, Option<String>) {
         match &self.arena {
-            Some(arena) => (arena.files(tours, &arena.new_entry, false), Some(arena.new_entry.clone())),
+            Some(arena) => {
+                // A scenario whose provider group is empty runs on every provider, and would on the new mock too.
+                let together = self.load(arena.files(tours, self.entry, false).into_iter().collect());
+                let runs = |suite: &Suite| suite.scenarios.iter().map(|scenario| scenario.targets.len()).sum::<usize>();
+                let before = self.load(BTreeMap::new()).map_or(0, |suite| runs(&suite));
+                let disturbs = together.is_ok_and(|suite| runs(&suite) > before + tours.len());
+                (arena.files(tours, &arena.new_entry, disturbs), Some(arena.new_entry.clone()))
+            }
             None => (tours.iter().map(native::file).collect(), None),
         }
     }

@@ -57,7 +57,7 @@ impl<'a> Trial<'a> {
         match (missed.first(), inconclusive) {
             (Some((subject, _)), _) => {
                 let note = "no assertion was found that tells the faulty run from the real one; add a scenario in \
-                            which the fault matters, or waive it if there can be none";
+                            which the fault matters, or, if there can be none, waive it in a native pack";
                 self.mutant(MutantStatus::Missed, Some(subject), Some(note.to_owned()))
             }
             (None, Some((subject, reason))) => {

@@ -30,7 +30,11 @@ pub fn arrow(event: Option<&str>, to: &str) -> String {
 /// A line for the pass rate, then one for each path taken.
 pub fn describe_trials(trials: &Trials) -> Vec<String> {
     let Trials { scenario, provider, passed, trials: count, .. } = trials;
-    let outcome = if trials.met { "met" } else { "missed" };
+    let outcome = match trials.met {
+        true if f64::from(*passed) / f64::from(*count) < trials.threshold => "waived by each `pass_threshold`",
+        true => "met",
+        false => "missed",
+    };
     let mut shown = [1, 2, 3, 5, 10, *count].map(|k| k.min(*count) as usize).to_vec();
     shown.sort_unstable();
     shown.dedup();

@@ -1,6 +1,6 @@
 //! The engine's own tools: transitions, artifacts and skills.
 
-use runthrough_results::{EdgeKind, EventKind, ToolErrorKind};
+use runthrough_results::{EdgeKind, EventKind, ToolCall, ToolErrorKind};
 use serde_json::{Value, json};
 
 use super::Host;
@@ -41,8 +41,24 @@ impl<'a, H: Host> Conversation<'a, H> {
         })
     }
 
-    fn transition(&mut self, event: &str, context: Option<&str>, round: &mut Round<'a>) -> Flow<Answer> {
-        if let Some(context) = context {
+    /// The workflow's event that a model's spelling stands for.
+    fn event_named(&self, written: &str) -> Option<&'a str> {
+        let states = || self.suite.workflow.iter().flat_map(|workflow| &workflow.states);
+        let events = || states().flat_map(|state| state.events(EdgeKind::Event));
+        let is_near = |event: &&str| self.suite.rules.coerce_arguments && event.eq_ignore_ascii_case(written.trim());
+        events().find(|event| *event == written).or_else(|| events().find(is_near))
+    }
+
+    pub fn is_valid_transition(&self, call: &ToolCall) -> bool {
+        call.name == TRANSITION
+            && self.required_arguments(TRANSITION).iter().all(|key| call.arguments[*key].is_string())
+            && call.arguments["event"].as_str().and_then(|event| self.event_named(event)).is_some()
+    }
+
+    fn transition(&mut self, written: &str, context: Option<&str>, round: &mut Round<'a>) -> Flow<Answer> {
+        let known = self.event_named(written);
+        let event = known.unwrap_or(written);
+        if let Some(context) = context.filter(|_| known.is_some()) {
             context.clone_into(&mut self.session.context);
         }
         let proposed = match round.pending.is_some() || round.is_outranked {

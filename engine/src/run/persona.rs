@@ -20,11 +20,13 @@ impl<'a, H: Host> Conversation<'a, H> {
             let written = self.ask_persona(persona).await?;
             let is_done = written.contains(DONE) && played >= persona.min_turns;
             let text = written.replace(DONE, "").trim().to_owned();
-            if text.is_empty() && is_done && played > 1 {
+            // PromptArena sends on what is left of a bare farewell, but a real model may refuse an empty message.
+            let is_sent_empty = is_done && self.job.target.provider().is_some_and(|agent| agent.endpoint().is_none());
+            if text.is_empty() && is_done && played > 1 && !is_sent_empty {
                 self.turns_played -= 1;
                 break;
             }
-            if text.is_empty() {
+            if text.is_empty() && !is_sent_empty {
                 return Err(Stop::broken(format!("the persona `{}` wrote no message", persona.id), &turn.span));
             }
             self.finish_turn(turn, text, Some(persona.id.clone())).await?;

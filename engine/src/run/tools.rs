@@ -9,7 +9,7 @@ use super::Host;
 use super::conversation::Conversation;
 use super::machine::Pending;
 use super::stop::{Flow, Stop};
-use crate::model::{Behavior, CannedRule, TRANSITION, Target, Tool};
+use crate::model::{Behavior, CannedRule, Target, Tool};
 use crate::source::Span;
 use crate::template::Scope;
 use crate::text::{clip, names, stable_hash};
@@ -51,7 +51,9 @@ impl<'a, H: Host> Conversation<'a, H> {
             let number = self.record_call(call);
             self.check_call_limits()?;
             round.is_outranked = self.suite.rules.last_transition_wins
-                && calls[index + 1..].iter().any(|later| later.name == TRANSITION);
+                && calls[index + 1..]
+                    .iter()
+                    .any(|later| later.arguments != call.arguments && self.is_valid_transition(later));
             let answer = match self.is_repeat(call, &mut round)? {
                 true => {
                     Err((ToolErrorKind::Repeated, format!("Repeated call ignored: `{}` was just called so", call.name)))

@@ -163,6 +163,49 @@ fn every_trial_counts_unless_a_pass_threshold_allows_for_it() {
     assert_eq!(conclusion("pass_threshold: 0.5"), Conclusion::Passed);
 }
 
+#[test]
+fn an_assertion_that_a_trial_never_reached_did_not_hold_in_it() {
+    let conclusion = |later: &str| {
+        let first = "{role: user, content: '{a}', perturbations: {a: [fine, rude]}, assertions: [{type: contains, params: {patterns: [ok]}, pass_threshold: 0.5}]}";
+        let second = format!(
+            "{{role: user, content: More, assertions: [{{type: contains, params: {{patterns: [ok]}}, {later}}}]}}"
+        );
+        let guardrail = "validators: [{type: banned_words, params: {words: [rude], direction: input}}]";
+        let suite = arena(&format!("turns: [{first}, {second}]"), "1: ok, 2: ok");
+        conclude(&suite.edit("arena.yaml", "validators: []", guardrail).run().results)
+    };
+    assert_eq!(["", "pass_threshold: 0.9"].map(conclusion), [Conclusion::Failed; 2]);
+    assert_eq!(conclusion("pass_threshold: 0.5"), Conclusion::Passed);
+}
+
+#[test]
+fn only_a_valid_later_transition_outranks_an_earlier_one() {
+    let call = |arguments: &str| format!("{{name: workflow__transition, arguments: {{{arguments}}}}}");
+    let pass = call("event: ' pass ', context: a");
+    for later in [call("event: Bogus, context: b"), call("event: Again"), format!("{pass}, {pass}")] {
+        let replies = format!("1: {{tool_calls: [{pass}, {later}]}}, 2: ok");
+        let ran =
+            arena_turn("{type: state_is, params: {state: second}}", &replies).with_arena_workflow().run().passes();
+        assert_eq!(ran.session()["context"], "a");
+    }
+}
+
+#[test]
+fn an_expected_null_is_any_value_only_under_tool_calls_with_args() {
+    let ran = |kind: &str| {
+        let check = format!("{{type: {kind}, params: {{tool_name: find, expected_args: {{id: null}}}}}}");
+        arena_turn(&check, "1: {tool_calls: [{name: find, arguments: {id: 5}}]}, 2: ok").run()
+    };
+    ran("tool_args").fails("arguments.id = 5");
+    ran("tool_calls_with_args").passes();
+}
+
+#[test]
+fn an_unknown_param_of_a_wrapper_is_a_warning() {
+    let check = "{type: assertion, params: {eval_type: contains, eval_params: {patterns: [ok]}, weight: 2}}";
+    arena_turn(check, "1: ok").run().warns("`weight`");
+}
+
 /// A scenario whose user is the persona `shopper`, with these lines.
 pub fn self_play(counts: &str, lines: &str) -> Fixture {
     let cast =
@@ -179,6 +222,8 @@ fn a_persona_speaks_until_it_is_done_or_out_of_turns() {
     let ran = self_play("turns: 2, max_turns: 9", lines).run().passes();
     assert_eq!((ran.each("user", "text"), ran.each("assertion", "turn")), (json!(["a", "b", "c"]), json!([1, 2, 3])));
     assert_eq!(self_play("turns: 2", lines).run().passes().each("user", "text"), json!(["a", "b"]));
+    let ran = self_play("turns: 1, max_turns: 9", "1: a, 2: '[CONVERSATION_COMPLETE]'").run().passes();
+    assert_eq!(ran.each("assistant", "turn"), json!([1, 2]));
 }
 
 #[test]

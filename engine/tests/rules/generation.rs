@@ -247,3 +247,17 @@ fn names_that_mean_something_in_yaml_or_in_a_path_stay_names() {
     let paths: Vec<_> = generated.files.iter().map(|(path, _)| path.as_str()).collect();
     assert_eq!(paths, ["scenarios/generated/cover-a-b-no.yaml", "scenarios/generated/cover-a-b.yaml"]);
 }
+
+#[test]
+fn the_new_mock_does_not_take_over_a_scenario_that_runs_on_every_provider() {
+    let suite = crate::support::arena_turn("{type: min_length, params: {min: 1}}", "1: ok")
+        .with_arena_workflow()
+        .edit(
+            "arena.yaml",
+            "  provider_specs:\n    agent: {type: mock, model: small, additional_config: {mock_config: mock.yaml}}\n",
+            "",
+        )
+        .with_side_mock("main", "defaultResponse: ok");
+    let (generated, _) = generate_and_run(suite.files, "arena.yaml");
+    assert!(!generated.files.is_empty());
+}

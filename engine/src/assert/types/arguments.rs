@@ -22,7 +22,8 @@ pub const TYPES: &[AssertionType] = &[
         example: "{tool_name: lookup_order, expected_args: {id: A1}}",
         needs: Needs::Calls,
         build: |params| {
-            let (tool, wanted) = (params.text("tool_name")?, Expected::read(params, params.node("expected_args")?)?);
+            let (tool, wanted) =
+                (params.text("tool_name")?, Expected::read(params, params.node("expected_args")?, false)?);
             test(move |view| some_call(view, &tool, &wanted.to_string(), |call| wanted.check(&call.arguments)))
         },
     },
@@ -138,30 +139,33 @@ pub fn some_call(
 
 enum Expected {
     Matcher(Matcher),
-    /// Top-level values compare as they print, and null only asks that the key be there.
-    Printed(Value),
+    /// Top-level values compare as they print.
+    Printed {
+        wanted: Value,
+        null_is_any: bool,
+    },
 }
 
 impl Expected {
-    fn read(params: &Params<'_>, node: Node<'_>) -> Option<Self> {
+    fn read(params: &Params<'_>, node: Node<'_>, null_is_any: bool) -> Option<Self> {
         if params.dialect.compare_as_printed {
             if node.is_map() && node.entries().next().is_none() {
                 node.warn("this checks no argument");
             }
-            node.object().map(Self::Printed)
+            node.object().map(|wanted| Self::Printed { wanted, null_is_any })
         } else {
             params.matcher(node).map(Self::Matcher)
         }
     }
 
     fn check(&self, arguments: &Value) -> Result<(), Difference> {
-        let wanted = match self {
+        let (wanted, null_is_any) = match self {
             Self::Matcher(matcher) => return matcher.check(arguments).map_err(|found| found.describe("arguments")),
-            Self::Printed(wanted) => wanted.as_object().into_iter().flatten(),
+            Self::Printed { wanted, null_is_any } => (wanted.as_object().into_iter().flatten(), *null_is_any),
         };
         for (key, wanted) in wanted {
             let found = arguments.get(key);
-            if !found.is_some_and(|found| wanted.is_null() || go_print(found) == go_print(wanted)) {
+            if !found.is_some_and(|found| null_is_any && wanted.is_null() || go_print(found) == go_print(wanted)) {
                 return Err(difference(key, &show(wanted), found));
             }
         }
@@ -173,7 +177,7 @@ impl std::fmt::Display for Expected {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Matcher(matcher) => matcher.fmt(f),
-            Self::Printed(value) => f.write_str(&show(value)),
+            Self::Printed { wanted, .. } => f.write_str(&show(wanted)),
         }
     }
 }
@@ -201,7 +205,7 @@ impl Constraints {
         let patterns = &params.vocabulary.patterns;
         let argument_patterns = get("args_match").into_iter().flat_map(Node::entries);
         Self {
-            arguments: get("expected_args").and_then(|node| Expected::read(params, node)),
+            arguments: get("expected_args").and_then(|node| Expected::read(params, node, true)),
             argument_patterns: argument_patterns
                 .filter_map(|(key, _, node)| Some((key.to_owned(), patterns.read(node)?)))
                 .collect(),
