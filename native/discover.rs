@@ -102,9 +102,7 @@ fn find_in(path: &Path) -> Result<Vec<Found>, String> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let as_entry = || vec![Found { root: parent(path), entry: name.clone(), only: Vec::new() }];
     if metadata.is_file() {
-        let is_arena = || {
-            std::fs::read_to_string(path).is_ok_and(|text| text.lines().any(|line| line.trim_end() == "kind: Arena"))
-        };
+        let is_arena = || std::fs::read_to_string(path).is_ok_and(|text| load::is_arena(&text));
         return Ok(if load::is_entry(&name) || is_arena() {
             as_entry()
         } else {
@@ -146,8 +144,8 @@ fn enclosing(path: &Path) -> Option<Vec<Found>> {
     })
 }
 
-/// As upstream, a folder with a `config.arena.yaml` stands for that Arena alone.
-fn suites_at(folder: &Path) -> Vec<Found> {
+/// The main file of each suite in a folder. As upstream, a `config.arena.yaml` stands for that Arena alone.
+pub fn entries_in(folder: &Path) -> Vec<String> {
     let names =
         folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
     let mut entries: Vec<String> = names.filter(|name| load::is_entry(name) && !name.starts_with('.')).collect();
@@ -155,7 +153,11 @@ fn suites_at(folder: &Path) -> Vec<Found> {
     if entries.iter().any(|name| name == MAIN_ARENA) {
         entries.retain(|name| name == MAIN_ARENA || files::stem(name) == "pack");
     }
-    entries.into_iter().map(|entry| Found { root: folder.to_owned(), entry, only: Vec::new() }).collect()
+    entries
+}
+
+fn suites_at(folder: &Path) -> Vec<Found> {
+    entries_in(folder).into_iter().map(|entry| Found { root: folder.to_owned(), entry, only: Vec::new() }).collect()
 }
 
 /// Loads every suite. The error is the text of all that went wrong.

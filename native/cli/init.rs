@@ -25,6 +25,9 @@ pub fn init(args: &InitArgs, terminal: &Terminal) -> Outcome {
     if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         return Err(format!("{} already exists, so nothing was written", taken.display()).into());
     }
+    if let Some(entry) = crate::discover::entries_in(&args.folder).first() {
+        return Err(format!("this folder already holds the suite {entry}; give `init` a new folder").into());
+    }
     for (path, text) in &files {
         replace(path, text.as_bytes())?;
         terminal.line(&format!("wrote {}", path.display()));

@@ -77,13 +77,17 @@ pub fn mutate(args: &MutateArgs, terminal: &Terminal) -> Outcome {
     let took = format!("{}, {:.2} s", count(faults.len(), "mutant"), started.elapsed().as_secs_f64());
     terminal.line(&format!("{text}{} ({took})", terminal.paint(style, &report::mutants_line(&mutants))));
     let plain = Explainer { folders: explainer.folders.clone(), ..Explainer::default() };
+    let missed_gate = args.min_score.and_then(|least| gate(&scores, least));
     let render = |format| match format {
         SideFormat::Json => serde_json::to_string_pretty(&mutants).expect("mutants have string keys only") + "\n",
         SideFormat::Markdown => report::mutants_markdown(&mutants, &plain),
-        SideFormat::Html => report_html(&baselines(&campaigns), Extras { mutants: Some(&mutants), diff: None }),
+        SideFormat::Html => {
+            let results = Results { missed_gate: missed_gate.clone(), ..baselines(&campaigns) };
+            report_html(&results, Extras { mutants: Some(&mutants), diff: None })
+        }
     };
     reports.write(render, terminal)?;
-    Ok(args.min_score.map_or(Conclusion::Passed, |least| gate(&scores, least, terminal)))
+    Ok(missed_gate.inspect(|message| terminal.error(message)).map_or(Conclusion::Passed, |_| Conclusion::Failed))
 }
 
 /// A suite with nothing to mutate is named and passed over, as long as another has something.
@@ -147,14 +151,12 @@ fn baselines(campaigns: &[(&str, Campaign)]) -> Results {
 }
 
 /// Each suite must meet it, so that a large strong one cannot hide a weak one.
-fn gate(scores: &[(&str, Mutants)], least: f64, terminal: &Terminal) -> Conclusion {
-    let mut conclusion = Conclusion::Passed;
-    for (name, own) in scores.iter().filter(|(_, own)| own.score.is_none_or(|score| score < least)) {
-        let score = own
-            .score
-            .map_or("no mutation score".to_owned(), |score| format!("a mutation score of {}", percentage(score)));
-        terminal.error(&format!("`{name}` has {score}, and --min-score is {least}"));
-        conclusion = Conclusion::Failed;
-    }
-    conclusion
+fn gate(scores: &[(&str, Mutants)], least: f64) -> Option<String> {
+    let below = scores.iter().filter(|(_, own)| own.score.is_none_or(|score| score < least));
+    let describe = |(name, own): &(&str, Mutants)| match own.score {
+        Some(score) => format!("`{name}` has a mutation score of {}", percentage(score)),
+        None => format!("`{name}` has no mutation score"),
+    };
+    let below: Vec<_> = below.map(describe).collect();
+    (!below.is_empty()).then(|| format!("{}, and --min-score is {least}", below.join(", ")))
 }

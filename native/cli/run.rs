@@ -31,8 +31,10 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
     let (suites, baseline) = prepare(args, &options, &mut explainer)
         .and_then(|suites| Ok((suites, read_baseline()?)))
         .inspect_err(|_| forget(&Reports::new(&args.output, &[])))?;
+    // A shard is of no use without its results.json.
+    let own_formats = suites.iter().flat_map(|loaded| loaded.suite.formats.clone());
     let reports =
-        Reports::new(&args.output, &suites.iter().flat_map(|loaded| loaded.suite.formats.clone()).collect::<Vec<_>>());
+        Reports::new(&args.output, &own_formats.chain(args.shard.map(|_| "json".to_owned())).collect::<Vec<_>>());
     forget(&reports);
     let machine = args.caps.machine(args.offline);
     let mut jobs: Vec<_> = suites
@@ -64,7 +66,7 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
     if let Some(shard) = shard {
         runthrough_engine::shard::mark(&mut results, shard);
     }
-    let conclusion = summary::conclude(&results, args.gates.gates(), &explainer, terminal);
+    let conclusion = summary::conclude(&mut results, args.gates.gates(), &explainer, terminal);
     let is_filtered = [&options.scenarios, &options.tags, &options.providers].iter().any(|filter| !filter.is_empty())
         || suites.iter().any(|loaded| !loaded.is_whole);
     let diff = baseline.map(|baseline| super::diff::against_baseline(baseline, &results, is_filtered, terminal));

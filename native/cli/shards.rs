@@ -77,8 +77,8 @@ pub fn merge(args: &MergeArgs, terminal: &Terminal) -> Outcome {
         .iter()
         .filter_map(|(_, part)| part.shard.as_ref())
         .fold(args.gates.gates(), |gates, shard| gates.and(shard.gates));
-    let results = shard::merge(parts)?;
-    let conclusion = summary::conclude(&results, gates, &explainer, terminal);
+    let mut results = shard::merge(parts)?;
+    let conclusion = summary::conclude(&mut results, gates, &explainer, terminal);
     let diff = baseline.map(|baseline| super::diff::against_baseline(baseline, &results, false, terminal));
     reports.write(&results, diff.as_ref(), &explainer, &BTreeMap::new())?;
     terminal.line(&summary::last_lines(&results, conclusion, None, &reports, terminal));

@@ -12,8 +12,7 @@ use super::output::Reports;
 use super::terminal::Terminal;
 
 /// Prints the warnings, failures, trials and skips, and applies the gates.
-pub fn conclude(results: &Results, gates: Gates, explainer: &Explainer, terminal: &Terminal) -> Conclusion {
-    let warnings = outcome::warnings(results);
+pub fn conclude(results: &mut Results, gates: Gates, explainer: &Explainer, terminal: &Terminal) -> Conclusion {
     print_warnings(results, explainer, terminal);
     print_failures(results, explainer, terminal);
     for trials in &results.trials {
@@ -38,25 +37,29 @@ pub fn conclude(results: &Results, gates: Gates, explainer: &Explainer, terminal
         }
         return conclusion;
     }
-    let refuse = |message: String, conclusion| {
+    let missed = missed_gate(results, gates, conclusion);
+    let nothing_ran = (conclusion == Conclusion::NothingRan).then_some("nothing ran, as every run was skipped");
+    if let Some(message) = missed.as_ref().map(|(message, _)| message.as_str()).or(nothing_ran) {
         terminal.complain("");
-        terminal.error(&message);
-        conclusion
-    };
+        terminal.error(message);
+    }
+    let Some((message, conclusion)) = missed else { return conclusion };
+    results.missed_gate = Some(message);
+    conclusion
+}
+
+fn missed_gate(results: &Results, gates: Gates, conclusion: Conclusion) -> Option<(String, Conclusion)> {
+    let (skips, warnings) = (outcome::skips(results).len(), outcome::warnings(results).len());
     match conclusion {
-        Conclusion::Failed => conclusion,
-        _ if gates.deny_skips && !skips.is_empty() => {
-            refuse(format!("{}, and --deny-skips is set", count(skips.len(), "skip")), Conclusion::Failed)
+        Conclusion::Failed => None,
+        _ if gates.deny_skips && skips > 0 => {
+            Some((format!("{}, and --deny-skips is set", count(skips, "skip")), Conclusion::Failed))
         }
-        _ if gates.deny_warnings && !warnings.is_empty() => {
-            refuse(format!("{}, and --deny-warnings is set", count(warnings.len(), "warning")), Conclusion::NothingRan)
+        _ if gates.deny_warnings && warnings > 0 => {
+            Some((format!("{}, and --deny-warnings is set", count(warnings, "warning")), Conclusion::NothingRan))
         }
-        Conclusion::NothingRan => refuse("nothing ran, as every run was skipped".to_owned(), conclusion),
-        Conclusion::Passed => match gates.min_coverage.and_then(|least| coverage::shortfall(results, least)) {
-            Some((message, conclusion)) => refuse(message, conclusion),
-            None => conclusion,
-        },
-        _ => conclusion,
+        Conclusion::Passed => coverage::shortfall(results, gates.min_coverage?),
+        _ => None,
     }
 }
 

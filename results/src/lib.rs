@@ -49,6 +49,9 @@ pub struct Results {
     pub texts: BTreeMap<String, Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// Why the command failed although no run did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missed_gate: Option<String>,
 }
 
 /// Which part of a split suite a results file holds.
@@ -95,6 +98,7 @@ impl Default for Results {
             trials: Vec::new(),
             texts: BTreeMap::new(),
             shard: None,
+            missed_gate: None,
         }
     }
 }

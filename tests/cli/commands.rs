@@ -192,6 +192,16 @@ fn watch_runs_again_after_each_save_and_outlives_a_load_error() {
 }
 
 #[test]
+fn an_arena_folder_gets_no_starter_pack_and_its_shards_get_results() {
+    let project = arena();
+    project.run("init").exits(2).says("already holds the suite");
+    assert!(!project.path("pack.yaml").exists());
+    let config = project.path("").read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    project.edit(&config.filter(|name| name.contains("arena")).collect::<String>(), "json, markdown", "junit");
+    project.run("run --shard 1/1").says("wrote out/results.json, out/junit.xml");
+}
+
+#[test]
 fn a_pack_inside_another_is_found() {
     let project = starter();
     project.run("init teams/billing").exits(0);

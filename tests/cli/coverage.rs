@@ -78,3 +78,15 @@ fn a_gate_with_no_transition_to_cover_is_refused() {
     ]);
     project.run("run --min-coverage 50").exits(2).says("no suite has a transition to cover");
 }
+
+#[test]
+fn a_report_is_not_green_when_a_gate_was_missed() {
+    let project = Project::new(&[("pack.yaml", PACK), ("scenarios/through.yaml", THROUGH)]);
+    for command in ["run --min-coverage 100", "mutate --min-score 100"] {
+        project.run(&format!("{command} --formats markdown,html")).exits(1);
+    }
+    for report in ["out/report.html", "out/mutants.html"] {
+        assert!(project.read(report).contains(r#"class="summary failed""#), "{report}");
+    }
+    assert!(project.read("out/results.md").contains("Missed gate"));
+}

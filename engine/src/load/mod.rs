@@ -38,6 +38,11 @@ pub fn is_entry(file_name: &str) -> bool {
     files::has_extension(file_name, &["yaml", "yml"]) && (stem == "pack" || stem == "arena" || stem.ends_with(".arena"))
 }
 
+/// Whether a file of any name is an Arena config.
+pub fn is_arena(text: &str) -> bool {
+    text.lines().any(|line| line.trim_end() == "kind: Arena")
+}
+
 /// Loads the suite whose root file, in the host's folder, is named `entry`. On failure the diagnostics hold at least
 /// one error.
 pub fn load(files: &dyn Files, entry: &str, options: &LoadOptions) -> Result<Suite, Vec<Diagnostic>> {

@@ -8,6 +8,7 @@ use crate::outcome;
 pub fn markdown(results: &Results, explainer: &Explainer) -> String {
     let shard = results.shard.as_ref().map(|shard| format!(" in shard {} of {}", shard.index, shard.count));
     let mut text = format!("# Runthrough results\n\n**{}**{}\n", results.tally(), shard.unwrap_or_default());
+    section(&mut text, "Missed gate", "", results.missed_gate.iter().map(|gate| escape(gate) + "\n"));
     let checks = results.checks.iter().filter(|check| check.verdict.is_red()).map(|check| explainer.check(check));
     let runs = results.runs.iter().filter(|run| run.verdict.is_red()).map(|run| explainer.run(run));
     section(&mut text, "Failures", "", checks.chain(runs).map(|block| code_block(&block) + "\n"));

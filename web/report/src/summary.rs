@@ -36,6 +36,8 @@ pub fn summary(results: &Results) -> AnyView {
 fn headline(results: &Results, tally: Tally, tolerated: usize) -> (Verdict, String) {
     if tally.failed > tolerated {
         (Verdict::Failed, tally.to_string())
+    } else if let Some(gate) = &results.missed_gate {
+        (Verdict::Failed, format!("{tally}; but {gate}"))
     } else if tally.errors > 0 {
         (Verdict::Error, tally.to_string())
     } else if results.trials.iter().any(|trials| !trials.met && trials.passed > 0) {
