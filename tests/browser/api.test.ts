@@ -51,8 +51,14 @@ test("results become a report", () => {
 test("wrong arguments are refused by name", () => {
   expect(() => run({ "pack.yaml": 1 } as never)).toThrow(/files/);
   expect(() => run(passing, { sweet: "pack.yaml" } as never)).toThrow(/sweet/);
+  expect(() => report({} as never)).toThrow(/must be the text/);
   expect(() => report("{}")).toThrow(/not a Runthrough results file/);
   expect(run(passing, { suite: "other/pack.yaml" }).diagnostics[0]?.message).toContain("other/pack.yaml");
+});
+
+test("a path may start with ./", () => {
+  const dotted = Object.entries(passing).map(([path, text]) => [`./${path}`, text] as const);
+  expect(run(Object.fromEntries(dotted)).results).toBe(run(passing).results);
 });
 
 test("the example in the docs runs", () => {

@@ -88,12 +88,11 @@ test("files are added, renamed, deleted and brought back", async ({ page, playgr
   await playground.button("Cancel").click();
 
   await name("New", "scenarios/hello.yaml");
-  await playground.editor.click();
-  await page.keyboard.insertText("turns: [{user: Hi, model: [{say: Hello}], expect: [{state_is: intake}]}]");
+
   await expect(playground.headline).toHaveText("3 passed, 0 failed");
   await name("Rename", "scenarios/greeting.yaml");
   await expect(page.locator(".run-name")).toHaveText(["broken-kettle", "greeting", "order-found"]);
-  await playground.button("Delete").click();
+  await playground.button("Delete").dblclick();
   await expect(playground.headline).toHaveText("2 passed, 0 failed");
   await playground.button("Undo").click();
   await expect(playground.headline).toHaveText("3 passed, 0 failed");

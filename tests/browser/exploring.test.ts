@@ -34,6 +34,11 @@ test("a played turn is appended to its scenario, with assertions that hold", asy
 
   await expect(page.locator(".offers h2")).toContainText("in review");
   await expect(page.getByLabel("find_order")).toHaveCount(0);
+  await page.getByLabel("issue_refund").fill("{order: K7");
+  await playground.button("Call").click();
+  await expect(page.getByRole("alert")).toContainText("must be a map");
+  await playground.button("Undo the last step").click();
+  await expect(page.getByLabel("issue_refund")).toHaveValue("{order: K7");
   await page.getByLabel("issue_refund").fill("{order: K7, amount: 42}");
   await playground.button("Call").click();
   await expect(page.locator(".card .event.store")).toContainText("/refunds/0");
@@ -41,6 +46,7 @@ test("a played turn is appended to its scenario, with assertions that hold", asy
   await expect(page.locator(".offers h2")).toContainText("in closed");
   await page.getByLabel("The agent replies").fill("Refunded.");
   await playground.button("Reply").click();
+  await expect(page.locator(".suggestions")).toBeFocused();
   await page.getByLabel("completed: true").uncheck();
   await playground.button("Add the turn").click();
 

@@ -87,3 +87,18 @@ test("edits that cannot be saved say so, and are not dropped unasked", async ({ 
   await question;
   await expect(playground.editor).toContainText("name: mine");
 });
+
+test("a double click on Discard can be undone", async ({ page, playground }) => {
+  await playground.openFiles(passing);
+  await playground.editor.press("Control+Home");
+  await page.keyboard.insertText("# mine\n");
+  await playground.button("Discard").hover();
+  for (const clickCount of [1, 2]) {
+    await page.mouse.down({ clickCount });
+    await page.mouse.up({ clickCount });
+    await expect(playground.notice).toContainText("Discarded");
+  }
+  await playground.settle();
+  await playground.button("Undo").click();
+  await expect(playground.editor).toContainText("# mine");
+});

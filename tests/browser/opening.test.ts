@@ -39,6 +39,28 @@ test("a zip of several suites offers each, and results point into the right one"
   await page.getByRole("combobox", { name: "Suite" }).selectOption("b/pack.yaml");
   await page.locator(".first-fault").getByRole("button").click();
   await expect(page.locator(".cm-activeLine")).toContainText("store: {refunds:");
+  await page.reload();
+  await expect(playground.headline).toHaveText("1 passed, 1 failed");
+  await playground.file("b/pack.yaml").click();
+  await playground.button("Delete").click();
+  await expect(page.locator(".run-name")).toHaveText(["renewal"]);
+});
+
+test("a generated Arena config is a suite beside the original", async ({ page, playground }) => {
+  const files = readFolder(ARENA_FOLDER);
+  const config = files["config.arena.yaml"]?.replace("Renewed: done", "Renewed: done, Left: done") ?? "";
+  await playground.openFiles({ ...files, "config.arena.yaml": config });
+  await playground.button("Coverage").click();
+  await playground.button("Generate scenarios for the missed transitions").click();
+  const suite = page.getByRole("combobox", { name: "Suite" });
+  await expect(suite).toHaveValue("config.generated.yaml");
+  await expect(suite.getByRole("option")).toHaveText(["config.arena.yaml", "config.generated.yaml"]);
+});
+
+test("a pack as JSON opens from the picker", async ({ playground }) => {
+  await playground.open();
+  await playground.pickFile("desk.json", JSON.stringify({ format: 1, name: "desk", files: failing }));
+  await expect(playground.headline).toHaveText("1 passed, 1 failed");
 });
 
 test("?pack= opens a zip", async ({ page, playground, site }) => {

@@ -59,6 +59,17 @@ test("a large report draws a run when it is opened, and searches those that are 
   }
 });
 
+test("a large graph starts on the state in which the run ended", async ({ page, playground }) => {
+  await page.setViewportSize({ width: 390, height: 800 });
+  for (const open of [() => playground.openFiles(sprawling(30, 1)), () => page.goto(reportOf(sprawling(30, 1)))]) {
+    await open();
+    await page.locator(".run .figure").evaluate((frame) => {
+      frame.scrollIntoView();
+    });
+    await expect(page.locator(".run .state.current")).toBeInViewport({ ratio: 1 });
+  }
+});
+
 test.describe("with scripts off", () => {
   test.use({ javaScriptEnabled: false });
 

@@ -89,7 +89,7 @@ pub async fn files(app: App, picked: Promise) {
     let name = first.split('/').next().unwrap_or_default();
     let lowercase = first.to_lowercase();
     let opened = match files.as_slice() {
-        [file] if name == first && lowercase.ends_with(".json") => results_file(app, file).await,
+        [file] if name == first && lowercase.ends_with(".json") => json_file(app, file).await,
         [file] if name == first && lowercase.ends_with(".zip") => {
             let unpacked = read(file, limits::PACK_BYTES).await.and_then(|bytes| from_zip(stem(name), &bytes));
             unpacked.map(|imported| adopt(app, imported))
@@ -104,8 +104,13 @@ pub async fn picked_files(picked: Promise) -> Result<Vec<PickedFile>, String> {
     Ok(files.iter().map(JsCast::unchecked_into).collect())
 }
 
-async fn results_file(app: App, file: &PickedFile) -> Result<(), String> {
-    view(app, &file.path(), &read(file, limits::RESULTS_BYTES).await?)?;
+async fn json_file(app: App, file: &PickedFile) -> Result<(), String> {
+    let bytes = read(file, limits::RESULTS_BYTES).await?;
+    if let Ok(bundle) = Bundle::from_json(&bytes) {
+        adopt(app, Imported { bundle, not_text: Vec::new() });
+        return Ok(());
+    }
+    view(app, &file.path(), &bytes)?;
     if app.workspace.origin.get_untracked() != Some(Origin::Address) {
         forget_address();
     }

@@ -6,6 +6,7 @@ use web_sys::Storage;
 
 const WORK: &str = "runthrough.work.";
 const LAST_OPEN: &str = "runthrough.last-open";
+const LAST_SUITE: &str = "runthrough.last-suite";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SavedWork {
@@ -69,4 +70,14 @@ pub fn last_open() -> Option<String> {
 /// A failure loses no work: the next visit opens on an example.
 pub fn set_last_open(key: &str) {
     both().for_each(|storage| drop(storage.set_item(LAST_OPEN, key)));
+}
+
+/// The suite that was chosen last, if that was in this pack.
+pub fn last_suite(pack: &str) -> Option<String> {
+    let saved = both().find_map(|storage| storage.get_item(LAST_SUITE).ok()?)?;
+    Some(saved.strip_prefix(pack)?.strip_prefix('\n')?.to_owned())
+}
+
+pub fn set_last_suite(pack: &str, suite: &str) {
+    both().for_each(|storage| drop(storage.set_item(LAST_SUITE, &format!("{pack}\n{suite}"))));
 }

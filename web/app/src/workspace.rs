@@ -70,7 +70,19 @@ impl Workspace {
     }
 
     pub fn project(self) -> Project {
-        Project { files: self.bundle.read_untracked().files.clone(), suite: self.suite.get_untracked() }
+        let files = self.bundle.read_untracked().files.clone();
+        Project { suite: self.suite.get_untracked().filter(|suite| files.contains_key(suite)), files }
+    }
+
+    pub fn choose_suite(self, suite: String) {
+        self.suite.set(Some(suite));
+        self.remember_suite();
+    }
+
+    fn remember_suite(self) {
+        if let Some((origin, suite)) = self.origin.get_untracked().zip(self.suite.get_untracked()) {
+            storage::set_last_suite(&origin.key(), &suite);
+        }
     }
 
     /// Returns `false`, and changes nothing, if the user would rather keep edits that could not be saved.
@@ -84,7 +96,7 @@ impl Workspace {
         self.unsaved.set_value(false);
         self.save_failed.set(false);
         self.file.set(first_file(&bundle));
-        self.suite.set(None);
+        self.suite.set(storage::last_suite(&origin.key()));
         self.bundle.set(bundle);
         self.set_origin(origin);
         self.opened.update(|count| *count += 1);
@@ -107,6 +119,7 @@ impl Workspace {
             forget_address();
         }
         self.origin.set(Some(origin));
+        self.remember_suite();
     }
 
     /// Changes the files, and saves them soon.

@@ -31,6 +31,22 @@ function unpackOpenRuns() {
 addEventListener("toggle", unpackOpenRuns, { capture: true });
 unpackOpenRuns();
 
+// A graph that is larger than its frame starts on the state in which the run ended.
+addEventListener(
+  "toggle",
+  ({ target }) => {
+    const state = target instanceof Element ? target.querySelector(".run[open]:scope .state.current") : null;
+    const frame = state?.closest(".figure");
+    if (!state || !frame) return;
+    const [inner, outer] = [state.getBoundingClientRect(), frame.getBoundingClientRect()];
+    frame.scrollBy(
+      inner.x - outer.x + (inner.width - outer.width) / 2,
+      inner.y - outer.y + (inner.height - outer.height) / 2,
+    );
+  },
+  { capture: true },
+);
+
 // Not every browser opens the folds around a link's target by itself.
 function revealTarget() {
   const target = document.getElementById(location.hash.slice(1));

@@ -54,6 +54,7 @@ fn run_project(project: Project) -> RunOutput {
 
 /// The text of `report.html` for the text of a `results.json`.
 #[wasm_bindgen(skip_typescript)]
-pub fn report(results: &str) -> Result<String, JsError> {
-    Ok(report_html(&Results::from_json(results).map_err(|error| JsError::new(&error))?, Extras::default()))
+pub fn report(results: JsValue) -> Result<String, JsError> {
+    let results = results.as_string().ok_or_else(|| wrong("results", "it must be the text of a results.json"))?;
+    Ok(report_html(&Results::from_json(&results).map_err(|error| JsError::new(&error))?, Extras::default()))
 }

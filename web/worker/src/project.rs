@@ -1,7 +1,7 @@
 //! Finds and loads a suite among files held in memory.
 
-use runthrough_engine::files::{join, parent};
-use runthrough_engine::load::is_entry;
+use runthrough_engine::files::{has_extension, join, parent};
+use runthrough_engine::load::{is_arena, is_entry};
 use runthrough_engine::{Files, LoadOptions, MemoryFiles, Suite, load};
 use runthrough_messages::Project;
 use runthrough_results::{Diagnostic, Severity};
@@ -18,10 +18,14 @@ pub struct Sources {
 
 impl Sources {
     pub fn new(Project { files, suite }: Project) -> Self {
-        let files: MemoryFiles = files.into_iter().collect();
-        let mut suites: Vec<_> = files.list("").into_iter().filter(|path| is_entry(file_name(path))).collect();
-        suites.sort_by_key(|path| path.matches('/').count());
-        let main = match suite {
+        let plain = |path: &str| join("", path.trim_start_matches('/'));
+        let files: MemoryFiles = files.into_iter().map(|(path, text)| (plain(&path), text)).collect();
+        let holds_arena = |path: &String| str::from_utf8(&files.0[path]).is_ok_and(is_arena);
+        let is_suite =
+            |path: &String| is_entry(file_name(path)) || has_extension(path, &["yaml", "yml"]) && holds_arena(path);
+        let mut suites: Vec<_> = files.list("").into_iter().filter(is_suite).collect();
+        suites.sort_by_key(|path| (!is_entry(file_name(path)), path.matches('/').count()));
+        let main = match suite.as_deref().map(plain) {
             Some(path) if files.0.contains_key(&path) => Ok(path),
             Some(path) => Err(format!("the suite {path} is not among the files")),
             None => {

@@ -62,24 +62,32 @@ pub fn Author() -> impl IntoView {
     let progress = move || match preview.get() {
         None => view! { <p class="note">"Playing…"</p> }.into_any(),
         Some(Err(reason)) => problem(reason),
-        Some(Ok(TurnPreview { trace, offer, suggestions })) => {
+        Some(Ok(TurnPreview { trace, .. })) => {
             let shown = trace
                 .iter()
                 .filter(|traced| !matches!(&traced.kind, EventKind::Assistant { text, .. } if text.is_empty()));
-            let next = match offer {
-                Some(offer) => view! { <Offers offer take_step /> }.into_any(),
-                None => view! { <Suggestions suggestions keep /> }.into_any(),
-            };
-            view! { <div class="card">{shown.map(event).collect_view()}</div>{next} }.into_any()
+            view! { <div class="card">{shown.map(event).collect_view()}</div> }.into_any()
         }
+    };
+    // The forms are built anew only when their choices change, so that what was typed outlives an edit or a slip.
+    let choices = Memo::new(move |before: Option<&Option<_>>| match preview.get()? {
+        Ok(TurnPreview { offer, suggestions, .. }) => Some((offer, suggestions)),
+        Err(_) => before.cloned().flatten(),
+    });
+    let next = move || {
+        choices.get().map(|choices| match choices {
+            (Some(offer), _) => view! { <Offers offer take_step /> }.into_any(),
+            (None, suggestions) => view! { <Suggestions suggestions keep /> }.into_any(),
+        })
     };
     view! {
         <p class="note">"Play the next turn of a scenario. You speak for the user, then choose each step of the model."</p>
         <Choice label="Scenario" options=scenarios value=file choose=choose />
         <Show when=move || turn.read().is_some() fallback=move || view! { <TextForm label="The user says" verb="Send" submit=begin /> }>
             {progress}
+            <div hidden=move || matches!(*preview.read(), Some(Err(_)))>{next}</div>
             <div class="actions">
-                <Button label="Undo the last step" action=undo />
+                <Button label="Undo the last step" repeats=true action=undo />
                 <Button label="Start over" class="quiet" action=move || turn.set(None) />
             </div>
         </Show>
@@ -125,6 +133,17 @@ async fn append(app: App, played: NewTurn, turn: RwSignal<Option<NewTurn>>) {
     }
 }
 
+/// Takes the focus if the control that had it is gone.
+fn catching_focus() -> NodeRef<html::Section> {
+    let section = NodeRef::<html::Section>::new();
+    section.on_load(|section| {
+        if document().active_element().is_none_or(|active| active.tag_name() == "BODY") {
+            _ = section.focus();
+        }
+    });
+    section
+}
+
 /// One line of text and a button.
 #[component]
 fn TextForm(
@@ -159,7 +178,7 @@ fn Offers(offer: Offer, take_step: Callback<Step>) -> impl IntoView {
         view! { <TextForm label verb="Call" submit=call start /> }
     });
     view! {
-        <section class="section offers">
+        <section class="section offers" tabindex="-1" node_ref=catching_focus()>
             <h2>{title}</h2>
             <div class="actions">{events.collect_view()}</div>
             <div class="tools">{tools.collect_view()}</div>
@@ -178,7 +197,7 @@ fn Suggestions(suggestions: Vec<String>, keep: Callback<Vec<String>>) -> impl In
     let wanted =
         move || choices.iter().filter(|(_, wanted)| wanted.get_untracked()).map(|(line, _)| line.clone()).collect();
     view! {
-        <section class="section suggestions">
+        <section class="section suggestions" tabindex="-1" node_ref=catching_focus()>
             <h2>"The turn has ended. Assert that"</h2>
             {boxes}
             <div class="actions"><Button label="Add the turn" class="primary" action=move || keep.run(wanted()) /></div>

@@ -104,7 +104,7 @@ pub fn PlaygroundPanel() -> impl IntoView {
             {switcher("tabs", "Views", app.tab, &tabs)}
             <Scroller class="panel-body">
                 <Show when=move || { runner.suites.read().len() > 1 }>
-                    <Choice label="Suite" options=suites value=runner.suite choose=move |suite| app.workspace.suite.set(Some(suite)) />
+                    <Choice label="Suite" options=suites value=runner.suite choose=move |suite| app.workspace.choose_suite(suite) />
                 </Show>
                 <Show when=move || !loaded.get()><div class="report">{not_loaded}</div></Show>
                 <Show when=move || shown.get()><TabPages loaded /></Show>

@@ -6,7 +6,7 @@ use runthrough_report::{Scene, checks, diagnostics, filter_bar, run_anchor, run_
 use runthrough_report::{summary, trials};
 use runthrough_results::Run;
 
-use super::widgets::Button;
+use super::widgets::{Button, centre_current_state};
 use crate::app::{App, Pane, Tab};
 
 /// This many red runs start open.
@@ -85,11 +85,15 @@ fn RunCard(id: String, place: ReadSignal<usize>, is_first_traced: Signal<bool>) 
         app.tab.set(Tab::Step);
         app.pane.set(Pane::Results);
     };
+    let trace = move || {
+        request_animation_frame(move || _ = body.try_get_untracked().flatten().map(|body| centre_current_state(&body)));
+        with_run(&run_body)
+    };
     let content = move || {
         view! {
             <Button label="Step through" class="run-action" action=step />
             {app.is_viewing().then(|| view! { <a class="run-action" href=link.clone()>"Link to this run"</a> })}
-            {move || with_run(&run_body)}
+            {trace}
         }
     };
     view! {

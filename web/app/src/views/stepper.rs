@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use runthrough_report::moment;
 
-use super::widgets::{Button, Choice};
+use super::widgets::{Button, Choice, centre_current_state};
 use crate::app::{App, Tab};
 
 #[component]
@@ -26,14 +26,16 @@ pub fn Stepper() -> impl IntoView {
     let played = move || wanted.get().min(total());
     let shown = move || {
         let scene = app.scene().filter(|_| app.tab.get() == Tab::Step)?;
-        request_animation_frame(|| _ = centre_current_state());
+        request_animation_frame(|| {
+            _ = document().query_selector(".moment").ok().flatten().map(|moment| centre_current_state(&moment))
+        });
         Some(moment(&scene, scene.run(&id.get()?)?, played()))
     };
     view! {
         <Show when=move || id.read().is_some() fallback=|| view! { <p class="note">"No run has a trace to step through."</p> }>
             <div class="step-controls">
                 <Choice label="Run" options=runs value=id choose=move |id| app.stepped.set(Some(id)) />
-                <Button label="Back" action=move || wanted.set(played().saturating_sub(1)) />
+                <Button label="Back" repeats=true action=move || wanted.set(played().saturating_sub(1)) />
                 <input
                     type="range"
                     aria-label="Event"
@@ -43,20 +45,9 @@ pub fn Stepper() -> impl IntoView {
                     on:input=move |event| wanted.set(event_target_value(&event).parse().unwrap_or(0))
                 />
                 <span class="note position">{move || format!("{} of {}", played(), total())}</span>
-                <Button label="Next" class="primary" action=move || wanted.set((played() + 1).min(total())) />
+                <Button label="Next" repeats=true class="primary" action=move || wanted.set((played() + 1).min(total())) />
             </div>
             {shown}
         </Show>
     }
-}
-
-/// Scrolls a graph that is larger than its frame, and nothing around it.
-fn centre_current_state() -> Option<()> {
-    let state = document().query_selector(".moment .state.current").ok()??;
-    let frame = state.closest(".figure").ok()??;
-    let [state_box, frame_box] = [&state, &frame].map(web_sys::Element::get_bounding_client_rect);
-    let across = state_box.x() - frame_box.x() + (state_box.width() - frame_box.width()) / 2.0;
-    let down = state_box.y() - frame_box.y() + (state_box.height() - frame_box.height()) / 2.0;
-    frame.scroll_by_with_x_and_y(across, down);
-    Some(())
 }

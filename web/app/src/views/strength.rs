@@ -35,7 +35,7 @@ pub fn Generate() -> impl IntoView {
                         app.workspace.file.set(Some(file));
                     }
                     if let Some(suite) = suite {
-                        app.workspace.suite.set(Some(app.runner.path_of(&suite)));
+                        app.workspace.choose_suite(app.runner.path_of(&suite));
                     }
                 }
                 Some(Err(reason)) => app.complain(format!("Cannot generate scenarios: {reason}.")),

@@ -77,7 +77,8 @@ fn entry(app: App, marks: Memo<Vec<Mark>>, file: String) -> AnyView {
 
 #[component]
 fn NameForm(purpose: Naming, naming: RwSignal<Option<Naming>>) -> impl IntoView {
-    let workspace = expect_context::<App>().workspace;
+    let app = expect_context::<App>();
+    let workspace = app.workspace;
     let input = NodeRef::<html::Input>::new();
     input.on_load(|input| _ = input.focus());
     let refusal = RwSignal::new(None);
@@ -92,7 +93,7 @@ fn NameForm(purpose: Naming, naming: RwSignal<Option<Naming>>) -> impl IntoView 
             if let Err(reason) = workspace.bundle.with_untracked(|bundle| bundle.check_free(&new)) {
                 return refusal.set(Some(reason));
             }
-            let text = if let Naming::Rename(old) = &purpose { workspace.remove(old) } else { String::new() };
+            let text = if let Naming::Rename(old) = &purpose { workspace.remove(old) } else { first_text(app, &new) };
             workspace.write(new.clone(), text);
             workspace.file.set(Some(new));
         }
@@ -106,6 +107,17 @@ fn NameForm(purpose: Naming, naming: RwSignal<Option<Naming>>) -> impl IntoView 
             <Button label="Cancel" action=move || naming.set(None) />
         </form>
     }
+}
+
+/// An empty scenario would keep the whole pack from loading.
+fn first_text(app: App, file: &str) -> String {
+    const SCENARIO: &str =
+        "turns:\n  - user: Hello.\n    model:\n      - say: Hello.\n    expect:\n      - content_includes: hello\n";
+    let is_native =
+        app.runner.suite.read_untracked().as_ref().is_some_and(|suite| path::file_name(suite).starts_with("pack."));
+    let is_scenario =
+        file.starts_with(&app.runner.path_of("scenarios/")) && (file.ends_with(".yaml") || file.ends_with(".yml"));
+    if is_native && is_scenario { SCENARIO } else { "" }.to_owned()
 }
 
 fn delete(app: App) {

@@ -10,9 +10,17 @@ pub fn Button(
     #[prop(into)] action: Callback<()>,
     #[prop(optional)] class: &'static str,
     #[prop(optional, into)] disabled: Signal<bool>,
+    /// Each click of a quick series counts. Otherwise a double click would delete two files, or hit what slid in.
+    #[prop(optional)]
+    repeats: bool,
 ) -> impl IntoView {
+    let click = move |event: ev::MouseEvent| {
+        if repeats || event.detail() < 2 {
+            action.run(());
+        }
+    };
     view! {
-        <button type="button" class=format!("button {class}") disabled=disabled on:click=move |_| action.run(())>
+        <button type="button" class=format!("button {class}") disabled=disabled on:click=click>
             {label}
         </button>
     }
@@ -88,4 +96,15 @@ pub fn option_list(options: Vec<(String, String)>, chosen: Option<&str>) -> AnyV
 
 pub fn problem(text: String) -> AnyView {
     view! { <p class="problem-text" role="alert">{format!("✕ {text}")}</p> }.into_any()
+}
+
+/// Scrolls a graph that is larger than its frame, and nothing around it.
+pub fn centre_current_state(within: &web_sys::Element) -> Option<()> {
+    let state = within.query_selector(".state.current").ok()??;
+    let frame = state.closest(".figure").ok()??;
+    let [state_box, frame_box] = [&state, &frame].map(web_sys::Element::get_bounding_client_rect);
+    let across = state_box.x() - frame_box.x() + (state_box.width() - frame_box.width()) / 2.0;
+    let down = state_box.y() - frame_box.y() + (state_box.height() - frame_box.height()) / 2.0;
+    frame.scroll_by_with_x_and_y(across, down);
+    Some(())
 }
