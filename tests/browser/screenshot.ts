@@ -9,5 +9,5 @@ test("the playground, showing a failure", async ({ page, playground }) => {
   await playground.button("Show a failure").click();
   await expect(playground.markedLine).toBeVisible();
   await page.mouse.move(0, 0);
-  await page.screenshot({ path: "docs/images/playground.png" });
+  await page.screenshot({ path: "docs/images/playground.png", animations: "disabled" });
 });
