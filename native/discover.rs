@@ -10,7 +10,7 @@ use crate::disk::{Disk, is_hidden, slashed};
 
 const NOT_SEARCHED: [&str; 5] = ["target", "node_modules", "dist", "venv", "__pycache__"];
 /// A pack's own folders, in which a file may have any name.
-const OF_A_PACK: [&str; 3] = ["scenarios", "checks", "recordings"];
+const OF_A_PACK: [&str; 5] = ["scenarios", "checks", "recordings", "data", "prompts"];
 const MAIN_ARENA: &str = "config.arena.yaml";
 
 /// Where a suite is.

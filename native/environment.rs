@@ -134,7 +134,9 @@ impl Environment {
 }
 
 pub fn sounds_secret(name: &str) -> bool {
-    ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTHORIZATION"].iter().any(|word| name.to_uppercase().contains(word))
+    let is_secret =
+        |word: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTHORIZATION"].iter().any(|end| word.ends_with(end));
+    name.to_uppercase().split(|c: char| !c.is_ascii_alphabetic()).any(is_secret)
 }
 
 fn blank(text: &str, secret: &str) -> String {

@@ -34,6 +34,16 @@ impl Schema {
         Err(problems.join("; "))
     }
 
+    /// Whether it has a keyword that can rule a value out.
+    pub fn has_rules(&self) -> bool {
+        const RULES: &str = "type enum const required properties patternProperties additionalProperties propertyNames \
+            dependencies dependentRequired dependentSchemas unevaluatedProperties minProperties maxProperties items \
+            prefixItems unevaluatedItems contains uniqueItems minItems maxItems pattern format minLength maxLength \
+            contentEncoding contentMediaType minimum maximum exclusiveMinimum exclusiveMaximum multipleOf allOf anyOf \
+            oneOf not if $ref $dynamicRef $recursiveRef";
+        *self.json == false || RULES.split(' ').any(|keyword| self.json.get(keyword).is_some())
+    }
+
     /// Repairs the top-level arguments that models often get nearly right, such as `"5"` for `5`.
     pub fn coerce(&self, arguments: &mut Value) {
         let (Some(arguments), Some(properties)) = (arguments.as_object_mut(), self.json["properties"].as_object())

@@ -69,9 +69,9 @@ impl Call {
         self.text.get_or_init(|| Searchable::new(self.result.as_ref().map(result_text).unwrap_or_default()))
     }
 
-    /// It was answered with an error. A call that was ignored as a repeat neither failed nor succeeded.
+    /// It was answered with an error. A call that was not run neither failed nor succeeded.
     pub fn failed(&self) -> bool {
-        self.error.is_some_and(|error| error != ToolErrorKind::Repeated)
+        self.error.is_some_and(|error| !matches!(error, ToolErrorKind::Repeated | ToolErrorKind::NotRun))
     }
 }
 

@@ -115,6 +115,8 @@ pub enum ToolErrorKind {
     Failed,
     /// An identical call was already made too often, so this one was not run.
     Repeated,
+    /// An outside agent's model asked for it, and the agent did not run it in that turn.
+    NotRun,
 }
 
 /// What one model call took.

@@ -183,3 +183,23 @@ print('{"reply": "done"}')
     project.write("agent.py", program);
     project.run("run --trials 5").exits(0);
 }
+
+#[test]
+fn a_call_may_wait_a_turn_for_approval() {
+    let program = r#"
+import json, os, urllib.request
+input()
+body = json.dumps({"messages": [], "tools": [{"function": {"name": "refund"}}]}).encode()
+urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body)
+print(json.dumps({"reply": os.environ["KEYSPACE"], "tool_calls": []}))
+approved = "yes" in input()
+print(json.dumps({"reply": "Done.", "tool_calls": [{"name": "refund", "result": "ok"}] * approved}))
+"#;
+    let turns = "turns: [{user: hi, model: [call: {refund: {}}], expect: [content_includes: delivery]}, {user: 'yes'}]";
+    let project = plain(&format!("{turns}\nexpect: [no_tool_errors]"), "");
+    project.write("agent.py", program);
+    project.edit("pack.yaml", "agent.py]", "agent.py], env: {KEYSPACE: '${SHOP}'}");
+    project.run_with("run --deny-warnings", &[("SHOP", "delivery")]).exits(0);
+    project.edit("scenarios/s.yaml", "'yes'", "'no'");
+    project.run_with("run", &[("SHOP", "delivery")]).exits(0).says("the model asked for `refund`, but");
+}

@@ -235,7 +235,7 @@ fn an_answer_too_many_is_an_error_and_a_bad_exit_a_warning() {
 fn nothing_of_the_packs_own_stands_in_for_what_the_agent_did() {
     let project = one_turn("{}", "content_includes: \"{{ store.word }}\"");
     project.edit("pack.yaml", "name: p", "name: p\nstore: {word: ok}");
-    project.run("run").exits(3);
+    project.run("run").exits(3).says("only if the agent reports it");
     let project = one_turn(r#"{"path": [], "tool_calls": [{"name": "look", "input": {}}]}"#, "min_length: 1");
     project.run("run").exits(0).says("the field `input`, which is not read");
     project.edit("pack.yaml", "tools: [look]", "tools: []");

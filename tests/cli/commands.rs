@@ -205,6 +205,7 @@ fn an_arena_folder_gets_no_starter_pack_and_its_shards_get_results() {
 fn a_pack_inside_another_is_found() {
     let project = starter();
     project.run("init teams/billing").exits(0);
+    project.write("data/pack.yaml", "size: 3");
     project.edit(&format!("teams/billing/{STARTER}"), "state_is: helping", "state_is: finished");
     project.run("run").exits(1).says("1 passed, 1 failed");
 }

@@ -142,8 +142,12 @@ impl<'a> Params<'a> {
         self.needs.borrow_mut().push(need);
     }
 
+    /// A schema may allow arguments that it does not declare, so only a near miss is reported.
     pub fn known_argument(&self, tool: &str, node: Node<'_>) {
-        if let Some(declared) = self.vocabulary.arguments.get(tool) {
+        let is_near = |known: &String| {
+            node.tree.text().is_some_and(|name| strsim::osa_distance(name, known) <= 1 + known.len() / 8)
+        };
+        if let Some(declared) = self.vocabulary.arguments.get(tool).filter(|declared| declared.iter().any(is_near)) {
             self.known(node, "argument", declared);
         }
     }
@@ -229,8 +233,11 @@ impl<'a> Params<'a> {
 
     pub fn matcher(&self, node: Node<'_>) -> Option<Matcher> {
         let matcher = Matcher::read(node, &self.vocabulary.patterns)?;
-        self.absent_keys.borrow_mut().extend(matcher.absent_keys());
-        self.matched_keys.borrow_mut().extend(matcher.keys());
+        let Vocabulary { states, arguments, .. } = self.vocabulary;
+        let is_undeclared =
+            |key: &String| !states.contains(key) && !arguments.values().any(|names| names.contains(key));
+        self.absent_keys.borrow_mut().extend(matcher.absent_keys().into_iter().filter(is_undeclared));
+        self.matched_keys.borrow_mut().extend(matcher.keys().into_iter().filter(is_undeclared));
         Some(matcher)
     }
 

@@ -26,7 +26,12 @@ impl<H: Host> Conversation<'_, H> {
         }
         let check = match assertion.check(&self.scope_as_reported()) {
             Ok(check) => check,
-            Err(error) => return self.conclude_stopped(assertion, error.into()),
+            Err(error) => {
+                let hint = self
+                    .is_store_unreported()
+                    .then(|| "a check can use `store` only if the agent reports it".to_owned());
+                return self.conclude_stopped(assertion, Stop::from(error).hint(hint));
+            }
         };
         self.warn_if_unmeasured(assertion);
         match self.resolve(assertion, &check, None).await {

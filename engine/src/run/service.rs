@@ -10,6 +10,9 @@ use crate::model::{ServiceCheck, Suite};
 use crate::script::Inputs;
 use crate::text::show;
 
+/// The key of the result that a refusal is matched as.
+const REFUSED: &str = "refused";
+
 pub fn run_check(suite: &Suite, check: &ServiceCheck, host: &impl Host) -> Check {
     let now = check.world.clock.map(|time| time.to_string());
     let inputs = Inputs {
@@ -22,7 +25,7 @@ pub fn run_check(suite: &Suite, check: &ServiceCheck, host: &impl Host) -> Check
     let (verdict, detail, result) = match logic::call(suite, host, &check.target, &check.arguments, inputs) {
         Err(stop) => (stop.verdict, *stop.detail, Value::Null),
         Ok(effects) => {
-            let result = effects.refusal.map_or(effects.result, |feedback| json!({"refused": feedback}));
+            let result = effects.refusal.map_or(effects.result, |feedback| json!({REFUSED: feedback}));
             let (verdict, (expected, actual)) = match check.returns.check(&result) {
                 Ok(()) => (Verdict::Passed, (check.returns.to_string(), show(&result))),
                 Err(mismatch) => (Verdict::Failed, mismatch.describe("result")),
@@ -40,6 +43,6 @@ pub fn run_check(suite: &Suite, check: &ServiceCheck, host: &impl Host) -> Check
         call: check.target.name().to_owned(),
         detail,
         result,
-        absent_keys: check.returns.absent_keys(),
+        absent_keys: check.returns.absent_keys().into_iter().filter(|key| key != REFUSED).collect(),
     }
 }

@@ -22,7 +22,12 @@ pub fn register(environment: &mut Environment<'static>) {
     environment.add_function("days_between", |from: &str, to: &str| clock::days_between(from, to).map_err(invalid));
     environment.add_filter("map", |state: &mut State, items: Value, rest: Rest<ValueOrKwargs>| {
         let mapped = filters::map(state, items, rest)?;
-        mapped.iter().try_for_each(|item| defined(item).map(drop)).map(|()| mapped)
+        if !mapped.is_empty() && mapped.iter().all(Value::is_undefined) {
+            return Err(invalid(
+                "`map` finds its attribute undefined in every item; if it is optional, give `default=`".to_owned(),
+            ));
+        }
+        Ok(mapped)
     });
     type Select =
         fn(&mut State, Value, Cow<'_, str>, Option<Cow<'_, str>>, Rest<ValueOrKwargs>) -> Result<Vec<Value>, Error>;
@@ -32,7 +37,8 @@ pub fn register(environment: &mut Environment<'static>) {
                            key: &str,
                            test: Option<&str>,
                            rest: Rest<ValueOrKwargs>| {
-            let is_about_absence = matches!(test, Some("defined" | "undefined"));
+            // With no test the key is a flag, which may not be set anywhere yet.
+            let is_about_absence = matches!(test, None | Some("defined" | "undefined" | "true" | "false" | "none"));
             if !is_about_absence && items.is_true() {
                 let having =
                     filters::selectattr(state, items.clone(), key.into(), Some("defined".into()), Rest(Vec::new()))?;

@@ -110,11 +110,9 @@ fn a_misspelt_name_is_an_error_inside_a_filter_or_a_list_too() {
     for expression in ["store.refunds | map(attribute='amout') | sum", "[store.nope]", "{'a': store.nope} | tojson"] {
         saying(expression).breaks("undefined");
     }
-    saying("store.refunds | selectattr('amout') | list").breaks("no item has `amout`");
-    saying(
-        "store.refunds | selectattr('amount', 'gt', 1) | rejectattr('void', 'defined') | map(attribute='amount') | sum",
-    )
-    .passes();
+    saying("store.refunds | selectattr('amout', 'gt', 1) | list").breaks("no item has `amout`");
+    saying("store.refunds | selectattr('amount', 'gt', 1) | rejectattr('void') | map(attribute='amount') | sum")
+        .passes();
     saying("store.refunds | map(attribute='fee', default=136) | list | tojson").passes();
 }
 
@@ -138,4 +136,19 @@ fn a_written_session_is_strict_and_is_completed_in_a_terminal_state() {
     };
     from("{state: closed, store: {}}").run().passes();
     from("{state: closed, store: {}, mesages: []}").is_refused(&["did you mean `messages`?"]);
+}
+
+#[test]
+fn what_only_looks_like_a_slip_gets_no_warning() {
+    let assertions = [
+        "{session: {visits: {intake: {$not: 2}, closed: {$absent: true}}}}",
+        "{tools_not_called_with_args: {tool_name: lookup_order, excluded_args: {admin: true}}}",
+        "{json_schema: {schema: {uniqueItems: true}}}",
+    ];
+    let suite = shop()
+        .edit("pack.yaml", "data: {", "data: {q1: [1], ")
+        .turn(LOOKUP, &assertions.join(", "))
+        .append("scenarios/case.yaml", "data: {q2: [2]}")
+        .file("checks/c.yaml", "[{name: a, eval: '#{ok: 1}', returns: {refused: {$absent: true}}}]");
+    assert_eq!(suite.run().passes().text, "");
 }

@@ -138,6 +138,7 @@ fn tool_error_text(kind: ToolErrorKind) -> &'static str {
         ToolErrorKind::Refused => "refused",
         ToolErrorKind::Failed => "failed",
         ToolErrorKind::Repeated => "repeated",
+        ToolErrorKind::NotRun => "not run",
     }
 }
 

@@ -80,9 +80,12 @@ pub const TYPES: &[AssertionType] = &[
         doc: "No call to these tools, or to any, failed or was refused. Scores the share of calls that did not.",
         params: &[optional(&["tools", "tool_names"], Kind::Tools)],
         example: "true",
-        needs: Needs::EveryResult,
+        needs: Needs::Results,
         build: |params| {
             let tools = params.texts("tools");
+            if tools.is_empty() {
+                params.also_needs(Needs::EveryResult);
+            }
             test(move |view| {
                 let watched = |call: &&Call| call.failed() && (tools.is_empty() || tools.contains(&call.name));
                 let (failed, all): (Vec<_>, _) = (view.calls().iter().filter(watched).collect(), view.calls().len());

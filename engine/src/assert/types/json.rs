@@ -29,30 +29,7 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Replies,
         build: |params| {
             let schema = params.vocabulary.patterns.schema(params.node("schema")?)?;
-            let one_of_each_type = serde_json::json!([null, true, 1.5, "", [], {}]);
-            let has_keyword = |keyword: &&str| schema.json.get(keyword).is_some();
-            let is_open = one_of_each_type.as_array()?.iter().all(|value| schema.check(value).is_ok());
-            if is_open
-                && ![
-                    "properties",
-                    "items",
-                    "additionalProperties",
-                    "patternProperties",
-                    "$ref",
-                    "allOf",
-                    "anyOf",
-                    "not",
-                    "if",
-                    "pattern",
-                ]
-                .iter()
-                .any(has_keyword)
-                && !schema
-                    .json
-                    .as_object()?
-                    .keys()
-                    .any(|keyword| keyword.starts_with("min") || keyword.starts_with("max"))
-            {
+            if !schema.has_rules() {
                 params.cannot_fail(
                     "its schema rules nothing out; check the spelling of its keywords, or use `json_valid`",
                 );

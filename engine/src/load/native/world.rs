@@ -21,7 +21,9 @@ pub fn read(folder: Folder<'_>, fields: Fields<'_>, base: &World) -> World {
     if fields.get("data").is_some() {
         let mut files = base.data.files.clone();
         for (name, key, _) in fields.entries("data").filter(|(name, ..)| !files.contains_key(*name)) {
-            if let Some(close) = files.keys().find(|known| strsim::osa_distance(name, known) == 1) {
+            if let Some(close) =
+                files.keys().find(|known| strsim::osa_distance(unnumbered(name), unnumbered(known)) == 1)
+            {
                 key.warn(format!("this adds `{name}`, and does not replace the pack's `{close}`"));
             }
         }
@@ -74,4 +76,9 @@ pub fn policy(fields: Fields<'_>, base: &Policy) -> Policy {
         max_cost_usd: limits.number("max_cost_usd").or(base.max_cost_usd),
         ..base.clone()
     }
+}
+
+/// `q2` beside `q1` is no slip.
+fn unnumbered(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit())
 }

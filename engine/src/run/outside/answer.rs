@@ -12,6 +12,7 @@ use crate::run::stop::Flow;
 use crate::run::{Host, ModelReply};
 use crate::script::with_whole_numbers;
 use crate::text::{show, suggest};
+use crate::trace::Call;
 use crate::transcript::openai::read_arguments;
 
 /// A field that is null counts as not reported.
@@ -73,7 +74,14 @@ impl<H: Host> Conversation<'_, H> {
         reported.store = answer.store.is_some();
         reported.store_ever |= reported.store;
         let (status_before, has_own_status) = (self.session.status, self.outside().reported.completed);
-        let stated = answer.tool_calls.map(|calls| self.merge_calls(calls)).unwrap_or_default();
+        let stated = match answer.tool_calls {
+            Some(calls) => self.merge_calls(calls),
+            None => {
+                let seen = self.turn.from.calls..self.trace.calls.len();
+                self.outside().unconfirmed.extend(seen);
+                Vec::new()
+            }
+        };
         self.warn_of_unknowns(agent, written);
         let followed = self.follow_path(path.as_deref().unwrap_or_default(), agent);
         self.place_calls(&stated);
@@ -100,20 +108,27 @@ impl<H: Host> Conversation<'_, H> {
                 self.warn(format!("the agent's answer has the field `{name}`, which is not read; {hint}"), &agent.span);
             }
         }
-        let unanswered = self.trace.calls[self.turn.from.calls..].iter().find(|call| call.result.is_none());
-        if let Some(call) = unanswered.filter(|_| answer["tool_calls"].is_null()) {
-            let message = format!(
-                "the model asked for `{}`, but nothing shows that the agent ran it; have it report `tool_calls`",
-                call.name
-            );
-            self.warn(message, self.here());
+    }
+
+    /// An agent may wait a turn for the user's approval, so this is known only at the end.
+    pub(super) fn warn_of_calls_not_run(&mut self) {
+        let has_run = |call: &Call| call.result.is_some() && call.error != Some(ToolErrorKind::NotRun);
+        for index in std::mem::take(&mut self.outside().unconfirmed) {
+            let (call, rest) = (&self.trace.calls[index], &self.trace.calls[index..]);
+            if !rest.iter().any(|later| later.name == call.name && has_run(later)) {
+                let message = format!(
+                    "the model asked for `{}`, but neither a result nor the agent's `tool_calls` shows that it ran",
+                    call.name
+                );
+                self.warn(message, &self.scenario.span);
+            }
         }
     }
 
     /// Adds the reported calls that the model endpoint did not already see. Returns the states that calls name.
     fn merge_calls(&mut self, reported: Vec<ReportedCall>) -> Vec<(u32, String)> {
         let mut unclaimed: Vec<usize> = (self.turn.from.calls..self.trace.calls.len()).collect();
-        let mut claim = |fits: &dyn Fn(&crate::trace::Call) -> bool| {
+        let mut claim = |fits: &dyn Fn(&Call) -> bool| {
             let position = unclaimed.iter().position(|index| fits(&self.trace.calls[*index]))?;
             Some(unclaimed.remove(position))
         };
@@ -147,20 +162,13 @@ impl<H: Host> Conversation<'_, H> {
             }
             stated.extend(call.state.map(|state| (number, state)));
         }
-        let dropped: Vec<_> = unclaimed
-            .iter()
-            .map(|index| &self.trace.calls[*index])
-            .filter(|call| call.result.is_none())
-            .map(|call| (call.number, call.name.clone()))
-            .collect();
-        for (number, name) in dropped {
-            self.warn(format!("the model asked for `{name}`, but the agent did not report running it"), self.here());
-            self.record_result(
-                number,
-                "the model asked for this call, but the agent did not report running it".into(),
-                Some(ToolErrorKind::Failed),
-            );
+        for index in &unclaimed {
+            if let Call { number, result: None, .. } = self.trace.calls[*index] {
+                let reason = "the model asked for this call, but the agent did not report running it";
+                self.record_result(number, reason.into(), Some(ToolErrorKind::NotRun));
+            }
         }
+        self.outside().unconfirmed.extend(unclaimed);
         stated
     }
 }

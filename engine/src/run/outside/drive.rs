@@ -60,6 +60,7 @@ impl<H: Host> Conversation<'_, H> {
         if let Some(status) = self.host.stop_agent().await.map_err(|fault| self.agent_fault(agent, &fault))? {
             self.warn(format!("after its last answer the agent ended badly ({status})"), &agent.span);
         }
+        self.warn_of_calls_not_run();
         let (has_path, has_model_call) = (self.outside().reported.path, self.outside().reported.usage);
         if !has_path && self.suite.workflow.is_some() {
             self.warn("the agent reports no `path`, so nothing holds it to the workflow".to_owned(), &agent.span);

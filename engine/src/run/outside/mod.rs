@@ -62,6 +62,8 @@ pub(super) struct Outside {
     reported: Reported,
     /// The numbers of calls that have no result yet, by the model's id for them.
     awaiting: BTreeMap<String, Vec<u32>>,
+    /// The indexes of the calls that the endpoint saw and the agent did not report.
+    unconfirmed: Vec<usize>,
     /// The `whole_path` of the turn before.
     path_seen: Vec<String>,
 }

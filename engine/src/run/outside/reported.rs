@@ -43,8 +43,11 @@ impl<H: Host> Conversation<'_, H> {
 
     /// The pack's own store must not stand in for one that the agent did not report.
     pub fn scope_as_reported(&self) -> Scope<'_> {
-        let is_known = self.outside.as_ref().is_none_or(|outside| outside.reported.store);
-        Scope { store: if is_known { &self.session.store } else { &Value::Null }, ..self.scope() }
+        Scope { store: if self.is_store_unreported() { &Value::Null } else { &self.session.store }, ..self.scope() }
+    }
+
+    pub fn is_store_unreported(&self) -> bool {
+        self.outside.as_ref().is_some_and(|outside| !outside.reported.store)
     }
 
     /// Leaves out of the results what was only assumed: the first state, and the pack's own store.
