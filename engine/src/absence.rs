@@ -32,7 +32,6 @@ pub fn keys_never_present(runs: &[&Run], checks: &[&Check]) -> BTreeSet<Diagnost
                 !has_key(value, key)
             }
             EventKind::Artifact { name, .. } => name != key,
-
             EventKind::StoreChange { changes, .. } => !changes.iter().any(|change| {
                 change.path.rsplit('/').next() == Some(*key)
                     || change.after.as_ref().is_some_and(|value| has_key(value, key))

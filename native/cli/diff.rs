@@ -6,7 +6,6 @@ use clap::Args;
 use runthrough_engine::diff::{compare, has_new_failure};
 use runthrough_engine::outcome::Conclusion;
 use runthrough_engine::report;
-
 use runthrough_report::{Extras, report_html};
 use runthrough_results::{Diff, Results, Run};
 

@@ -37,7 +37,7 @@ pub fn conclude(results: &mut Results, gates: Gates, explainer: &Explainer, term
         }
         return conclusion;
     }
-    let missed = missed_gate(results, gates, conclusion);
+    let missed = missed_gate(results, skips.len(), gates, conclusion);
     let nothing_ran = (conclusion == Conclusion::NothingRan).then_some("nothing ran, as every run was skipped");
     if let Some(message) = missed.as_ref().map(|(message, _)| message.as_str()).or(nothing_ran) {
         terminal.complain("");
@@ -48,14 +48,14 @@ pub fn conclude(results: &mut Results, gates: Gates, explainer: &Explainer, term
     conclusion
 }
 
-fn missed_gate(results: &Results, gates: Gates, conclusion: Conclusion) -> Option<(String, Conclusion)> {
-    let (skips, warnings) = (outcome::skips(results).len(), outcome::warnings(results).len());
+fn missed_gate(results: &Results, skips: usize, gates: Gates, conclusion: Conclusion) -> Option<(String, Conclusion)> {
+    let warnings = if gates.deny_warnings { outcome::warnings(results).len() } else { 0 };
     match conclusion {
         Conclusion::Failed => None,
         _ if gates.deny_skips && skips > 0 => {
             Some((format!("{}, and --deny-skips is set", count(skips, "skip")), Conclusion::Failed))
         }
-        _ if gates.deny_warnings && warnings > 0 => {
+        _ if warnings > 0 => {
             Some((format!("{}, and --deny-warnings is set", count(warnings, "warning")), Conclusion::NothingRan))
         }
         Conclusion::Passed => coverage::shortfall(results, gates.min_coverage?),

@@ -9,6 +9,8 @@ mod view;
 
 use std::sync::Arc;
 
+use runthrough_results::Severity;
+
 use crate::load::Vocabulary;
 use crate::pattern::Pattern;
 use crate::source::Span;
@@ -57,6 +59,13 @@ pub struct Dialect {
     pub count_bytes: bool,
     /// A judge's score must be 1 unless `min_score` says otherwise.
     pub judge_needs_full_score: bool,
+}
+
+impl Dialect {
+    /// Of doubtful input.
+    fn severity(self) -> Severity {
+        if self.lenient { Severity::Warning } else { Severity::Error }
+    }
 }
 
 #[derive(Clone, Debug)]

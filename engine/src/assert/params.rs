@@ -65,10 +65,6 @@ pub(super) fn test<R: Into<Outcome>>(test: impl Fn(&View<'_>) -> R + Send + Sync
 }
 
 impl<'a> Params<'a> {
-    fn severity(&self) -> Severity {
-        if self.dialect.lenient { Severity::Warning } else { Severity::Error }
-    }
-
     fn collect(&mut self, given: Node<'a>, short: bool) {
         let main = self.kind.params.first();
         if self.kind.takes_matcher() || (short && !given.is_map()) {
@@ -90,7 +86,11 @@ impl<'a> Params<'a> {
                 None if matches!(name, "message" | "direction") && self.dialect.lenient => {}
                 None => {
                     let hint = suggest(name, self.kind.all_params().flat_map(|param| param.names));
-                    key.report(self.severity(), format!("unknown param `{name}` of `{}`", self.kind.name()), hint);
+                    key.report(
+                        self.dialect.severity(),
+                        format!("unknown param `{name}` of `{}`", self.kind.name()),
+                        hint,
+                    );
                     self.unknown.push(name);
                 }
             }
@@ -133,7 +133,7 @@ impl<'a> Params<'a> {
 
     pub fn known(&self, node: Node<'_>, noun: &str, names: &[String]) {
         if node.tree.text().is_some_and(|name| !names.iter().any(|known| known == name)) {
-            node.unknown(self.severity(), noun, names);
+            node.unknown(self.dialect.severity(), noun, names);
         }
     }
 
@@ -155,7 +155,7 @@ impl<'a> Params<'a> {
     /// Reports each of these params that is given, since `reason` keeps it from being read.
     pub fn unread(&self, names: &[&str], reason: &str) {
         for (name, node) in self.values.iter().filter(|(name, _)| names.contains(name)) {
-            node.report(self.severity(), format!("`{name}` is not read {reason}"), None);
+            node.report(self.dialect.severity(), format!("`{name}` is not read {reason}"), None);
         }
     }
 
@@ -185,7 +185,7 @@ impl<'a> Params<'a> {
 
     /// Reports params with which the check holds whatever happens.
     pub fn cannot_fail(&self, reason: &str) {
-        self.anchor.report(self.severity(), format!("this `{}` cannot fail: {reason}", self.kind.name()), None);
+        self.anchor.report(self.dialect.severity(), format!("this `{}` cannot fail: {reason}", self.kind.name()), None);
     }
 
     pub fn node(&self, name: &str) -> Option<Node<'a>> {
@@ -195,7 +195,7 @@ impl<'a> Params<'a> {
 
     /// A map inside a param.
     pub fn fields(&self, node: Node<'a>, known: &[&str]) -> Option<Fields<'a>> {
-        node.fields_or(self.severity(), known)
+        node.fields_or(self.dialect.severity(), known)
     }
 
     pub fn text(&self, name: &str) -> Option<String> {
@@ -271,7 +271,7 @@ impl Bounds {
         if min > max {
             at.error("`min_score` is above `max_score`");
         } else if self.min.or(self.max).is_some() && min == 0.0 && max == 1.0 {
-            let severity = if dialect.lenient { Severity::Warning } else { Severity::Error };
+            let severity = dialect.severity();
             at.report(severity, "this assertion cannot fail: every score is from 0 to 1", None);
         }
     }

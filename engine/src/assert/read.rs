@@ -98,10 +98,10 @@ fn unwrap(written: Written<'_>, place: Place<'_>) -> Option<Assertion> {
             Some(assertion)
         }
         "assertion" | "guardrail" => {
-            let known = ["eval_type", "eval_params", "min_score", "max_score", "action", "message", "direction"];
-            let severity = if place.dialect.lenient { Severity::Warning } else { Severity::Error };
+            let mut known = vec!["eval_type", "eval_params", "min_score", "max_score", "action", "message"];
             // Only PromptArena has a validator's `direction` among its params.
-            let fields = inner()?.fields_or(severity, &known[..known.len() - usize::from(!place.dialect.lenient)])?;
+            known.extend(place.dialect.lenient.then_some("direction"));
+            let fields = inner()?.fields_or(place.dialect.severity(), &known)?;
             let wrapped =
                 Written { name: fields.require("eval_type")?, given: fields.get("eval_params"), short: false };
             let bound = |key| fields.get(key).and_then(Node::fraction);
@@ -157,7 +157,7 @@ fn body(kind: &'static AssertionType, written: Written<'_>, place: Place<'_>) ->
 fn read_when(node: Node<'_>, place: Place<'_>) -> Option<When> {
     let fields = node.fields(&WHEN_KEYS)?;
     let Vocabulary { tools, any_tool, patterns, .. } = &**place.vocabulary;
-    let severity = if place.dialect.lenient { Severity::Warning } else { Severity::Error };
+    let severity = place.dialect.severity();
     let tool = fields.string("tool_called").filter(|tool| !tool.is_empty());
     if tool.as_ref().is_some_and(|tool| !any_tool && !tools.contains(tool)) {
         fields.get("tool_called")?.unknown(severity, "tool", tools);

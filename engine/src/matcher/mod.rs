@@ -184,20 +184,15 @@ fn length(value: &Value) -> Option<usize> {
 /// How many matchers the best pairing leaves over. A greedy pairing could spend an item on the wrong matcher.
 fn unpaired(matchers: &[Matcher], items: &[Value], exact: bool) -> usize {
     fn place(matcher: usize, fits: &[Vec<bool>], owners: &mut [Option<usize>], tried: &mut [bool]) -> bool {
-        if let Some(free) = (0..owners.len()).find(|item| fits[matcher][*item] && owners[*item].is_none()) {
-            owners[free] = Some(matcher);
-            return true;
-        }
-        (0..owners.len()).any(|item| {
-            if !fits[matcher][item] || std::mem::replace(&mut tried[item], true) {
-                return false;
-            }
-            let free = owners[item].is_none_or(|owner| place(owner, fits, owners, tried));
-            if free {
-                owners[item] = Some(matcher);
-            }
-            free
-        })
+        let fitting = || (0..fits[matcher].len()).filter(|item| fits[matcher][*item]);
+        // A free item first, since moving another matcher on is the costly part.
+        let item = fitting().find(|item| owners[*item].is_none()).or_else(|| {
+            fitting().find(|item| {
+                !std::mem::replace(&mut tried[*item], true)
+                    && owners[*item].is_some_and(|owner| place(owner, fits, owners, tried))
+            })
+        });
+        item.inspect(|item| owners[*item] = Some(matcher)).is_some()
     }
     let fits: Vec<Vec<bool>> = matchers
         .iter()

@@ -72,10 +72,7 @@ impl<'a, H: Host> Conversation<'a, H> {
                 Ok(Ok(result))
             }
             Err(reason) => {
-                self.refuse(Some(event), &reason);
-                let hint =
-                    format!("if the refusal is the point, add `transition_refused: {event}` to the turn's `expect`");
-                self.flag_unexpected(format!("a scripted transition was refused: {reason}"), hint, round.origin);
+                self.flag_refusal("a scripted", event, &reason, round.origin);
                 Ok(Err((ToolErrorKind::Refused, format!("Transition refused: {reason}"))))
             }
         }

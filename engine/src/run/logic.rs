@@ -96,7 +96,7 @@ impl<H: Host> Conversation<'_, H> {
                         self.looping(format!("the logic state `{state}` cannot move on: {reason}"), script.span())
                     );
                 }
-                Err(reason) => self.refuse_outcome(event, &reason, Some(script.span())),
+                Err(reason) => self.flag_refusal("a script's", event, &reason, Some(script.span())),
             }
         }
         Ok(effects.reply.map(|text| self.say_by_code(text, state)).is_some())

@@ -156,7 +156,7 @@ impl<'a, H: Host> Conversation<'a, H> {
     }
 
     /// In a scripted run, marks the call under way as one that fails the run unless an assertion expects it.
-    pub fn flag_unexpected(&mut self, message: String, hint: String, origin: Option<&Span>) {
+    fn flag_unexpected(&mut self, message: String, hint: String, origin: Option<&Span>) {
         if matches!(self.job.target, Target::Steps) {
             let stop = Stop::failed(message, origin.unwrap_or(self.here())).hint(hint);
             self.turn.unexpected.push((self.trace.calls.len() as u32, stop));
@@ -228,15 +228,16 @@ impl<'a, H: Host> Conversation<'a, H> {
         };
         match proposed {
             Ok(pending) => round.pending = Some(pending),
-            Err(reason) => self.refuse_outcome(event, &reason, round.origin),
+            Err(reason) => self.flag_refusal("a script's", event, &reason, round.origin),
         }
         Ok(())
     }
 
-    pub fn refuse_outcome(&mut self, event: &str, reason: &str, origin: Option<&Span>) {
+    /// Records a refused transition, which a scripted run must expect.
+    pub fn flag_refusal(&mut self, whose: &str, event: &str, reason: &str, origin: Option<&Span>) {
         self.refuse(Some(event), reason);
         let hint = format!("if the refusal is the point, add `transition_refused: {event}` to the turn's `expect`");
-        self.flag_unexpected(format!("a script's transition was refused: {reason}"), hint, origin);
+        self.flag_unexpected(format!("{whose} transition was refused: {reason}"), hint, origin);
     }
 }
 

@@ -87,8 +87,8 @@ impl<H: Host> Conversation<'_, H> {
                 at,
             );
         }
-        self.tape.agent_model = Some(request.model.clone()).filter(|model| *model != provider.model);
         if request.model != provider.model {
+            self.tape.agent_model = Some(request.model.clone());
             self.warn(
                 format!(
                     "the agent asks for the model `{}`, and the provider `{}` answers with `{}`",
