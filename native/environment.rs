@@ -134,8 +134,8 @@ impl Environment {
 }
 
 pub fn sounds_secret(name: &str) -> bool {
-    let is_secret =
-        |word: &str| ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTHORIZATION"].iter().any(|end| word.ends_with(end));
+    const ENDINGS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTHORIZATION"];
+    let is_secret = |word: &str| ENDINGS.iter().any(|end| word.trim_end_matches('S').ends_with(end));
     name.to_uppercase().split(|c: char| !c.is_ascii_alphabetic()).any(is_secret)
 }
 

@@ -256,7 +256,7 @@ fn no_key_in_an_agents_log_is_shown() {
         "import os, sys\nsys.exit(os.environ['LLM'] + os.environ['DB_PASSWORD'] + open('.env').read())",
         settings,
     );
-    project.write(".env", "OTHER_TOKEN=third-secret");
+    project.write(".env", "OTHER_TOKEN=third-secret\nAPI_KEYS=fourth-secret");
     let finished = project.run_with("run", &[("LLM", "first-secret"), ("DB_PASSWORD", "second-secret")]);
-    finished.exits(3).says("[secret][secret]OTHER_TOKEN=[secret]");
+    finished.exits(3).says("[secret][secret]OTHER_TOKEN=[secret]").says("API_KEYS=[secret]");
 }
