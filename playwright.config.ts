@@ -1,13 +1,5 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { defineConfig } from "@playwright/test";
-
-/** With none on PATH, Playwright takes the one that it installed. */
-function findChromium(): string | undefined {
-  const folders = process.env.PATH?.split(delimiter) ?? [];
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  return names.flatMap((name) => folders.map((folder) => join(folder, name))).find((path) => existsSync(path));
-}
+import { findProgram } from "./tests/browser/support/programs.ts";
 
 export default defineConfig({
   testDir: "tests/browser",
@@ -18,7 +10,10 @@ export default defineConfig({
   use: {
     viewport: { width: 1440, height: 900 },
     actionTimeout: 20_000,
-    launchOptions: { executablePath: process.env.CHROMIUM ?? findChromium() },
+    // With none on PATH, Playwright takes the one that it installed.
+    launchOptions: {
+      executablePath: process.env.CHROMIUM ?? findProgram("chromium", "chromium-browser", "google-chrome"),
+    },
   },
   projects: [
     { name: "tests", testMatch: "*.test.ts" },

@@ -1,23 +1,23 @@
 //! Finds the suites that a user's paths stand for, and loads them.
 
+use runthrough_files::path::{NOT_SEARCHED, OF_A_PACK};
 use std::path::{Path, PathBuf};
 
+use runthrough_engine::formats::{self, LoadOptions, load};
+use runthrough_engine::lang::files;
 use runthrough_engine::report::Explainer;
-use runthrough_engine::{LoadOptions, Suite, files, load};
-use runthrough_results::{Diagnostic, Severity};
+use runthrough_engine::spec::Suite;
+use runthrough_results::{Code, Diagnostic, Severity};
 
 use crate::disk::{Disk, is_hidden, slashed};
 
-const NOT_SEARCHED: [&str; 5] = ["target", "node_modules", "dist", "venv", "__pycache__"];
-/// A pack's own folders, in which a file may have any name.
-const OF_A_PACK: [&str; 5] = ["scenarios", "checks", "recordings", "data", "prompts"];
 const MAIN_ARENA: &str = "config.arena.yaml";
 
 /// Where a suite is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Found {
     pub root: PathBuf,
-    entry: String,
+    pub entry: String,
     /// The scenario files or folders that were named, if not the whole suite.
     only: Vec<String>,
 }
@@ -40,8 +40,22 @@ impl Found {
     }
 
     #[cfg(feature = "cli")]
-    pub fn generate(&self, options: &LoadOptions) -> Result<runthrough_engine::generate::Generated, Vec<Diagnostic>> {
-        runthrough_engine::generate::generate(&Disk::new(&self.root, 1), &self.entry, options)
+    pub fn generate(
+        &self,
+        options: &LoadOptions,
+    ) -> Result<runthrough_engine::analysis::generate::Generated, Vec<Diagnostic>> {
+        runthrough_engine::analysis::generate::generate(&Disk::new(&self.root, 1), &self.entry, options)
+    }
+
+    /// The whole suite, if only files that it reads were named.
+    #[cfg(feature = "cli")]
+    pub fn widened(self, options: &LoadOptions) -> Self {
+        if self.only.is_empty() {
+            return self;
+        }
+        let read = self.files(options);
+        let is_read = self.only.iter().all(|part| read.contains(&self.root.join(part)));
+        if is_read && self.load(options, 1).is_err() { Self { only: Vec::new(), ..self } } else { self }
     }
 
     /// Every file that loading it reads or looks for.
@@ -53,8 +67,11 @@ impl Found {
     }
 
     pub fn load(&self, options: &LoadOptions, threads: usize) -> Result<Loaded, Vec<Diagnostic>> {
-        runthrough_engine::script::set_stopwatch(|| cpu_time::ThreadTime::now().as_duration().as_millis() as u64);
-        let disk = Disk::new(&self.root, threads);
+        self.load_from(Disk::new(&self.root, threads), options)
+    }
+
+    pub fn load_from(&self, disk: Disk, options: &LoadOptions) -> Result<Loaded, Vec<Diagnostic>> {
+        runthrough_engine::lang::script::set_stopwatch(crate::stopwatch::thread_milliseconds);
         let mut suite = load(&disk, &self.entry, options)?;
         let is_within = |file: &str, part: &String| {
             file.strip_prefix(part.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -66,14 +83,21 @@ impl Found {
                 "{} is not a pack, an Arena config or one of their scenarios",
                 files::join(&self.folder(), part)
             );
-            return Err(vec![Diagnostic::new(Severity::Error, None, message)]);
+            return Err(vec![Diagnostic::new(Severity::Error, Code::Usage, None, message)]);
         }
         suite.scenarios.retain(|scenario| {
             self.only.is_empty() || self.only.iter().any(|part| is_within(&scenario.span.file.path, part))
         });
         // Waivers are about the whole suite: with a part of it they would seem to match no mutant.
-        suite.waivers.retain(|_| self.only.is_empty());
-        Ok(Loaded { suite, digest: disk.digest.into_inner(), is_whole: self.only.is_empty(), root: self.root.clone() })
+        if !self.only.is_empty() {
+            suite.waivers.clear();
+        }
+        Ok(Loaded {
+            suite,
+            digest: disk.digest.load(std::sync::atomic::Ordering::Relaxed),
+            is_whole: self.only.is_empty(),
+            root: self.root.clone(),
+        })
     }
 }
 
@@ -102,8 +126,8 @@ fn find_in(path: &Path) -> Result<Vec<Found>, String> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let as_entry = || vec![Found { root: parent(path), entry: name.clone(), only: Vec::new() }];
     if metadata.is_file() {
-        let is_arena = || std::fs::read_to_string(path).is_ok_and(|text| load::is_arena(&text));
-        return Ok(if load::is_entry(&name) || is_arena() {
+        let is_arena = || std::fs::read_to_string(path).is_ok_and(|text| formats::is_arena(&text));
+        return Ok(if formats::is_entry(&name) || is_arena() {
             as_entry()
         } else {
             enclosing(path).unwrap_or_else(as_entry)
@@ -148,7 +172,7 @@ fn enclosing(path: &Path) -> Option<Vec<Found>> {
 pub fn entries_in(folder: &Path) -> Vec<String> {
     let names =
         folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    let mut entries: Vec<String> = names.filter(|name| load::is_entry(name) && !name.starts_with('.')).collect();
+    let mut entries: Vec<String> = names.filter(|name| formats::is_entry(name) && !name.starts_with('.')).collect();
     entries.sort();
     if entries.iter().any(|name| name == MAIN_ARENA) {
         entries.retain(|name| name == MAIN_ARENA || files::stem(name) == "pack");
@@ -174,6 +198,7 @@ pub fn load_all(
             match all.iter().find(|other| other.suite.name == *name) {
                 Some(other) => Err(vec![span.diagnostic(
                     Severity::Error,
+                    Code::Duplicate,
                     format!("the suite in {} is also named `{name}`", other.root.display()),
                 )]),
                 None => Ok(loaded),

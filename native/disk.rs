@@ -1,11 +1,19 @@
 //! A suite's folder on disk.
 
+use runthrough_engine::lang::files::Excerpts;
+use runthrough_files::path::NOT_SEARCHED;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::Seek;
+use std::io::{
+    BufWriter, Read, Write, {self},
+};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use runthrough_engine::{Files, limits, text};
+use runthrough_engine::lang::files::Files;
+use runthrough_engine::lang::{limits, text};
 
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
@@ -13,20 +21,38 @@ pub struct Disk {
     root: PathBuf,
     threads: usize,
     /// The sum of the hashes of all that was read, which does not depend on the order.
-    pub digest: AtomicU64,
+    pub digest: Arc<AtomicU64>,
+    /// For a host that sends what it reads to a page.
+    pub hides_env_files: bool,
 }
 
 impl Disk {
     pub fn new(root: &Path, threads: usize) -> Self {
-        Self { root: root.to_owned(), threads, digest: AtomicU64::new(0) }
+        Self { root: root.to_owned(), threads, digest: Arc::default(), hides_env_files: false }
+    }
+
+    fn locate(&self, path: &str) -> Result<PathBuf, String> {
+        let path = self.root.join(path);
+        let is_env = |path: &Path| {
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().to_ascii_lowercase().starts_with(b".env"))
+        };
+        if self.hides_env_files && (is_env(&path) || path.canonicalize().is_ok_and(|real| is_env(&real))) {
+            return Err("`runthrough ui` reads no `.env` file as a part of a suite".to_owned());
+        }
+        Ok(path)
     }
 }
 
 impl Files for Disk {
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
-        let bytes = read_at_most(&self.root.join(path), limits::FILE_BYTES + 1)?;
+        let bytes = read_at_most(&self.locate(path)?, limits::FILE_BYTES + 1)?;
         self.digest.fetch_add(text::stable_hash(&bytes), Ordering::Relaxed);
         Ok(bytes)
+    }
+
+    fn open(&self, path: &str) -> Result<Arc<dyn Excerpts>, String> {
+        let path = self.locate(path)?;
+        Ok(Arc::new(LargeFile { size: size_of_file(&path).map_err(explain)?, path, digest: self.digest.clone() }))
     }
 
     fn list(&self, folder: &str) -> Vec<String> {
@@ -39,12 +65,63 @@ impl Files for Disk {
             Err(error) => error.path().filter(|path| *path != start && !is_hidden_name(path)).map(Path::to_owned),
         });
         paths
-            .filter_map(|path| Some(runthrough_engine::files::join(folder, &slashed(path.strip_prefix(&start).ok()?))))
+            .filter_map(|path| {
+                Some(runthrough_engine::lang::files::join(folder, &slashed(path.strip_prefix(&start).ok()?)))
+            })
+            .collect()
+    }
+
+    fn browse(&self, is_wanted: &dyn Fn(&str) -> bool) -> Vec<(String, Vec<u8>)> {
+        // A pack may stand at the root of a large project.
+        const DEPTH: usize = 4;
+        const MOST_ENTRIES: usize = 5_000;
+        const LARGEST_TEST: u64 = 256 << 10;
+        let is_left_out = |entry: &walkdir::DirEntry| {
+            let is_named = |names: &[&str]| names.iter().any(|name| entry.file_name() == *name);
+            is_hidden(entry)
+                || is_named(&NOT_SEARCHED)
+                || entry.depth() == 1 && is_named(&["scenarios", "checks", "recordings"])
+        };
+        let walk = walkdir::WalkDir::new(&self.root).min_depth(1).max_depth(DEPTH).sort_by_file_name();
+        let read = |entry: walkdir::DirEntry| {
+            let path = slashed(entry.path().strip_prefix(&self.root).ok()?);
+            if !is_wanted(&path) || entry.metadata().ok()?.len() > LARGEST_TEST {
+                return None;
+            }
+            Some((path, read_at_most(entry.path(), LARGEST_TEST as usize).ok()?))
+        };
+        walk.into_iter()
+            .filter_entry(|entry| !is_left_out(entry))
+            .take(MOST_ENTRIES)
+            .flatten()
+            .filter_map(read)
             .collect()
     }
 
     fn for_each(&self, count: usize, job: &(dyn Fn(usize) + Sync)) {
         crate::pool::for_each(count, self.threads, job);
+    }
+}
+
+/// It is opened for each reading, as a suite may have more logs than a process may have open files.
+#[derive(Debug)]
+struct LargeFile {
+    path: PathBuf,
+    size: u64,
+    digest: Arc<AtomicU64>,
+}
+
+impl Excerpts for LargeFile {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read(&self, range: Range<u64>) -> Result<Vec<u8>, String> {
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        let mut file = File::open(&self.path).map_err(explain)?;
+        file.seek(io::SeekFrom::Start(range.start)).and_then(|_| file.read_exact(&mut bytes)).map_err(explain)?;
+        self.digest.fetch_add(text::stable_hash(&bytes), Ordering::Relaxed);
+        Ok(bytes)
     }
 }
 
@@ -62,25 +139,39 @@ impl Files for Noting {
         self.disk.read(path)
     }
 
+    fn open(&self, path: &str) -> Result<Arc<dyn Excerpts>, String> {
+        self.paths.lock().expect("pushing does not panic").push(self.disk.root.join(path));
+        self.disk.open(path)
+    }
+
     fn list(&self, folder: &str) -> Vec<String> {
         self.disk.list(folder)
+    }
+
+    fn browse(&self, _: &dyn Fn(&str) -> bool) -> Vec<(String, Vec<u8>)> {
+        Vec::new()
     }
 }
 
 pub fn read_at_most(path: &Path, most: usize) -> Result<Vec<u8>, String> {
     let read = || {
-        let metadata = std::fs::metadata(path)?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("it is not a file"));
-        }
-        let mut bytes = Vec::with_capacity((metadata.len() as usize).min(most));
+        let mut bytes = Vec::with_capacity((size_of_file(path)? as usize).min(most));
         File::open(path)?.take(most as u64).read_to_end(&mut bytes)?;
         Ok(bytes)
     };
-    read().map_err(|error| match error.kind() {
+    read().map_err(explain)
+}
+
+fn size_of_file(path: &Path) -> io::Result<u64> {
+    let metadata = std::fs::metadata(path)?;
+    if metadata.is_file() { Ok(metadata.len()) } else { Err(io::Error::other("it is not a file")) }
+}
+
+fn explain(error: io::Error) -> String {
+    match error.kind() {
         io::ErrorKind::NotFound => "there is no such file".to_owned(),
         _ => error.to_string(),
-    })
+    }
 }
 
 pub fn is_hidden(entry: &walkdir::DirEntry) -> bool {
@@ -113,12 +204,37 @@ pub fn replace_with(path: &Path, content: impl Fn(&mut BufWriter<&File>) -> io::
             // A device or a pipe, such as /dev/stdout, cannot be replaced.
             return fill(&File::create(path)?);
         }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        // Created like any other file, so that it gets the usual permissions and not a temporary file's.
-        let file = tempfile::Builder::new().prefix(".runthrough-").make_in(folder, |path| File::create_new(path))?;
+        let file = temporary_beside(path)?;
         fill(file.as_file())?;
         file.persist(path).map(drop).map_err(|error| error.error)
     };
     write().map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+/// As [`replace`], for a file of the user's own.
+#[cfg(feature = "cli")]
+pub fn replace_keeping_permissions(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    let permissions = path.metadata().map(|metadata| metadata.permissions()).ok();
+    replace_with(path, |out| {
+        permissions.iter().try_for_each(|permissions| out.get_ref().set_permissions(permissions.clone()))?;
+        out.write_all(bytes)
+    })
+}
+
+/// Makes a file that does not exist yet, so that an interruption leaves all of it or nothing.
+#[cfg(feature = "cli")]
+pub fn create(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    let write = || {
+        let mut file = temporary_beside(path)?;
+        file.write_all(bytes)?;
+        file.persist_noclobber(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    // Created like any other file, so that it gets the usual permissions and not a temporary file's.
+    tempfile::Builder::new().prefix(".runthrough-").make_in(folder, |path| File::create_new(path))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
-use runthrough_engine::model::{Endpoint, Key};
+use runthrough_engine::spec::{Endpoint, Key};
 
 /// A shorter value is a placeholder such as `ollama`, and blanking it would mangle ordinary words.
 const SHORTEST_SECRET: usize = 7;
@@ -116,6 +116,14 @@ impl Environment {
         }
     }
 
+    pub fn secrets(&self) -> Vec<String> {
+        self.secrets.lock().expect("nothing panics while it is held").clone()
+    }
+
+    pub fn has_secrets(&self) -> bool {
+        !self.secrets.lock().expect("nothing panics while it is held").is_empty()
+    }
+
     /// As [`Self::scrub`], for an agent's log, which may show any variable. No check reads it, so more is blanked.
     pub fn scrub_log(&self, log: &str) -> String {
         let inherited =
@@ -142,7 +150,7 @@ pub fn sounds_secret(name: &str) -> bool {
 fn blank(text: &str, secret: &str) -> String {
     let (mut blanked, mut rest) = (String::with_capacity(text.len()), text);
     while let Some(next) = rest.chars().next() {
-        rest = match secret.chars().try_fold(rest, after_char) {
+        rest = match after_secret(rest, secret) {
             Some(after) => {
                 blanked += "[secret]";
                 after
@@ -156,6 +164,17 @@ fn blank(text: &str, secret: &str) -> String {
     blanked
 }
 
+/// What follows a secret at the start of `text`. A message may have cut the text short in the middle of one.
+fn after_secret<'a>(mut text: &'a str, secret: &str) -> Option<&'a str> {
+    for (index, wanted) in secret.chars().enumerate() {
+        match after_char(text, wanted) {
+            Some(rest) => text = rest,
+            None => return (index >= SHORTEST_SECRET && text.starts_with('…')).then_some(text),
+        }
+    }
+    Some(text)
+}
+
 /// What follows `wanted` at the start of `text`. Besides `/`, that may be `%2F`, `\/` or `\u002f`, with more
 /// backslashes where JSON is nested in JSON.
 fn after_char(text: &str, wanted: char) -> Option<&str> {
@@ -165,8 +184,11 @@ fn after_char(text: &str, wanted: char) -> Option<&str> {
     };
     text.strip_prefix(wanted).or_else(|| after_code(text.strip_prefix('%')?, 2)).or_else(|| {
         let slashes = text.bytes().take(16).take_while(|byte| *byte == b'\\').count();
-        let escaped = text.get(slashes..).filter(|_| slashes > 0)?;
-        let as_itself = escaped.strip_prefix(wanted).filter(|_| !wanted.is_alphanumeric());
+        if slashes == 0 {
+            return None;
+        }
+        let escaped = &text[slashes..];
+        let as_itself = if wanted.is_alphanumeric() { None } else { escaped.strip_prefix(wanted) };
         as_itself.or_else(|| after_code(escaped.strip_prefix('u')?, 4))
     })
 }
@@ -178,7 +200,8 @@ fn read_files(folder: &Path) -> EnvFiles {
             files.problem.get_or_insert(format!("{} cannot be read as UTF-8 text", path.display()));
             continue;
         };
-        for entry in dotenvy::from_read_iter(text.trim_start_matches('\u{feff}').as_bytes()) {
+        let text: String = text.trim_start_matches('\u{feff}').split_inclusive('\n').map(with_literal_value).collect();
+        for entry in dotenvy::from_read_iter(text.as_bytes()) {
             match entry {
                 Ok((name, value)) => drop(files.variables.insert(name, value)),
                 // The parser's own message would quote the line, which may hold a key.
@@ -195,4 +218,22 @@ fn read_files(folder: &Path) -> EnvFiles {
         }
     }
     files
+}
+
+/// `dotenvy` reads a value as a shell would, so `pa$word` would lose its end and `it's` the lines after it. Python's and
+/// Node's readers take both as they are, and expand only `${NAME}`.
+fn with_literal_value(line: &str) -> String {
+    let Some((name, value)) = line.split_once('=').filter(|(_, value)| !value.trim_start().starts_with('\'')) else {
+        return line.to_owned();
+    };
+    let is_quoted = value.trim_start().starts_with('"');
+    let mut escaped = format!("{name}=");
+    for (at, c) in value.char_indices() {
+        let is_special = c == '$' && !value[at..].starts_with("${") || c == '\'' && !is_quoted;
+        if is_special && !value[..at].ends_with('\\') {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }

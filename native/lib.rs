@@ -5,19 +5,32 @@
 
 #[cfg(feature = "network")]
 mod agent;
+mod cases;
+#[cfg(feature = "network")]
+mod child;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod discover;
 mod disk;
 mod environment;
+mod explore;
 mod harness;
 mod host;
 #[cfg(feature = "network")]
+mod mcp;
+#[cfg(feature = "network")]
 mod net;
+#[cfg(feature = "network")]
+mod peers;
 mod pool;
 mod record;
+#[cfg(feature = "network")]
+mod runtime;
+mod stopwatch;
 
 pub use harness::{Call, Harness};
 /// The JSON values that registered functions take and give.
-pub use serde_json::{Value, json};
+pub use serde_json::Value;
+/// The JSON values that registered functions take and give.
+pub use serde_json::json;

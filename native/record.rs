@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use runthrough_engine::model::{Provider, Scenario, Target};
-use runthrough_engine::replay::Recording;
-use runthrough_engine::run::{Job, Texts};
+use runthrough_engine::drivers::{Job, Texts};
+use runthrough_engine::spec::{Provider, Scenario, Target};
+use runthrough_engine::wire::recording::Recording;
 use runthrough_results::{Run, Verdict};
 
 use crate::discover::Loaded;
@@ -28,7 +28,7 @@ pub fn record(
     machine: &Machine,
     texts: &Texts,
 ) -> Take {
-    let job = Job { insist: true, record: true, ..Job::new(scenario, Target::Provider(provider.clone())) };
+    let job = Job { requires_live: true, record: true, ..Job::new(scenario, Target::Provider(provider.clone())) };
     let played = machine.play(loaded, &job, texts);
     let Some(recording) = played.recording else { return Take { run: played.run, file: None } };
     let target = Target::Replay(provider.clone(), recording.reread().map(Arc::new));

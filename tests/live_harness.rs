@@ -86,6 +86,15 @@ fn a_pack_with_registered_functions_is_recorded_by_its_harness() {
     desk.test("", &[]).exits(0).says("1 passed");
 }
 
+fn several_filters_and_no_capture_are_taken() {
+    let desk = Desk::new("scripted");
+    ["second", "third"]
+        .iter()
+        .for_each(|name| desk.0.write(format!("scenarios/{name}.yaml"), desk.0.read("scenarios/order.yaml")));
+    desk.test("--no-capture order --test-threads 1 third", &[]).exits(0).says("2 passed").never_says("second");
+    desk.test("--exact desk::second third --skip order", &[]).exits(0).says("1 passed");
+}
+
 macro_rules! trials {
     ($($test:ident),*) => {
         vec![$(Trial::test(stringify!($test), || {
@@ -102,6 +111,7 @@ fn main() -> ExitCode {
     let tests = trials![
         a_live_run_with_no_key_is_ignored_and_names_the_variable,
         a_judge_check_that_no_run_makes_is_a_skip,
+        several_filters_and_no_capture_are_taken,
         a_pack_with_registered_functions_is_recorded_by_its_harness
     ];
     libtest_mimic::run(&Arguments::from_args(), tests).exit_code()

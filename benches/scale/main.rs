@@ -1,14 +1,20 @@
 //! Times the whole process against the cost of only parsing its YAML: `cargo bench --bench scale`.
 //!
-//! With a suite's folder as an argument, it measures that suite in place of the generated ones.
+//! An argument names one group of figures, such as `logs`, or the folder of a suite to measure in place of ours.
 
+mod logs;
+mod packs;
 mod workload;
 
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
+use runthrough_results::Exploration;
+use serde_json::Value;
 use wait4::Wait4;
+
+use crate::packs::Home;
 
 struct Measure {
     milliseconds: f64,
@@ -22,18 +28,17 @@ fn median(repeats: usize, sample: impl FnMut() -> f64) -> f64 {
     samples[repeats / 2]
 }
 
-fn run(folder: &Path, repeats: usize) -> Measure {
-    let (out, mut mebibytes) = (tempfile::tempdir().unwrap(), 0.0_f64);
+const RUN: &str = "run --ci --formats json,junit";
+
+/// `arguments` are split at spaces.
+fn measure(folder: &Path, arguments: &str, repeats: usize) -> Measure {
+    let mut mebibytes = 0.0_f64;
     let milliseconds = median(repeats, || {
         let mut command = Command::new(env!("CARGO_BIN_EXE_runthrough"));
-        command
-            .args(["run", "--ci", "--formats", "json,junit", "--out"])
-            .arg(out.path())
-            .current_dir(folder)
-            .stdout(Stdio::null());
+        command.args(arguments.split(' ')).current_dir(folder).stdout(Stdio::null());
         let started = Instant::now();
         let ended = command.spawn().unwrap().wait4().unwrap();
-        assert!(ended.status.success(), "the suite in {} did not pass", folder.display());
+        assert!(ended.status.success(), "`{arguments}` failed in {}", folder.display());
         mebibytes = mebibytes.max(ended.rusage.maxrss as f64 / f64::from(1 << 20));
         started.elapsed().as_secs_f64() * 1000.0
     });
@@ -56,50 +61,183 @@ fn floor(folder: &Path) -> f64 {
     })
 }
 
-fn generated(write: fn(&Path, usize), size: usize) -> tempfile::TempDir {
+fn generated(write: impl Fn(&Path)) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    write(folder.path(), size);
+    write(folder.path());
     folder
 }
 
-fn main() -> ExitCode {
-    if let Some(folder) = std::env::args().skip(1).find(|argument| !argument.starts_with("--")) {
-        let (whole, floor) = (run(Path::new(&folder), 11), floor(Path::new(&folder)));
-        println!(
-            "{:.1} ms, {:.0} MiB; {:.2} × the floor of {floor:.1} ms",
-            whole.milliseconds,
-            whole.mebibytes,
-            whole.milliseconds / floor
-        );
-        return ExitCode::SUCCESS;
+/// Prints each figure beside its target.
+#[derive(Default)]
+struct Table {
+    has_miss: bool,
+}
+
+impl Table {
+    fn row(&mut self, what: &str, figure: f64, target: f64, unit: &str) {
+        self.print(what, figure, target, unit, figure <= target);
     }
-    let scenarios = |count| generated(workload::many_scenarios, count);
-    let turns = |count| run(generated(workload::one_long_scenario, count).path(), 21).milliseconds;
-    let (one, suite) = (run(scenarios(1).path(), 51), scenarios(1_000));
-    let (thousand, floor) = (run(suite.path(), 11), floor(suite.path()));
-    let (ten_thousand, short, long) = (run(scenarios(10_000).path(), 5), turns(100), turns(1_000));
-    let rows = [
-        (
-            format!("1,000 scenarios: {:.0} ms, against a floor of {floor:.0} ms", thousand.milliseconds),
-            thousand.milliseconds / floor,
-            3.0,
+
+    fn at_least(&mut self, what: &str, figure: f64, target: f64) {
+        self.print(what, figure, target, "×", figure >= target);
+    }
+
+    fn print(&mut self, what: &str, figure: f64, target: f64, unit: &str, is_met: bool) {
+        self.has_miss |= !is_met;
+        let outcome = if is_met { "met" } else { "MISSED" };
+        println!("{what:<64} {figure:>6.1} {unit:<3}  target {target:>3} {unit:<3}  {outcome}");
+    }
+
+    fn ratio(&mut self, what: &str, milliseconds: f64, against: f64, target: f64) {
+        self.row(
+            &format!("{what}: {milliseconds:.1} ms, against {against:.1} ms"),
+            milliseconds / against,
+            target,
             "×",
-        ),
-        ("1,000 scenarios: peak memory".to_owned(), thousand.mebibytes, 100.0, "MiB"),
-        (
-            format!("10,000 scenarios: {:.0} ms, {:.0} MiB", ten_thousand.milliseconds, ten_thousand.mebibytes),
-            ten_thousand.milliseconds / thousand.milliseconds,
-            12.0,
-            "×",
-        ),
-        ("1 scenario".to_owned(), one.milliseconds, 10.0, "ms"),
-        (format!("1,000 turns: {long:.1} ms, against {short:.1} ms for 100"), long / short, 12.0, "×"),
+        );
+    }
+
+    fn memory(&mut self, what: &str, measured: &Measure, target: f64) {
+        self.row(
+            &format!("{what}: peak memory, in {:.0} ms", measured.milliseconds),
+            measured.mebibytes,
+            target,
+            "MiB",
+        );
+    }
+}
+
+fn many_scenarios(table: &mut Table) {
+    let [one, thousand, many] =
+        [1, 1_000, 10_000].map(|count| generated(|folder| workload::many_scenarios(folder, count)));
+    table.row("1 scenario", measure(one.path(), RUN, 51).milliseconds, 10.0, "ms");
+    let (small, large) = (measure(thousand.path(), RUN, 11), measure(many.path(), RUN, 3));
+    table.ratio("1,000 scenarios to the floor", small.milliseconds, floor(thousand.path()), 1.2);
+    table.memory("1,000 scenarios", &small, 100.0);
+    table.ratio("10,000 scenarios to 1,000", large.milliseconds, small.milliseconds, 12.0);
+    table.memory("run of 10,000", &large, 250.0);
+    for shard in 1..=2 {
+        measure(many.path(), &format!("run --ci --shard {shard}/2 --out {shard}"), 1);
+    }
+    let readers = [
+        ("merge", "1/results.json 2/results.json --out merged"),
+        ("diff", "out/results.json merged/results.json"),
+        ("report", "out/results.json"),
     ];
-    for (what, figure, target, unit) in &rows {
-        println!(
-            "{what:<56} {figure:>6.1} {unit:<3}  target {target:>3} {unit:<3}  {}",
-            if figure <= target { "met" } else { "MISSED" }
+    for (command, arguments) in readers {
+        table.memory(
+            &format!("{command} of 10,000"),
+            &measure(many.path(), &format!("{command} {arguments}"), 1),
+            250.0,
         );
     }
-    if rows.iter().all(|(_, figure, target, _)| figure <= target) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn long_conversations(table: &mut Table) {
+    type Writer = fn(&Path, usize);
+    let kinds: [(&str, Writer); 2] =
+        [("1,000 turns to 100", workload::one_long_scenario), ("the same, with a growing store", packs::growing_store)];
+    for (what, write) in kinds {
+        let [long, short] = [1_000, 100].map(|turns| measure(generated(|folder| write(folder, turns)).path(), RUN, 21));
+        table.ratio(what, long.milliseconds, short.milliseconds, 12.0);
+    }
+}
+
+fn large_databases(table: &mut Table) {
+    let run = |home, loans, scenarios| {
+        measure(generated(|folder| packs::database(folder, home, loans, scenarios)).path(), RUN, 5)
+    };
+    for (what, home) in [("2 MB in store_files", Home::StoreFiles), ("2 MB in data", Home::Data)] {
+        let (large, small) = (run(home, 4_500, 1_000), run(home, 5, 1_000));
+        table.ratio(&format!("{what} to 5 records"), large.milliseconds, small.milliseconds, 3.0);
+        table.memory(what, &large, 150.0);
+    }
+    table.memory("2 MB in store, 40 scenarios", &run(Home::Store, 4_500, 40), 200.0);
+}
+
+fn large_workflows(table: &mut Table) {
+    let time = |states, arguments| {
+        measure(generated(|folder| packs::many_states(folder, states)).path(), arguments, 7).milliseconds
+    };
+    table.ratio("3,000 states: validate to run", time(3_000, "validate"), time(3_000, RUN), 1.0);
+    table.ratio(
+        "generate: 1,000 states to 100",
+        time(1_000, "generate --dry-run"),
+        time(100, "generate --dry-run"),
+        12.0,
+    );
+}
+
+fn reused_agent(table: &mut Table) {
+    let [many, one] =
+        [200, 1].map(|count| measure(generated(|folder| packs::slow_agent(folder, count)).path(), RUN, 3));
+    table.ratio("200 scenarios on a reused agent to 1", many.milliseconds, one.milliseconds, 5.0);
+}
+
+fn many_logs(table: &mut Table) {
+    let texts = logs::texts(10_000);
+    let bare_parse = median(5, || {
+        let started = Instant::now();
+        texts.iter().for_each(|text| drop(std::hint::black_box(serde_json::from_str::<Value>(text).unwrap())));
+        started.elapsed().as_secs_f64() * 1000.0
+    });
+    let folders =
+        [generated(|folder| logs::as_files(folder, &texts)), generated(|folder| logs::as_lines(folder, &texts))];
+    println!("the logs hold {} MB", texts.iter().map(String::len).sum::<usize>() / 1_000_000);
+    // A child's peak memory is never less than its parent's was when it started.
+    drop(texts);
+    for (what, folder) in ["10,000 log files", "10,000 logs in one file"].into_iter().zip(folders) {
+        let measured = measure(folder.path(), RUN, 3);
+        table.ratio(&format!("{what} to a bare parse"), measured.milliseconds, bare_parse, 4.0);
+        table.memory(what, &measured, 200.0);
+    }
+}
+
+fn exploring(table: &mut Table) {
+    let (wallet, out) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/wallet"), tempfile::tempdir().unwrap());
+    let explore = |more: &str| measure(out.path(), &format!("explore {} {more}", wallet.display()), 3);
+    let (empty, whole) = (explore("-j 1 --max-steps 1"), explore("-j 1 --require-complete"));
+    let report: Exploration =
+        serde_json::from_slice(&std::fs::read(out.path().join("out/explore.json")).unwrap()).unwrap();
+    let (steps, positions) = (report.packs[0].steps as f64, report.packs[0].positions as f64);
+
+    let python = Command::new("python3").arg(wallet.join("stateful.py")).current_dir(out.path()).output().unwrap();
+    let theirs: f64 = String::from_utf8_lossy(&python.stdout).trim().parse().expect("python3 has hypothesis");
+    let ours = steps / whole.milliseconds * 1000.0;
+    table.at_least(
+        &format!("explore: {ours:.0} steps a second, against Hypothesis's {theirs:.0}"),
+        ours / theirs,
+        25.0,
+    );
+    let each = (whole.mebibytes - empty.mebibytes) * 1024.0 / positions;
+    table.row(&format!("explore: memory for each of {positions} positions"), each, 1.0, "KiB");
+}
+
+fn users_suite(folder: &Path) {
+    let out = tempfile::tempdir().unwrap();
+    let (whole, floor) = (measure(folder, &format!("{RUN} --out {}", out.path().display()), 11), floor(folder));
+    let times = whole.milliseconds / floor;
+    println!("{:.1} ms, {:.0} MiB; {times:.2} × the floor of {floor:.1} ms", whole.milliseconds, whole.mebibytes);
+}
+
+fn main() -> ExitCode {
+    type Group = fn(&mut Table);
+    let groups: [(&str, Group); 7] = [
+        ("explore", exploring),
+        ("scenarios", many_scenarios),
+        ("turns", long_conversations),
+        ("databases", large_databases),
+        ("workflows", large_workflows),
+        ("reuse", reused_agent),
+        ("logs", many_logs),
+    ];
+    let mut table = Table::default();
+    match std::env::args().skip(1).find(|argument| !argument.starts_with("--")) {
+        None => groups.iter().for_each(|(_, group)| group(&mut table)),
+        Some(argument) => match groups.iter().find(|(name, _)| *name == argument) {
+            Some((_, group)) => group(&mut table),
+            None => users_suite(Path::new(&argument)),
+        },
+    }
+    if table.has_miss { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

@@ -1,38 +1,23 @@
 //! Every rule of Runthrough, and no IO.
 //!
-//! A host [`load`]s a suite through its own [`Files`], asks [`run::plan`] for the jobs, plays each with
-//! [`run::play`] over its [`run::Host`], and joins the runs with [`outcome::assemble`]. [`run::run_offline`] does
-//! all of that for a host with no network.
+//! This crate is the top layer: the one way in which the command, the test harness and the browser run suites. A front
+//! door loads suites with [`formats::load`], makes a [`Plan`], runs it on its [`Platform`], and applies the [`gates`].
 
-mod absence;
-pub mod assert;
-pub mod clock;
-pub mod coverage;
-pub mod diff;
-pub mod files;
-pub mod generate;
-pub mod json_schema;
-pub mod limits;
-pub mod load;
-pub mod matcher;
-pub mod model;
-mod money;
-pub mod mutate;
-pub mod outcome;
-pub mod pattern;
-pub mod query;
-pub mod replay;
-pub mod report;
-pub mod run;
-pub mod script;
+pub mod gates;
+mod plan;
+mod rerun;
 pub mod shard;
-pub mod source;
-pub mod template;
-pub mod text;
-pub mod trace;
-pub mod transcript;
-pub mod yaml;
+mod sources;
 
-pub use files::{Files, MemoryFiles};
-pub use load::{LoadOptions, load};
-pub use model::Suite;
+pub use plan::{Plan, Platform, Reporter, run_offline};
+pub use rerun::{Rerun, Round};
+pub use runthrough_analysis as analysis;
+pub use runthrough_drivers as drivers;
+pub use runthrough_formats as formats;
+pub use runthrough_lang as lang;
+pub use runthrough_report as report;
+pub use runthrough_search as search;
+pub use runthrough_session as session;
+pub use runthrough_spec as spec;
+pub use runthrough_wire as wire;
+pub use sources::{Sources, first_error};

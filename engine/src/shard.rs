@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use runthrough_results::{Results, Shard};
-
-use crate::outcome;
-use crate::text::stable_hash;
+use runthrough_analysis::summary::Summarizer;
+use runthrough_lang::text::stable_hash;
+use runthrough_results::{Code, Results, Run, Shard, StoredRuns, Summary};
 
 /// Whether the run or service check with this id belongs to shard `index` of `count`. It depends on the id alone, so
 /// adding a scenario moves no other, and it must stay the same in every release.
@@ -14,21 +13,53 @@ pub fn owns(index: u32, count: u32, id: &str) -> bool {
 }
 
 /// Marks results as one shard's, without what can only be said of the whole.
-pub fn mark(results: &mut Results, shard: Shard) {
+pub(crate) fn mark(results: &mut Results, shard: Shard) {
     results.trials.clear();
+    results.rules.clear();
     for pack in &mut results.packs {
         pack.coverage = None;
-        crate::absence::drop_derived_warnings(pack);
+        pack.warnings.retain(|warning| warning.code != Code::KeyNeverPresent);
     }
     results.shard = Some(shard);
 }
 
-/// Joins every shard, each with a name for messages, into the results of an unsharded run.
-pub fn merge(parts: Vec<(String, Results)>) -> Result<Results, String> {
+/// A shard's results, with a name for messages.
+pub type Part<'a> = (String, &'a dyn StoredRuns);
+
+/// Joins every shard into what an unsharded run would give, and hands each run to `take` in order.
+pub fn merge(parts: &[Part<'_>], mut take: impl FnMut(&Run) -> Result<(), String>) -> Result<Summary, String> {
+    let total = expect_complete(parts)?;
+    let summaries = || parts.iter().map(|(_, part)| part.summary());
+    let found: usize = summaries().map(|summary| summary.tally().total()).sum();
+    if found != total as usize {
+        return Err(format!("the shards hold {found} runs and checks, but their suite has {total}"));
+    }
+
+    let mut order = Vec::new();
+    for (_, part) in parts {
+        order.extend(part.summary().runs.iter().enumerate().map(|(index, run)| (&run.key, *part, index)));
+    }
+    order.sort_by_key(|(key, ..)| *key);
+    let mut summarizer = Summarizer::new(&parts[0].1.summary().results.packs);
+    summaries().flat_map(|summary| &summary.results.checks).for_each(|check| summarizer.add_check(check.clone()));
+    for (_, part, index) in order {
+        let run = part.run(index)?;
+        summarizer.add_run(&run);
+        take(&run)?;
+    }
+    Ok(summarizer.finish(summaries().flat_map(|summary| summary.results.texts.clone()).collect()))
+}
+
+/// Returns how many runs and checks they should hold.
+fn expect_complete(parts: &[Part<'_>]) -> Result<u32, String> {
     let mut by_index: BTreeMap<u32, (&String, &Shard)> = BTreeMap::new();
-    for (name, results) in &parts {
-        let shard =
-            results.shard.as_ref().ok_or_else(|| format!("{name} is not a shard; it was not run with --shard"))?;
+    for (name, part) in parts {
+        let shard = part
+            .summary()
+            .results
+            .shard
+            .as_ref()
+            .ok_or_else(|| format!("{name} is not a shard; it was not run with --shard"))?;
         let Shard { index, count, .. } = shard;
         if let Some((other, first)) =
             by_index.values().next().filter(|(_, first)| (first.count, &first.suite) != (*count, &shard.suite))
@@ -56,15 +87,5 @@ pub fn merge(parts: Vec<(String, Results)>) -> Result<Results, String> {
     if !missing.is_empty() {
         return Err(format!("a shard is missing: {}", missing.join(", ")));
     }
-    let mut whole = Results::default();
-    for (_, part) in parts {
-        whole.packs = part.packs;
-        whole.runs.extend(part.runs);
-        whole.checks.extend(part.checks);
-        whole.texts.extend(part.texts);
-    }
-    match whole.tally().total() {
-        found if found == total as usize => Ok(outcome::assemble(whole.packs, whole.runs, whole.checks, whole.texts)),
-        found => Err(format!("the shards hold {found} runs and checks, but their suite has {total}")),
-    }
+    Ok(total)
 }

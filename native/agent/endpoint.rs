@@ -1,99 +1,104 @@
-//! The model endpoint of one run, on a loopback port of its own, so that parallel runs never mix.
+//! One agent's own loopback port, so that parallel runs never mix. It serves the agent's model and the pack's tools.
 
-use std::io::{Read, Write};
+use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
+use std::sync::mpsc::{self, SyncSender};
 
-use runthrough_engine::limits;
-use runthrough_engine::model::Api;
-use runthrough_engine::run::ModelReply;
-use serde_json::{Value, json};
-use tiny_http::{Method, Request, Server, StatusCode};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::{Bytes, Incoming};
+use hyper::{Request, Response};
+use hyper_util::rt::TokioIo;
+use runthrough_engine::drivers::{AgentEvent, AgentReply};
+use runthrough_engine::lang::limits;
+use runthrough_engine::wire::served::{HttpAnswer, HttpCall};
+use tokio::task::{JoinHandle, JoinSet};
 
-use super::{Signal, answers};
+use super::Signal;
+use crate::mcp::server::{self, Ask};
+use crate::runtime::runtime;
+
+pub const MCP_PATH: &str = "/mcp";
 
 pub struct Endpoint {
     pub url: String,
-    server: Arc<Server>,
-}
-
-/// A model request that has not been answered.
-pub struct Waiting {
-    pub api: Api,
-    pub body: String,
-    request: Request,
+    listening: JoinHandle<()>,
 }
 
 impl Endpoint {
     pub fn start(signals: SyncSender<Signal>) -> Result<Self, String> {
-        let server = Arc::new(Server::http("127.0.0.1:0").map_err(|error| format!("cannot serve its model: {error}"))?);
-        let endpoint = Self { url: format!("http://{}", server.server_addr()), server: server.clone() };
-        std::thread::spawn(move || {
-            server.incoming_requests().filter_map(receive).try_for_each(|signal| signals.send(signal).map_err(drop))
+        let cannot_serve = |error| format!("cannot serve its model: {error}");
+        let listener = runtime().block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).map_err(cannot_serve)?;
+        let url = format!("http://{}", listener.local_addr().map_err(cannot_serve)?);
+        let faults = signals.clone();
+        let ask: Ask = Arc::new(move |event| {
+            let (sender, reply) = mpsc::channel();
+            signals.send(Signal::Asks(event, sender)).ok()?;
+            reply.recv().ok()
         });
-        Ok(endpoint)
+        let listening = runtime().spawn(async move {
+            // Dropping the set closes the connections.
+            let (mut connections, tools) = (JoinSet::new(), server::over_http(ask.clone()));
+            while let Ok((stream, _)) = listener.accept().await {
+                let _ = stream.set_nodelay(true);
+                let (ask, tools, faults) = (ask.clone(), tools.clone(), faults.clone());
+                let service = hyper::service::service_fn(move |request: Request<Incoming>| {
+                    let (ask, tools, faults) = (ask.clone(), tools.clone(), faults.clone());
+                    async move {
+                        let is_for_tools = request.uri().path().trim_end_matches('/') == MCP_PATH;
+                        if is_for_tools {
+                            Ok(tools.handle(request).await)
+                        } else {
+                            serve_model(request, ask, faults).await
+                        }
+                    }
+                });
+                connections
+                    .spawn(hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+                while connections.try_join_next().is_some() {}
+            }
+        });
+        Ok(Self { url, listening })
     }
 }
 
 impl Drop for Endpoint {
     fn drop(&mut self) {
-        self.server.unblock();
+        self.listening.abort();
     }
 }
 
-fn receive(mut request: Request) -> Option<Signal> {
-    let path = request.url().split('?').next().unwrap_or_default().trim_end_matches('/').to_owned();
-    let api = match request.method() {
-        Method::Post if path.ends_with("/chat/completions") => Api::OpenAi,
-        Method::Post if path.ends_with("/v1/messages") => Api::Anthropic,
-        _ => {
-            let message = format!("Runthrough serves /v1/chat/completions and /v1/messages, not {path}");
-            let is_model_call = *request.method() == Method::Post;
-            respond(request, 404, "application/json", error_body("not_found_error", &message));
-            return is_model_call
-                .then(|| Signal::Fault(format!("called its model in a way that is not served: {message}")));
+/// An error closes the connection: the run is over.
+async fn serve_model(
+    request: Request<Incoming>,
+    ask: Ask,
+    faults: SyncSender<Signal>,
+) -> Result<Response<BoxBody<Bytes, Infallible>>, &'static str> {
+    let (head, body) = request.into_parts();
+    let body = match Limited::new(body, limits::ANSWER_BYTES).collect().await {
+        Ok(body) => String::from_utf8(body.to_bytes().into()).map_err(|error| format!("that cannot be read: {error}")),
+        Err(error) if error.is::<http_body_util::LengthLimitError>() => {
+            Err(format!("over the limit of {} MiB", limits::ANSWER_BYTES >> 20))
         }
+        // A framework cancels a request that it no longer needs.
+        Err(_) => return Err("the agent hung up"),
     };
-    let mut body = String::new();
-    Some(match request.as_reader().take(limits::ANSWER_BYTES as u64 + 1).read_to_string(&mut body) {
-        Ok(length) if length <= limits::ANSWER_BYTES => Signal::Model(Waiting { api, body, request }),
-        Ok(_) => {
-            Signal::Fault(format!("sent its model a request over the limit of {} MiB", limits::ANSWER_BYTES >> 20))
-        }
-        Err(error) => Signal::Fault(format!("sent its model a request that cannot be read: {error}")),
-    })
-}
-
-impl Waiting {
-    pub fn answer(self, reply: &Result<ModelReply, String>) {
-        let asked: Value = serde_json::from_str(&self.body).unwrap_or_default();
-        match reply {
-            Ok(reply) if asked["stream"] == true => {
-                respond(self.request, 200, "text/event-stream", answers::stream(self.api, &asked, reply))
-            }
-            Ok(reply) => {
-                respond(self.request, 200, "application/json", answers::whole(self.api, &asked, reply).to_string())
-            }
-            Err(message) => respond(self.request, 500, "application/json", error_body("api_error", message)),
-        }
-    }
-}
-
-/// Both vendors' clients read this shape.
-fn error_body(kind: &str, message: &str) -> String {
-    json!({"type": "error", "error": {"type": kind, "message": message}}).to_string()
-}
-
-/// Written by hand, as tiny_http will not send `connection: close`, and in a burst it leaves new connections waiting
-/// behind those that are kept open.
-fn respond(request: Request, status: u16, content_type: &str, body: String) {
-    let (reason, length) = (StatusCode(status).default_reason_phrase(), body.len());
-    // A client's own retry of a scripted failure would take the next step of the script.
-    let response = format!(
-        "HTTP/1.1 {status} {reason}\r\ncontent-type: {content_type}\r\ncontent-length: {length}\r\n\
-         x-should-retry: false\r\nconnection: close\r\n\r\n{body}"
-    );
-    let mut writer = request.into_writer();
-    // An agent that has hung up is noticed by its missing answer.
-    let _ = writer.write_all(response.as_bytes()).and_then(|()| writer.flush());
+    let headers = head
+        .headers
+        .iter()
+        .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.to_owned())))
+        .collect();
+    let (method, path, query) =
+        (head.method.to_string(), head.uri.path().replace("%3A", ":"), head.uri.query().unwrap_or_default().to_owned());
+    let reply = tokio::task::spawn_blocking(move || match body {
+        Ok(body) => ask(AgentEvent::Http(HttpCall { method, path, query, headers, body })),
+        Err(what) => faults.send(Signal::Fault(format!("sent its model a request {what}"))).ok().and(None),
+    });
+    let Ok(Some(AgentReply::Http(HttpAnswer { status, headers, body }))) = reply.await else {
+        return Err("the run is over");
+    };
+    let response = headers
+        .into_iter()
+        .fold(Response::builder().status(status), |response, (name, value)| response.header(name, value));
+    response.body(Full::from(body).boxed()).map_err(|_| "the answer has a bad header")
 }

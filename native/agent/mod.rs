@@ -1,32 +1,35 @@
-//! An outside agent for the length of one run: its process or its requests, and the endpoint that is its model.
+//! An outside agent: its process or its requests, and the endpoint that is its model and its tools.
 
-mod answers;
-mod children;
 mod endpoint;
-mod process;
-mod requests;
+mod lines;
+mod requirements;
+pub mod variables;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::time::{Duration, Instant};
 
-use runthrough_engine::model::{Agent, Transport};
-use runthrough_engine::run::{AgentEvent, AgentInput, AgentStart, ModelReply};
-use runthrough_engine::text::{quote, show};
+use endpoint::Endpoint;
+use lines::Lines;
+pub use requirements::Requirements;
+use runthrough_engine::drivers::{AgentEvent, AgentInput, AgentReply, AgentStart, Serves};
+use runthrough_engine::lang::outside_json;
+use runthrough_engine::lang::text::{quote, show};
+use runthrough_engine::spec::{Agent, Transport};
+use runthrough_engine::wire::{HttpRequest, HttpResponse};
 use serde_json::Value;
 
+use crate::child::{self, Scratch};
 use crate::environment::Environment;
-use crate::net::Network;
-use endpoint::{Endpoint, Waiting};
-use process::Process;
+use crate::net::{Cookies, Network};
 
 /// What the threads around an agent tell its run.
 enum Signal {
     Line(String),
     Answer(Value),
-    Model(Waiting),
+    /// It waits for the reply.
+    Asks(AgentEvent, Sender<AgentReply>),
     /// The process closed its output.
     Closed,
     /// Follows the words "the agent".
@@ -34,52 +37,74 @@ enum Signal {
 }
 
 pub struct Driver {
-    // Dropped in this order: the process before the endpoint that it may be calling and the folder that it uses.
-    process: Option<Process>,
+    // Dropped in this order: the process before the endpoint that it may be calling and the folders that it uses.
+    lines: Option<Lines>,
     _endpoint: Option<Endpoint>,
-    _scratch: children::Scratch,
+    _folders: Vec<Scratch>,
+    pub start: AgentStart,
+    /// The ids of the sessions that it has served.
+    pub sessions: BTreeSet<String>,
+    cookies: Arc<Cookies>,
     sender: SyncSender<Signal>,
     signals: Receiver<Signal>,
     /// What came between two turns.
     early: Option<Signal>,
-    waiting: Option<Waiting>,
+    waiting: Option<Sender<AgentReply>>,
+    /// It has answered all that it was sent.
+    is_between_turns: bool,
+    is_reused: bool,
     timeout: Duration,
     time_left: Duration,
 }
 
 impl Driver {
-    pub fn start(agent: &Agent, serves_model: bool, environment: &Environment) -> Result<(Self, AgentStart), String> {
+    pub fn start(agent: &Agent, serves: Serves, environment: &Environment) -> Result<Self, String> {
         // Bounded, so that an agent that floods its output is held back, not buffered.
         let (sender, signals) = mpsc::sync_channel(4);
-        let scratch = children::Scratch::new()?;
-        let endpoint = serves_model.then(|| Endpoint::start(sender.clone())).transpose()?;
-        let model_url = endpoint.as_ref().map(|endpoint| endpoint.url.clone());
-        let process = match &agent.transport {
+        let mut folders = vec![Scratch::new()?];
+        let endpoint = (serves.model || serves.tools).then(|| Endpoint::start(sender.clone())).transpose()?;
+        let url = |is_served: bool, path: &str| Some(format!("{}{path}", endpoint.as_ref().filter(|_| is_served)?.url));
+        let start = AgentStart {
+            model_url: url(serves.model, ""),
+            mcp_url: url(serves.tools, endpoint::MCP_PATH),
+            uses_served_tools: false,
+            fresh_id: folders[0].path().file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        };
+        let lines = match &agent.transport {
             Transport::Http { .. } => None,
             Transport::Command { words, variables } => {
-                let own = own_variables(scratch.path(), model_url.as_deref());
-                Some(Process::start(process::command(words, variables, &own, environment)?, sender.clone())?)
+                let mut own = variables::own(folders[0].path(), start.model_url.as_deref(), start.mcp_url.as_deref());
+                if let Some(url) = &start.mcp_url {
+                    folders.push(Scratch::new()?);
+                    own.push(variables::path_with_mcp_url(folders[1].path(), url)?);
+                }
+                Some(Lines::start(child::command(words, variables, &own, environment)?, sender.clone())?)
             }
         };
-        let start = AgentStart {
-            model_url,
-            fresh_id: scratch.path().file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        };
         let timeout = Duration::from_millis(agent.timeout_ms);
-        Ok((
-            Self {
-                process,
-                _endpoint: endpoint,
-                _scratch: scratch,
-                sender,
-                signals,
-                early: None,
-                waiting: None,
-                timeout,
-                time_left: timeout,
-            },
+        Ok(Self {
+            lines,
+            _endpoint: endpoint,
+            _folders: folders,
             start,
-        ))
+            sessions: BTreeSet::new(),
+            cookies: Arc::default(),
+            sender,
+            signals,
+            early: None,
+            waiting: None,
+            is_between_turns: true,
+            is_reused: agent.reuse,
+            timeout,
+            time_left: timeout,
+        })
+    }
+
+    /// Whether it can serve another session: it runs, and nothing of the last one is left.
+    pub fn is_clean(&mut self) -> bool {
+        let Some(lines) = self.lines.as_mut().filter(|_| self.is_reused && self.is_between_turns) else { return false };
+        lines.process.forget_log();
+        lines.process.is_running() && self.signals.try_recv().is_err()
     }
 
     pub fn send(
@@ -88,43 +113,37 @@ impl Driver {
         network: &Arc<Network>,
         environment: &Arc<Environment>,
     ) -> Result<(), String> {
-        self.time_left = self.timeout;
+        (self.time_left, self.is_between_turns) = (self.timeout, false);
         self.early = self.signals.try_recv().ok();
         if let Some(Signal::Line(line)) = &self.early {
-            return Err(unasked(line, environment));
+            return Err(unasked(line));
         }
-        match (input, &self.process) {
-            (AgentInput::Line(line), Some(process)) => process.send(&line),
+        match (input, &self.lines) {
+            (AgentInput::Line(line), Some(lines)) => lines.send(&line),
             (AgentInput::Line(_), None) => return Err("is not a process".to_owned()),
-            (AgentInput::Http(mut request), _) => {
+            (AgentInput::Http(request), _) => {
                 // The run keeps the time itself, leaving out the model's; this only ends a request that it gave up on.
-                request.timeout_ms += Duration::from_secs(600).as_millis() as u64;
-                let (network, environment, sender) = (network.clone(), environment.clone(), self.sender.clone());
+                let request = HttpRequest { timeout_ms: request.timeout_ms + 600_000, ..request };
+                let (network, environment, sender, cookies) =
+                    (network.clone(), environment.clone(), self.sender.clone(), self.cookies.clone());
+                // The run may have ended by the time that there is an answer.
                 std::thread::spawn(move || {
-                    let signal = match network.http(&request, &environment) {
-                        Ok(response) if (200..300).contains(&response.status) => Signal::Answer(response.body),
-                        Ok(response) => {
-                            Signal::Fault(format!("answered HTTP {}: {}", response.status, show(&response.body)))
-                        }
-                        Err(reason) => Signal::Fault(format!("gave no answer: {reason}")),
-                    };
-                    // The run may have ended meanwhile.
-                    let _ = sender.send(signal);
+                    drop(sender.send(http_signal(network.http(&request, &environment, Some(&cookies)))))
                 });
             }
         }
         Ok(())
     }
 
-    pub fn next(&mut self, environment: &Environment) -> Result<AgentEvent, String> {
+    pub fn next(&mut self) -> Result<AgentEvent, String> {
         let started = Instant::now();
         let signal = self.early.take().map_or_else(|| self.signals.recv_timeout(self.time_left), Ok);
         self.time_left = self.time_left.saturating_sub(started.elapsed());
         match signal.map_err(|_| format!("gave no answer within its timeout of {:?}", self.timeout))? {
             Signal::Answer(answer) => Ok(AgentEvent::Answer(answer)),
             Signal::Line(line) => {
-                let line = environment.scrub(&line);
-                let answer = serde_json::from_str(&line).ok().filter(Value::is_object);
+                let answer = outside_json::read(&line).ok().filter(Value::is_object);
+                self.is_between_turns = answer.is_some();
                 let garbled = || {
                     format!(
                         "gave a garbled answer, {}, which is not a JSON object; logs belong on standard error",
@@ -133,77 +152,57 @@ impl Driver {
                 };
                 answer.map(AgentEvent::Answer).ok_or_else(garbled)
             }
-            Signal::Model(waiting) => {
-                let request = requests::read(waiting.api, &environment.scrub(&waiting.body));
+            Signal::Asks(event, waiting) => {
+                self.start.uses_served_tools |= !matches!(event, AgentEvent::Http(_));
                 self.waiting = Some(waiting);
-                request
-                    .map(|request| AgentEvent::Model(Box::new(request)))
-                    .map_err(|reason| format!("sent its model a request that {reason}"))
+                Ok(event)
             }
-            Signal::Closed => Err(self.process.as_mut().map(Process::describe_end).unwrap_or_default()),
+            Signal::Closed => Err(self.lines.as_mut().map(|lines| lines.process.describe_end()).unwrap_or_default()),
             Signal::Fault(fault) => Err(fault),
         }
     }
 
-    pub fn answer_model(&mut self, reply: Result<ModelReply, String>) {
-        self.waiting.take().into_iter().for_each(|waiting| waiting.answer(&reply));
+    pub fn reply(&mut self, reply: AgentReply) {
+        // An agent that has hung up is noticed by its missing answer.
+        self.waiting.take().map(|waiting| waiting.send(reply));
     }
 
-    /// Returns its exit status, if that is a failure.
-    pub fn stop(&mut self, environment: &Environment) -> Result<Option<String>, String> {
-        let Some(process) = &mut self.process else { return Ok(None) };
-        let status = process.finish();
-        match self.signals.recv_timeout(process::GRACE) {
-            Ok(Signal::Line(line)) => Err(unasked(&line, environment)),
-            _ => Ok(status.filter(|status| !status.success()).map(|status| status.to_string())),
+    /// Ends the session. Returns the process's exit status, if that is a failure.
+    pub fn stop(&mut self) -> Result<Option<String>, String> {
+        let Some(lines) = &mut self.lines else { return Ok(None) };
+        let status = if self.is_reused { None } else { lines.finish() };
+        match self.signals.recv_timeout(if self.is_reused { Duration::ZERO } else { child::GRACE }) {
+            Ok(Signal::Line(line)) => {
+                self.is_between_turns = false;
+                Err(unasked(&line))
+            }
+            late => {
+                self.is_between_turns &= late.is_err();
+                Ok(status.filter(|status| !status.success()).map(|status| status.to_string()))
+            }
         }
     }
 
     /// Stops the process, so that all it wrote is there.
     pub fn log(&mut self) -> String {
-        self.process.as_mut().map(Process::stop_and_read_log).unwrap_or_default()
+        self.lines.as_mut().map(|lines| lines.process.stop_and_read_log()).unwrap_or_default()
     }
 }
 
-fn unasked(line: &str, environment: &Environment) -> String {
-    format!("wrote more answers than it was asked for; one was {}", quote(&environment.scrub(line)))
-}
-
-/// With the endpoint comes a placeholder key, so that a client starts with none and a real one is never sent.
-fn own_variables(scratch: &Path, model_url: Option<&str>) -> Vec<(&'static str, String)> {
-    const PLACEHOLDER_KEY: &str = "runthrough";
-    let of_model = model_url.into_iter().flat_map(|url| {
-        [
-            ("OPENAI_BASE_URL", format!("{url}/v1")),
-            ("OPENAI_API_BASE", format!("{url}/v1")),
-            ("ANTHROPIC_BASE_URL", url.to_owned()),
-            ("OPENAI_API_KEY", PLACEHOLDER_KEY.to_owned()),
-            ("ANTHROPIC_API_KEY", PLACEHOLDER_KEY.to_owned()),
-        ]
-    });
-    of_model.chain([("RUNTHROUGH_SCRATCH", scratch.to_string_lossy().into_owned())]).collect()
-}
-
-/// The outcome of each pack's `requires` command, which runs once.
-#[derive(Default)]
-pub struct Requirements(Mutex<BTreeMap<Probe, Option<String>>>);
-
-/// A folder, and the command to run in it.
-type Probe = (PathBuf, Vec<String>);
-
-impl Requirements {
-    pub fn unmet(&self, agent: &Agent, environment: &Environment) -> Option<String> {
-        let probe = || {
-            let variables =
-                if let Transport::Command { variables, .. } = &agent.transport { &variables[..] } else { &[] };
-            // Only the variables that mean something outside a run.
-            let known: Vec<_> =
-                variables.iter().filter(|(_, value)| environment.expand(value, &[], false).is_ok()).cloned().collect();
-            let command = process::command(&agent.requires, &known, &[], environment)?;
-            Process::start(command, mpsc::sync_channel(0).0)?.succeeds_within(Duration::from_millis(agent.timeout_ms))
-        };
-        let mut known = self.0.lock().expect("nothing panics while it is held");
-        let key = (!agent.requires.is_empty()).then(|| (environment.folder.clone(), agent.requires.clone()))?;
-        known.entry(key).or_insert_with(|| probe().err().map(|reason| environment.scrub_log(&reason))).clone()
+fn http_signal(response: Result<HttpResponse, String>) -> Signal {
+    let is_error = |event: &&Value| event["type"] == "error" || event["event"] == "error";
+    match response {
+        Ok(HttpResponse { status: 200..300, body }) => {
+            match body.as_array().and_then(|events| events.iter().find(is_error)) {
+                Some(error) => Signal::Fault(format!("sent an error in its stream: {}", show(error))),
+                None => Signal::Answer(body),
+            }
+        }
+        Ok(HttpResponse { status, body }) => Signal::Fault(format!("answered HTTP {status}: {}", show(&body))),
+        Err(reason) => Signal::Fault(format!("gave no answer: {reason}")),
     }
+}
+
+fn unasked(line: &str) -> String {
+    format!("wrote more answers than it was asked for; one was {}", quote(line))
 }

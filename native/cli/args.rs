@@ -1,84 +1,20 @@
-//! The commands and their flags.
+//! The flags that say what to run, and how.
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use runthrough_engine::load::SchemaKind;
+use clap::{Args, value_parser};
+use runthrough_engine::drivers::Options;
+use runthrough_engine::formats::LoadOptions;
+use runthrough_engine::lang::{clock, limits};
 use runthrough_engine::report::Explainer;
-use runthrough_engine::run::Options;
-use runthrough_engine::{LoadOptions, clock, limits};
-
 use runthrough_results::Gates;
 
 use super::Refusal;
-use crate::discover::{self, Found, Loaded};
+use super::output::OutputArgs;
+use crate::discover::{
+    Found, Loaded, {self},
+};
 use crate::host::Machine;
-
-/// Regression tests for LLM agents that follow a workflow.
-#[derive(Parser)]
-#[command(
-    name = "runthrough",
-    version,
-    after_help = "\
-Examples:
-  runthrough init my-pack && runthrough run my-pack
-  runthrough run --ci --formats json,junit,html
-
-Exit codes:
-  0  something ran, and all that ran passed
-  1  a run failed, or a gate was missed
-  2  bad usage, a suite that does not load, or nothing ran
-  3  nothing failed, but a run could not finish"
-)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Play the scenarios and service checks of packs and PromptArena suites
-    #[command(after_help = "\
-Examples:
-  runthrough run                                  every suite below this folder
-  runthrough run packs/support --watch            again on every save
-  runthrough run --scenario refund --formats html
-  runthrough run --baseline main/results.json --min-coverage 100
-  runthrough run --live --trials 5 --min-pass-rate 80 --token-cap 200000")]
-    Run(Box<RunArgs>),
-    /// Load suites and check their workflows, without running them
-    #[command(after_help = "Example:\n  runthrough validate packs --deny-warnings")]
-    Validate(ValidateArgs),
-    /// Write a small pack that passes at once
-    #[command(after_help = "Example:\n  runthrough init my-pack")]
-    Init(InitArgs),
-    /// Run scenarios live, and save what the models said for replay
-    #[command(
-        after_help = "Examples:\n  runthrough record packs/support --scenario refund\n  runthrough record --stale"
-    )]
-    Record(RecordArgs),
-    /// Plant small faults one at a time, and list those that the suite misses
-    Mutate(super::mutate::MutateArgs),
-    /// Write scenarios for the transitions that no passing run takes
-    Generate(super::generate::GenerateArgs),
-    /// Draw a workflow as Mermaid, DOT or SVG
-    Graph(super::graph::GraphArgs),
-    /// Compare two results.json files
-    Diff(super::diff::DiffArgs),
-    /// Join the results of all shards into those of one run, and apply the gates
-    Merge(super::shards::MergeArgs),
-    /// Turn a results.json into other reports
-    #[command(after_help = "Example:\n  runthrough report out/results.json")]
-    Report(ReportArgs),
-    /// Print the JSON Schema of a native file, for editors
-    #[command(after_help = "Example:\n  runthrough schema scenario > schemas/scenario.json")]
-    Schema(SchemaArgs),
-    /// Print a shell's completion script
-    #[command(
-        after_help = "Example:\n  runthrough completions bash > ~/.local/share/bash-completion/completions/runthrough"
-    )]
-    Completions { shell: clap_complete::Shell },
-}
 
 /// Which suites to load, and how.
 #[derive(Args)]
@@ -115,7 +51,16 @@ impl SuiteArgs {
 
     pub fn load(&self, explainer: &mut Explainer) -> Result<Vec<Loaded>, Refusal> {
         let found = self.find()?;
-        discover::load_all(&found, &self.load_options(&found)?, self.threads(), explainer).map_err(Refusal::Diagnostics)
+        self.load_found(&found, &self.load_options(&found)?, explainer)
+    }
+
+    pub fn load_found(
+        &self,
+        found: &[Found],
+        options: &LoadOptions,
+        explainer: &mut Explainer,
+    ) -> Result<Vec<Loaded>, Refusal> {
+        discover::load_all(found, options, self.threads(), explainer).map_err(Refusal::Diagnostics)
     }
 
     pub fn load_options(&self, found: &[Found]) -> Result<LoadOptions, String> {
@@ -123,8 +68,9 @@ impl SuiteArgs {
         Ok(LoadOptions {
             clock: clock.map_err(|problem| format!("--clock or RUNTHROUGH_CLOCK: {problem}"))?,
             mock_provider: self.mock_provider,
+            current_folder: Some(discover::path_within(found, ".".as_ref())),
             mock_config: self.mock_config.as_deref().map(|path| discover::path_within(found, path)),
-            functions: Vec::new(),
+            ..LoadOptions::default()
         })
     }
 }
@@ -169,34 +115,10 @@ impl CapArgs {
     pub fn machine(&self, offline: bool) -> Machine {
         let mut network = crate::net::Network::default();
         (network.spending.token_cap, network.spending.cost_cap) = (self.token_cap, self.cost_cap);
-        Machine { offline, network: network.into(), ..Machine::default() }
+        let mut machine = Machine { offline, ..Machine::default() };
+        machine.shared.network = network.into();
+        machine
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Json,
-    Junit,
-    #[value(alias = "md")]
-    Markdown,
-    Html,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Reports")]
-pub struct OutputArgs {
-    /// The reports to write [default: json]
-    #[arg(long, visible_alias = "format", value_name = "FORMATS", value_delimiter = ',')]
-    pub formats: Vec<Format>,
-    /// Their folder
-    #[arg(short, long, value_name = "DIR", default_value = "out")]
-    pub out: PathBuf,
-    /// Write the JUnit report here
-    #[arg(long, value_name = "FILE", help_heading = "PromptArena")]
-    pub junit_file: Option<PathBuf>,
-    /// Write the Markdown report here
-    #[arg(long, value_name = "FILE", help_heading = "PromptArena")]
-    pub markdown_file: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -211,6 +133,9 @@ pub struct GateArgs {
     /// Fail if the passing runs of any suite take less of its transitions
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     min_coverage: Option<f64>,
+    /// Exit 0 if runs fail; a run that could not finish, and a missed gate, still count
+    #[arg(long)]
+    pub exit_zero_on_failure: bool,
 }
 
 impl GateArgs {
@@ -226,6 +151,9 @@ pub struct RunArgs {
     /// Print a plain line for each run, not live progress
     #[arg(long, alias = "simple")]
     pub ci: bool,
+    /// Print each conversation
+    #[arg(short, long)]
+    pub verbose: bool,
     /// Run again whenever a suite's files change
     #[arg(long)]
     pub watch: bool,
@@ -255,22 +183,8 @@ pub struct RunArgs {
     /// The share of a scenario's trials that must pass [default: 100]
     #[arg(long, value_name = "PERCENT", value_parser = pass_rate)]
     pub min_pass_rate: Option<f64>,
-}
-
-#[derive(Args)]
-pub struct ValidateArgs {
     #[command(flatten)]
-    pub suites: SuiteArgs,
-    /// Make warnings errors
-    #[arg(long)]
-    pub deny_warnings: bool,
-}
-
-#[derive(Args)]
-pub struct InitArgs {
-    /// The pack's folder
-    #[arg(default_value = ".")]
-    pub folder: PathBuf,
+    pub arena: super::arena_flags::ArenaRunArgs,
 }
 
 #[derive(Args)]
@@ -292,45 +206,14 @@ pub struct RecordArgs {
     pub caps: CapArgs,
 }
 
-#[derive(Args)]
-pub struct ReportArgs {
-    /// A results.json
-    pub results: PathBuf,
-    /// The reports to write
-    #[arg(long, visible_alias = "format", value_name = "FORMATS", value_delimiter = ',', default_value = "html")]
-    pub formats: Vec<Format>,
-    /// Their folder
-    #[arg(short, long, value_name = "DIR", default_value = "out")]
-    pub out: PathBuf,
-}
-
-#[derive(Args)]
-pub struct SchemaArgs {
-    /// The sort of file
-    #[arg(default_value = "pack")]
-    pub file: SchemaFile,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum SchemaFile {
-    Pack,
-    Scenario,
-    Checks,
-}
-
-impl From<SchemaFile> for SchemaKind {
-    fn from(file: SchemaFile) -> Self {
-        match file {
-            SchemaFile::Pack => Self::Pack,
-            SchemaFile::Scenario => Self::Scenario,
-            SchemaFile::Checks => Self::Checks,
-        }
-    }
-}
-
 pub fn percent(text: &str) -> Result<f64, String> {
     let number = text.trim_end_matches('%').parse().ok().filter(|number| (0.0..=100.0).contains(number));
-    number.ok_or_else(|| "a percentage is a number from 0 to 100".to_owned())
+    let number: f64 = number.ok_or("a percentage is a number from 0 to 100")?;
+    // Whoever writes 0.8 or 1.0 means 80 or 100, and would get a gate that is never missed.
+    if number > 0.0 && number <= 1.0 && text != "1" && !text.ends_with('%') {
+        return Err(format!("this is a percentage, from 0 to 100; did you mean {}?", (number * 1000.0).round() / 10.0));
+    }
+    Ok(number)
 }
 
 /// As a share. `0.8` is refused, since whoever writes it means 80.

@@ -1,17 +1,18 @@
 //! `runthrough diff`, and the comparison that `run --baseline` makes.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use runthrough_engine::diff::{compare, has_new_failure};
-use runthrough_engine::outcome::Conclusion;
+use runthrough_engine::analysis::diff::{Missing, compare, has_new_failure};
+use runthrough_engine::analysis::summary::Conclusion;
 use runthrough_engine::report;
-use runthrough_report::{Extras, report_html};
-use runthrough_results::{Diff, Results, Run};
+use runthrough_results::Diff;
+use runthrough_views::{Extras, write_report};
 
 use super::Outcome;
-use super::output::read_results;
-use super::side_reports::{SideFormat, SideReports};
+use super::archive::Archive;
+use super::command_reports::{CommandFormat, CommandReports};
 use super::terminal::Terminal;
 
 #[derive(Args)]
@@ -28,40 +29,40 @@ pub struct DiffArgs {
     new: PathBuf,
     /// The reports to write: diff.json, diff.md, diff.html
     #[arg(long, visible_alias = "format", value_name = "FORMATS", value_delimiter = ',')]
-    formats: Vec<SideFormat>,
+    formats: Vec<CommandFormat>,
     /// Their folder
     #[arg(short, long, value_name = "DIR", default_value = "out")]
     out: PathBuf,
 }
 
 pub fn diff(args: &DiffArgs, terminal: &Terminal) -> Outcome {
-    let reports = SideReports::new(&args.out, "diff", &args.formats);
+    let reports = CommandReports::new(&args.out, "diff", &args.formats);
     reports.remove(&[&args.old, &args.new]);
-    let (old, new) = (read_results(&args.old)?, read_results(&args.new)?);
-    if new.runs.is_empty() && new.checks.is_empty() {
+    let (mut old, new) = (Archive::read(&args.old)?, Archive::read(&args.new)?);
+    if new.summary.tally().total() == 0 {
         return Err(format!("{} holds no run, so there is nothing to compare", args.new.display()).into());
     }
-    let diff = compare(&old, &new);
+    old.share_store_files(&new);
+    let diff = compare(&old, &new, Missing::Removed)?;
     terminal.line(&report::diff_text(&diff, &terminal.explainer()));
-    let render = |format| match format {
-        SideFormat::Json => serde_json::to_string_pretty(&diff).expect("a diff has string keys only") + "\n",
-        SideFormat::Markdown => report::diff_markdown(&diff),
-        SideFormat::Html => report_html(&new, Extras { diff: Some(&diff), mutants: None }),
+    let render = |format, out: &mut dyn Write| match format {
+        CommandFormat::Json => writeln!(out, "{}", serde_json::to_string_pretty(&diff)?),
+        CommandFormat::Markdown => out.write_all(report::diff_markdown(&diff).as_bytes()),
+        CommandFormat::Html => write_report(out, &new, Extras { diff: Some(&diff), ..Extras::default() }),
     };
     reports.write(render, terminal)?;
-    Ok(if has_new_failure(&diff, &new) { Conclusion::Failed } else { Conclusion::Passed })
+    Ok(if has_new_failure(&diff, &new.summary) { Conclusion::Failed } else { Conclusion::Passed })
 }
 
-/// Compares, and prints the comparison. What a filter or a shard left out was not removed, so it is not listed.
-pub fn against_baseline(mut baseline: Results, results: &Results, is_filtered: bool, terminal: &Terminal) -> Diff {
-    if is_filtered || results.shard.is_some() {
-        let ran = |old: &Run| results.runs.binary_search_by(|run| run.key().cmp(&old.key())).is_ok();
-        baseline.runs.retain(ran);
-        baseline
-            .checks
-            .retain(|old| results.checks.iter().any(|check| (&check.pack, &check.name) == (&old.pack, &old.name)));
-    }
-    let diff = compare(&baseline, results);
+/// Compares, and prints the comparison.
+pub fn against_baseline(
+    mut baseline: Archive,
+    new: &Archive,
+    missing: Missing,
+    terminal: &Terminal,
+) -> Result<Diff, String> {
+    baseline.share_store_files(new);
+    let diff = compare(&baseline, new, missing)?;
     terminal.line(&format!("\n{}", report::diff_text(&diff, &terminal.explainer())));
-    diff
+    Ok(diff)
 }

@@ -1,14 +1,13 @@
 //! `runthrough generate`.
 
-use std::io::Write;
 use std::path::Path;
 
 use clap::Args;
-use runthrough_engine::files::join;
-use runthrough_engine::generate::Generated;
-use runthrough_engine::outcome::Conclusion;
+use runthrough_engine::analysis::generate::Generated;
+use runthrough_engine::analysis::summary::Conclusion;
+use runthrough_engine::lang::files::join;
+use runthrough_engine::lang::text::{count, shell_word};
 use runthrough_engine::report::{Explainer, Style, describe_edge, printable};
-use runthrough_engine::text::{count, shell_word};
 
 use super::args::SuiteArgs;
 use super::terminal::Terminal;
@@ -47,18 +46,12 @@ pub fn generate(args: &GenerateArgs, terminal: &Terminal) -> Outcome {
     }
     for (place, plan) in found.iter().zip(plans) {
         let folder = place.folder();
-        let generated = plan.map_err(|errors| {
-            Refusal::Diagnostics(errors.iter().map(|error| explainer.diagnostic(&folder, error)).collect())
-        })?;
+        let generated = plan.map_err(|errors| Refusal::of_load(&errors, &folder, &explainer))?;
         if args.dry_run {
             let show = |(path, text): &(String, String)| format!("would write {}:\n\n{text}", join(&folder, path));
             generated.files.iter().for_each(|file| terminal.line(&printable(&show(file))));
         } else {
-            write_all(&place.root, &generated.files)?;
-            generated
-                .files
-                .iter()
-                .for_each(|(path, _)| terminal.line(&printable(&format!("wrote {}", join(&folder, path)))));
+            write_all(&place.root, &folder, &generated.files, terminal)?;
         }
         terminal.line(&describe(&generated, &explainer));
     }
@@ -66,18 +59,14 @@ pub fn generate(args: &GenerateArgs, terminal: &Terminal) -> Outcome {
 }
 
 /// All of them or none, as an Arena's files need each other.
-fn write_all(root: &Path, files: &[(String, String)]) -> Result<(), String> {
-    let mut created = Vec::new();
-    for (path, text) in files {
-        let path = root.join(path);
-        let opened =
-            path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::File::create_new(&path));
-        created.extend(opened.is_ok().then(|| path.clone()));
-        if let Err(error) = opened.and_then(|mut file| file.write_all(text.as_bytes())) {
-            created.iter().for_each(|path| drop(std::fs::remove_file(path)));
-            return Err(format!("cannot write {}: {error}", path.display()));
+pub fn write_all(root: &Path, folder: &str, files: &[(String, String)], terminal: &Terminal) -> Result<(), String> {
+    for (index, (path, text)) in files.iter().enumerate() {
+        if let Err(problem) = crate::disk::create(&root.join(path), text.as_bytes()) {
+            files[..index].iter().for_each(|(path, _)| drop(std::fs::remove_file(root.join(path))));
+            return Err(problem);
         }
     }
+    files.iter().for_each(|(path, _)| terminal.line(&printable(&format!("wrote {}", join(folder, path)))));
     Ok(())
 }
 

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use runthrough_engine::outcome::Conclusion;
+use runthrough_engine::analysis::summary::Conclusion;
+use runthrough_engine::lang::text::names;
 use runthrough_engine::report;
-use runthrough_engine::text::names;
 use runthrough_results::{Coverage, Graph};
 
 use super::Outcome;
+use super::archive::Archive;
 use super::args::SuiteArgs;
-use super::output::{read_results, replace};
+use super::output::replace;
 use super::terminal::Terminal;
 
 #[derive(Args)]
@@ -61,7 +62,7 @@ pub fn graph(args: &GraphArgs, terminal: &Terminal) -> Outcome {
     let text = match args.format.or_else(by_extension).unwrap_or(GraphFormat::Mermaid) {
         GraphFormat::Mermaid => report::mermaid(&graph, coverage.as_ref()),
         GraphFormat::Dot => report::dot(&graph, coverage.as_ref()),
-        GraphFormat::Svg => runthrough_report::graph_svg(&graph, coverage.as_ref())?,
+        GraphFormat::Svg => runthrough_views::graph_svg(&graph, coverage.as_ref())?,
     };
     match &args.out {
         Some(path) => replace(path, text.as_bytes()).map(|()| terminal.line(&format!("wrote {}", path.display())))?,
@@ -76,7 +77,7 @@ fn coverage_in(path: &Path, name: &str, graph: &Graph) -> Result<Coverage, Strin
         let states = graph.states.iter().map(|state| state.name.clone());
         states.chain(graph.edges.iter().map(report::describe_edge)).collect::<Vec<_>>()
     };
-    let results = read_results(path)?;
+    let results = Archive::read(path)?.summary.results;
     if results.shard.is_some() {
         return Err(format!(
             "{} is one shard, which has no coverage; `runthrough merge` the shards first",
@@ -84,6 +85,7 @@ fn coverage_in(path: &Path, name: &str, graph: &Graph) -> Result<Coverage, Strin
         ));
     }
     let pack = results.pack(name).ok_or_else(|| format!("{} has no results of `{name}`", path.display()))?;
-    let coverage = pack.coverage.clone().filter(|_| pack.workflow.as_ref().map(shape) == Some(shape(graph)));
+    let is_same_workflow = pack.workflow.as_ref().map(shape) == Some(shape(graph));
+    let coverage = if is_same_workflow { pack.coverage.clone() } else { None };
     coverage.ok_or_else(|| format!("the workflow has changed since {} was written; run it again", path.display()))
 }

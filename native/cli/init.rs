@@ -1,27 +1,68 @@
 //! `runthrough init`.
 
-use runthrough_engine::load::{SchemaKind, json_schema};
-use runthrough_engine::outcome::Conclusion;
-use runthrough_engine::text::shell_word;
-use runthrough_engine::yaml;
+use clap::{Args, ValueEnum};
+use runthrough_engine::analysis::summary::Conclusion;
+use runthrough_engine::formats::{SchemaKind, json_schema};
+use runthrough_engine::lang::text::shell_word;
+use runthrough_engine::lang::yaml;
 use runthrough_results::json;
+use std::path::PathBuf;
 
 use super::Outcome;
-use super::args::InitArgs;
 use super::output::replace;
 use super::terminal::Terminal;
+
+#[derive(Args)]
+pub struct InitArgs {
+    /// The pack's folder
+    #[arg(default_value = ".")]
+    pub folder: PathBuf,
+    /// Start a pack for an agent that you already have, with an adapter in this language
+    #[arg(long, value_name = "LANGUAGE")]
+    agent: Option<Language>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Language {
+    Python,
+    Node,
+}
+
+/// Each path with its text.
+fn starter(agent: Option<Language>) -> Vec<(&'static str, String)> {
+    let Some(language) = agent else {
+        return vec![
+            ("pack.yaml", include_str!("starter/pack.template.yaml").to_owned()),
+            ("scenarios/order-status.yaml", include_str!("starter/scenario.template.yaml").to_owned()),
+        ];
+    };
+    let (program, adapter, text) = match language {
+        Language::Python => {
+            (if cfg!(windows) { "python" } else { "python3" }, "adapter.py", include_str!("starter/adapter.py"))
+        }
+        Language::Node => ("node", "adapter.mjs", include_str!("starter/adapter.mjs")),
+    };
+    vec![
+        (
+            "pack.yaml",
+            include_str!("starter/agent-pack.template.yaml").replace("COMMAND", &format!("{program}, {adapter}")),
+        ),
+        (adapter, text.to_owned()),
+        ("scenarios/opening-hours.yaml", include_str!("starter/agent-scenario.template.yaml").to_owned()),
+    ]
+}
 
 pub fn init(args: &InitArgs, terminal: &Terminal) -> Outcome {
     let whole_path = args.folder.canonicalize().unwrap_or_else(|_| args.folder.clone());
     let name = whole_path.file_name().map_or("my-pack".into(), |name| name.to_string_lossy());
     let schema = |kind| json::compact(&json_schema(kind)) + "\n";
-    let files = [
-        ("pack.yaml", include_str!("starter/pack.template.yaml").replace("NAME", &yaml::flow(&name.into()))),
-        ("scenarios/order-status.yaml", include_str!("starter/scenario.template.yaml").to_owned()),
+    let mut files = starter(args.agent);
+    files[0].1 = files[0].1.replace("NAME", &yaml::flow(&name.into()));
+    files.extend([
         ("schemas/pack.json", schema(SchemaKind::Pack)),
         ("schemas/scenario.json", schema(SchemaKind::Scenario)),
-    ]
-    .map(|(path, text)| (args.folder.join(path), text));
+    ]);
+    let files: Vec<_> = files.into_iter().map(|(path, text)| (args.folder.join(path), text)).collect();
     if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         return Err(format!("{} already exists, so nothing was written", taken.display()).into());
     }
@@ -33,5 +74,8 @@ pub fn init(args: &InitArgs, terminal: &Terminal) -> Outcome {
         terminal.line(&format!("wrote {}", path.display()));
     }
     terminal.line(&format!("\nRun it with: runthrough run {}", shell_word(&args.folder.to_string_lossy())));
+    if args.agent.is_some() {
+        terminal.line("The adapter needs the `runthrough` package. Once it passes, make it call your agent.");
+    }
     Ok(Conclusion::Passed)
 }

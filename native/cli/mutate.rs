@@ -1,21 +1,25 @@
 //! `runthrough mutate`.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use runthrough_engine::mutate::{Campaign, Refused, tally};
-use runthrough_engine::outcome::{self, Conclusion};
-use runthrough_engine::report::{self, Explainer, Style, percentage, printable};
-use runthrough_engine::text::count;
-use runthrough_report::{Extras, report_html};
-use runthrough_results::{MutantStatus, Mutants, Results};
+use runthrough_engine::analysis::mutate::{Campaign, Refused, tally};
+use runthrough_engine::analysis::summary::{Conclusion, assemble};
+use runthrough_engine::lang::text::count;
+use runthrough_engine::report::{
+    Explainer, Style, percentage, printable, {self},
+};
+use runthrough_results::{InMemory, MutantStatus, Mutants, Results};
+use runthrough_views::{Extras, write_report};
 
 use super::args::{SuiteArgs, percent};
-use super::side_reports::{SideFormat, SideReports};
+use super::command_reports::{CommandFormat, CommandReports};
 use super::terminal::Terminal;
 use super::{Outcome, Refusal, summary};
 use crate::discover::Loaded;
+use crate::host::{Machine, SuiteHosts};
 use crate::pool;
 
 #[derive(Args)]
@@ -39,7 +43,7 @@ pub struct MutateArgs {
     ci: bool,
     /// The reports to write: mutants.json, mutants.md, mutants.html
     #[arg(long, visible_alias = "format", value_name = "FORMATS", value_delimiter = ',', default_value = "json")]
-    formats: Vec<SideFormat>,
+    formats: Vec<CommandFormat>,
     /// Their folder
     #[arg(short, long, value_name = "DIR", default_value = "out")]
     out: PathBuf,
@@ -47,17 +51,21 @@ pub struct MutateArgs {
 
 pub fn mutate(args: &MutateArgs, terminal: &Terminal) -> Outcome {
     let (started, mut explainer) = (Instant::now(), terminal.explainer());
-    let reports = SideReports::new(&args.out, "mutants", &args.formats);
+    let reports = CommandReports::new(&args.out, "mutants", &args.formats);
     reports.remove(&[]);
     let suites = args.suites.load(&mut explainer)?;
-    let campaigns = prepare(&suites, args.suites.threads(), &explainer, terminal)?;
-    let faults: Vec<_> =
-        campaigns.iter().flat_map(|(_, campaign)| (0..campaign.len()).map(move |index| (campaign, index))).collect();
+    // Real tools may run, but nothing is sent beyond this machine.
+    let machine = Machine { offline: true, ..Machine::default() };
+    let campaigns = prepare(&suites, &machine, args.suites.threads(), &explainer, terminal)?;
+    let faults: Vec<_> = campaigns
+        .iter()
+        .flat_map(|(loaded, campaign)| (0..campaign.len()).map(move |index| (*loaded, campaign, index)))
+        .collect();
     let mut done = 0;
     let mutants = tally(pool::map(
         &faults,
         args.suites.threads(),
-        |(campaign, index)| campaign.run(*index),
+        |(loaded, campaign, index)| campaign.run(*index, &SuiteHosts(&machine, &loaded.root)),
         |_| {
             done += 1;
             terminal.status((!args.ci && done < faults.len()).then(|| format!("[{done}/{}] mutants", faults.len())));
@@ -67,23 +75,24 @@ pub fn mutate(args: &MutateArgs, terminal: &Terminal) -> Outcome {
         return Err("no fault could be planted and judged, so there is no score".to_owned().into());
     }
     let of_pack = |name: &str| tally(mutants.mutants.iter().filter(|mutant| mutant.pack == name).cloned().collect());
-    let scores: Vec<_> = campaigns.iter().map(|(name, _)| (*name, of_pack(name))).collect();
+    let scores: Vec<_> =
+        campaigns.iter().map(|(loaded, _)| (&*loaded.suite.name, of_pack(&loaded.suite.name))).collect();
     let mut text = report::mutants_text(&mutants, args.show_inconclusive, &explainer)
         + notes(&campaigns, &mutants, terminal).as_str();
-    for (name, own) in scores.iter().filter(|_| scores.len() > 1) {
-        text += &format!("{}: {}\n", printable(name), report::mutants_line(own));
+    if scores.len() > 1 {
+        text.extend(scores.iter().map(|(name, own)| format!("{}: {}\n", printable(name), report::mutants_line(own))));
     }
     let style = if mutants.missed + mutants.not_reached == 0 { Style::Good } else { Style::Doubtful };
     let took = format!("{}, {:.2} s", count(faults.len(), "mutant"), started.elapsed().as_secs_f64());
     terminal.line(&format!("{text}{} ({took})", terminal.paint(style, &report::mutants_line(&mutants))));
     let plain = Explainer { folders: explainer.folders.clone(), ..Explainer::default() };
     let missed_gate = args.min_score.and_then(|least| gate(&scores, least));
-    let render = |format| match format {
-        SideFormat::Json => serde_json::to_string_pretty(&mutants).expect("mutants have string keys only") + "\n",
-        SideFormat::Markdown => report::mutants_markdown(&mutants, &plain),
-        SideFormat::Html => {
+    let render = |format, out: &mut dyn Write| match format {
+        CommandFormat::Json => writeln!(out, "{}", serde_json::to_string_pretty(&mutants)?),
+        CommandFormat::Markdown => out.write_all(report::mutants_markdown(&mutants, &plain).as_bytes()),
+        CommandFormat::Html => {
             let results = Results { missed_gate: missed_gate.clone(), ..baselines(&campaigns) };
-            report_html(&results, Extras { mutants: Some(&mutants), diff: None })
+            write_report(out, &InMemory::new(&results), Extras { mutants: Some(&mutants), ..Extras::default() })
         }
     };
     reports.write(render, terminal)?;
@@ -93,16 +102,18 @@ pub fn mutate(args: &MutateArgs, terminal: &Terminal) -> Outcome {
 /// A suite with nothing to mutate is named and passed over, as long as another has something.
 fn prepare<'a>(
     suites: &'a [Loaded],
+    machine: &Machine,
     threads: usize,
     explainer: &Explainer,
     terminal: &Terminal,
-) -> Result<Vec<(&'a str, Campaign)>, Refusal> {
-    let outcomes = pool::map(suites, threads, |loaded| Campaign::new(&loaded.suite), |_| {});
+) -> Result<Vec<(&'a Loaded, Campaign)>, Refusal> {
+    let outcomes =
+        pool::map(suites, threads, |loaded| Campaign::new(&loaded.suite, &SuiteHosts(machine, &loaded.root)), |_| {});
     let (mut campaigns, mut idle) = (Vec::new(), Vec::new());
     for (loaded, outcome) in suites.iter().zip(outcomes) {
         let name = loaded.suite.name.as_str();
         match outcome {
-            Ok(campaign) => campaigns.push((name, campaign)),
+            Ok(campaign) => campaigns.push((loaded, campaign)),
             Err(refused @ Refused::NothingToRun(_)) => idle.push(format!("{name}: {refused}")),
             Err(Refused::StaleWaivers(errors)) => {
                 let errors: Vec<_> =
@@ -111,7 +122,7 @@ fn prepare<'a>(
             }
             Err(refused) => {
                 if let Refused::Red(results) = &refused {
-                    summary::print_failures(results, explainer, terminal);
+                    summary::print_failures(&results.summary(), explainer, terminal);
                 }
                 return Err(format!("{name}: {refused}").into());
             }
@@ -120,15 +131,14 @@ fn prepare<'a>(
     if campaigns.is_empty() {
         return Err(idle.join("\n").into());
     }
-    idle.iter()
-        .for_each(|line| terminal.line(&format!("{} {}\n", terminal.paint(Style::Doubtful, "note:"), printable(line))));
+    idle.iter().for_each(|line| terminal.note(line));
     Ok(campaigns)
 }
 
-fn notes(campaigns: &[(&str, Campaign)], mutants: &Mutants, terminal: &Terminal) -> String {
-    let left_out = campaigns
-        .iter()
-        .flat_map(|(name, campaign)| campaign.left_out().iter().map(move |line| format!("{name}: {line}")));
+fn notes(campaigns: &[(&Loaded, Campaign)], mutants: &Mutants, terminal: &Terminal) -> String {
+    let left_out = campaigns.iter().flat_map(|(loaded, campaign)| {
+        campaign.left_out().iter().map(move |line| format!("{}: {line}", loaded.suite.name))
+    });
     let caught = mutants.mutants.iter().filter(|mutant| mutant.status == MutantStatus::Caught);
     let needless =
         caught.filter_map(|mutant| Some(format!("{}: {}: {}", mutant.pack, mutant.id, mutant.note.as_ref()?)));
@@ -138,7 +148,7 @@ fn notes(campaigns: &[(&str, Campaign)], mutants: &Mutants, terminal: &Terminal)
         .collect()
 }
 
-fn baselines(campaigns: &[(&str, Campaign)]) -> Results {
+fn baselines(campaigns: &[(&Loaded, Campaign)]) -> Results {
     let mut all = Results::default();
     for (_, campaign) in campaigns {
         let Results { packs, runs, checks, texts, .. } = campaign.baseline().clone();
@@ -147,7 +157,7 @@ fn baselines(campaigns: &[(&str, Campaign)]) -> Results {
         all.checks.extend(checks);
         all.texts.extend(texts);
     }
-    outcome::assemble(all.packs, all.runs, all.checks, all.texts)
+    assemble(&all.packs, all.runs, all.checks, all.texts)
 }
 
 /// Each suite must meet it, so that a large strong one cannot hide a weak one.

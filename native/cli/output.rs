@@ -1,15 +1,53 @@
 //! Report files.
 
-use std::collections::BTreeMap;
+use clap::{Args, ValueEnum};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
-use runthrough_engine::report::{self, Explainer};
-use runthrough_report::Extras;
-use runthrough_results::{Diff, Results};
+use runthrough_engine::report::{
+    Explainer, {self},
+};
+use runthrough_results::{Diff, Summary};
+use runthrough_views::{Extras, write_report};
 
-use super::args::{Format, OutputArgs};
+use super::archive::Archive;
+use super::terminal::Terminal;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Json,
+    Junit,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+    // Annotations on standard output, and no file.
+    Github,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reports")]
+pub struct OutputArgs {
+    /// The reports to write [default: json]
+    #[arg(long, visible_alias = "format", value_name = "FORMATS", value_delimiter = ',')]
+    pub formats: Vec<Format>,
+    /// Their folder
+    #[arg(short, long, value_name = "DIR", default_value = "out")]
+    pub out: PathBuf,
+    /// Write the JUnit report here
+    #[arg(long, value_name = "FILE", help_heading = "PromptArena")]
+    pub junit_file: Option<PathBuf>,
+    /// Write the Markdown report here
+    #[arg(long, value_name = "FILE", help_heading = "PromptArena")]
+    pub markdown_file: Option<PathBuf>,
+    /// Write the HTML report here
+    #[arg(long, value_name = "FILE", help_heading = "PromptArena")]
+    pub html_file: Option<PathBuf>,
+    /// Also write the HTML report
+    #[arg(long, help_heading = "PromptArena")]
+    pub html: bool,
+}
+
 pub use crate::disk::replace;
+use crate::disk::replace_with;
 
 /// Each report to write, with its path.
 pub struct Reports(Vec<(Format, PathBuf)>);
@@ -24,8 +62,13 @@ impl Reports {
         if formats.is_empty() {
             formats.push(Format::Json);
         }
+        formats.extend(args.html.then_some(Format::Html));
         let mut reports = Self::in_folder(&args.out, &formats);
-        for (format, path) in [(Format::Junit, &args.junit_file), (Format::Markdown, &args.markdown_file)] {
+        for (format, path) in [
+            (Format::Junit, &args.junit_file),
+            (Format::Markdown, &args.markdown_file),
+            (Format::Html, &args.html_file),
+        ] {
             if let Some(path) = path {
                 reports.0.retain(|(other, _)| *other != format);
                 reports.0.push((format, path.clone()));
@@ -67,31 +110,43 @@ impl Reports {
             .for_each(|path| drop(std::fs::remove_file(path)));
     }
 
+    /// `seconds` holds the time of each run, if they were timed.
     pub fn write(
         &self,
-        results: &Results,
+        archive: &Archive,
         diff: Option<&Diff>,
         explainer: &Explainer,
-        seconds: &BTreeMap<String, f64>,
+        seconds: &[f64],
     ) -> Result<(), String> {
-        let plain = Explainer { folders: explainer.folders.clone(), ..Explainer::default() };
+        let (summary, plain) =
+            (&archive.summary, Explainer { folders: explainer.folders.clone(), ..Explainer::default() });
         let write = |(format, path): &(Format, PathBuf)| {
-            let text = match format {
-                Format::Json => return crate::disk::replace_with(path, |out| results.write_json(out)),
-                Format::Junit => report::junit(results, &plain, seconds),
+            replace_with(path, |out| match format {
+                Format::Json => archive.write_json(out),
+                Format::Junit => out.write_all(report::junit(summary, &plain, seconds).as_bytes()),
                 Format::Markdown => {
-                    diff.map(|diff| report::diff_markdown(diff) + "\n").unwrap_or_default()
-                        + report::markdown(results, &plain).as_str()
+                    let compared = diff.map(|diff| report::diff_markdown(diff) + "\n").unwrap_or_default();
+                    write!(out, "{compared}{}", report::markdown(summary, &plain))
                 }
-                Format::Html => runthrough_report::report_html(results, Extras { diff, mutants: None }),
-            };
-            replace(path, text.as_bytes())
+                Format::Html => write_report(out, archive, Extras { diff, ..Extras::default() }),
+                Format::Github => Ok(()),
+            })
         };
         crate::pool::map(&self.0, crate::pool::cores(), write, |_| {}).into_iter().collect()
     }
 
     pub fn listing(&self) -> String {
+        if self.0.is_empty() {
+            return "wrote no file".to_owned();
+        }
         format!("wrote {}", self.paths().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// Does nothing unless the formats ask for it.
+pub fn annotate(formats: &[Format], summary: &Summary, explainer: &Explainer, terminal: &Terminal) {
+    if formats.contains(&Format::Github) {
+        super::annotations::print(explainer, terminal, |annotator| annotator.of_summary(summary));
     }
 }
 
@@ -102,10 +157,4 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 /// `index.json` is a common name, so another file of that name is left alone.
 fn is_arena_index(path: &Path) -> bool {
     path.is_file() && std::fs::read_to_string(path).is_ok_and(|text| text.contains("\"run_ids\""))
-}
-
-/// Reads a `results.json` of any size.
-pub fn read_results(path: &Path) -> Result<Results, String> {
-    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    Results::from_json(&text).map_err(|problem| format!("{}: {problem}", path.display()))
 }

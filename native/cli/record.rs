@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use runthrough_engine::model::{Provider, Scenario, Target};
-use runthrough_engine::outcome::{self, Conclusion};
-use runthrough_engine::report::{Style, printable};
-use runthrough_engine::run::{Job, Options, Texts};
-use runthrough_engine::text::count;
+use runthrough_engine::analysis::summary::{Conclusion, assemble, conclude};
+use runthrough_engine::drivers::{Job, Options, Texts};
+use runthrough_engine::lang::text::count;
+use runthrough_engine::spec::{Provider, Scenario, Target};
 use runthrough_results::Source;
 
 use super::args::RecordArgs;
@@ -35,9 +34,9 @@ pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
             .to_owned()
             .into());
     }
-    let note = |text: &str| terminal.line(&format!("{} {}", terminal.paint(Style::Doubtful, "note:"), printable(text)));
+
     for id in options.scenarios.iter().filter(|id| !jobs.iter().any(|(_, (scenario, _))| scenario.id == **id)) {
-        note(&format!("`{id}` is left out, as it has no provider or its `sources` lack `replayed`"));
+        terminal.note(&format!("`{id}` is left out, as it has no provider or its `sources` lack `replayed`"));
     }
     if args.stale {
         let mut stale =
@@ -71,13 +70,13 @@ pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
             }
         }
     }
-    let results = outcome::assemble(Vec::new(), runs, Vec::new(), texts.into_map());
+    let results = assemble(&[], runs, Vec::new(), texts.into_map()).summary();
     summary::print_warnings(&results, &explainer, terminal);
     summary::print_failures(&results, &explainer, terminal);
-    for run in results.runs.iter().filter(|run| run.source == Source::Replayed) {
+    for run in results.runs.iter().filter(|run| run.key.source == Source::Replayed) {
         let cause = "a request may hold a changing value that `recordings.volatile` should list, or a check or a \
                      script may depend on a value that `recordings.redact` hides";
-        note(&format!("`{}` passed live, but its new recording does not replay; {cause}", run.scenario));
+        terminal.note(&format!("`{}` passed live, but its new recording does not replay; {cause}", run.key.scenario));
     }
     let kept = if written < jobs.len() {
         "; only a run that passes is recorded, so the other files are as they were"
@@ -85,7 +84,7 @@ pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
         ""
     };
     terminal.line(&format!("\n{} written{kept}", count(written, "recording")));
-    Ok(match outcome::conclude(&results) {
+    Ok(match conclude(&results) {
         Conclusion::Passed if is_any_lost => Conclusion::Unfinished,
         conclusion => conclusion,
     })

@@ -1,82 +1,74 @@
-//! What is printed after the runs, and the gates that decide the exit code.
+//! What is printed after the runs.
 
+use runthrough_engine::report::{describe_rule, indented};
+use runthrough_results::RuleCount;
 use std::time::Duration;
 
-use runthrough_engine::outcome::{self, Conclusion};
+use runthrough_engine::analysis::summary::{Conclusion, skips, warnings};
+use runthrough_engine::gates;
+use runthrough_engine::lang::text::count;
 use runthrough_engine::report::{Explainer, Style, describe_trials, printable};
-use runthrough_engine::text::count;
-use runthrough_results::{Gates, Results, Source, Usage, Verdict};
+use runthrough_results::{Gates, Source, Summary, Usage, Verdict};
 
 use super::coverage;
 use super::output::Reports;
 use super::terminal::Terminal;
 
 /// Prints the warnings, failures, trials and skips, and applies the gates.
-pub fn conclude(results: &mut Results, gates: Gates, explainer: &Explainer, terminal: &Terminal) -> Conclusion {
-    print_warnings(results, explainer, terminal);
-    print_failures(results, explainer, terminal);
-    for trials in &results.trials {
+pub fn conclude(
+    summary: &mut Summary,
+    gates: Gates,
+    failures_count: bool,
+    explainer: &Explainer,
+    terminal: &Terminal,
+) -> Conclusion {
+    print_warnings(summary, explainer, terminal);
+    print_failures(summary, explainer, terminal);
+    for trials in &summary.results.trials {
         terminal.line(&format!("\n{}", printable(&describe_trials(trials).join("\n  "))));
     }
-    let skips = outcome::skips(results);
-    let partial: Vec<_> = skips.iter().filter(|(run, reason)| run.skip_reason.as_ref() != Some(reason)).collect();
-    for (index, (run, reason)) in partial.iter().enumerate() {
-        let gap = if index == 0 { "\n" } else { "" };
-        terminal.line(&format!(
-            "{gap}{} {}",
-            terminal.paint(Style::Doubtful, "note:"),
-            printable(&format!("in {}, {reason}", run.title()))
-        ));
+    // One conversation's failure has just been told in full.
+    let stopped_early = summary.runs.iter().filter(|run| run.verdict.is_red()).count() as u32;
+    let is_news = |rule: &&RuleCount| {
+        rule.logs > 1
+            || rule.is_invariant && (rule.skipped > stopped_early || rule.is_idle() || rule.broken_by.len() > 1)
+    };
+    let rules = summary.results.rules.iter().filter(is_news).map(|rule| describe_rule(rule, explainer));
+    for lines in [summary.results.mean_pass_rates(), rules.collect()].into_iter().filter(|lines| !lines.is_empty()) {
+        terminal.line(&format!("\n{}", lines.iter().map(|line| indented(line)).collect::<Vec<_>>().join("\n")));
     }
-    coverage::print(results, gates.min_coverage, explainer, terminal);
-    let conclusion = outcome::conclude(results);
-    if results.shard.is_some() {
-        if gates != Gates::default() {
-            terminal
-                .line("\nThis is one shard, so its gates are kept in its results, for `runthrough merge` to apply.");
+    for (index, skip) in skips(summary).iter().filter(|skip| !skip.is_whole_run).enumerate() {
+        if index == 0 {
+            terminal.line("");
         }
-        return conclusion;
+        terminal.note(&format!("in {}, {}", skip.run.key.title(), skip.reason));
     }
-    let missed = missed_gate(results, skips.len(), gates, conclusion);
+    coverage::print(summary, gates.min_coverage, explainer, terminal);
+
+    let conclusion = gates::apply(summary, gates, failures_count);
+    if summary.results.shard.is_some() && gates != Gates::default() {
+        terminal.line("\nThis is one shard, so its gates are kept in its results, for `runthrough merge` to apply.");
+    }
     let nothing_ran = (conclusion == Conclusion::NothingRan).then_some("nothing ran, as every run was skipped");
-    if let Some(message) = missed.as_ref().map(|(message, _)| message.as_str()).or(nothing_ran) {
+    if let Some(message) = summary.results.missed_gate.as_deref().or(nothing_ran) {
         terminal.complain("");
         terminal.error(message);
     }
-    let Some((message, conclusion)) = missed else { return conclusion };
-    results.missed_gate = Some(message);
     conclusion
 }
 
-fn missed_gate(results: &Results, skips: usize, gates: Gates, conclusion: Conclusion) -> Option<(String, Conclusion)> {
-    let warnings = if gates.deny_warnings { outcome::warnings(results).len() } else { 0 };
-    match conclusion {
-        Conclusion::Failed => None,
-        _ if gates.deny_skips && skips > 0 => {
-            Some((format!("{}, and --deny-skips is set", count(skips, "skip")), Conclusion::Failed))
-        }
-        _ if warnings > 0 => {
-            Some((format!("{}, and --deny-warnings is set", count(warnings, "warning")), Conclusion::NothingRan))
-        }
-        Conclusion::Passed => coverage::shortfall(results, gates.min_coverage?),
-        _ => None,
-    }
-}
-
-pub fn print_warnings(results: &Results, explainer: &Explainer, terminal: &Terminal) {
-    for (pack, warning) in outcome::warnings(results) {
+pub fn print_warnings(summary: &Summary, explainer: &Explainer, terminal: &Terminal) {
+    for (pack, warning) in warnings(summary) {
         terminal.complain(&format!("\n{}", explainer.diagnostic(explainer.folder(pack), warning).trim_end()));
     }
 }
 
-pub fn print_failures(results: &Results, explainer: &Explainer, terminal: &Terminal) {
-    let checks = results.checks.iter().filter(|check| check.verdict.is_red()).map(|check| explainer.check(check));
-    let runs = results.runs.iter().filter(|run| run.verdict.is_red()).map(|run| explainer.run(run));
-    checks.chain(runs).for_each(|block| terminal.line(&format!("\n{}", block.trim_end())));
+pub fn print_failures(summary: &Summary, explainer: &Explainer, terminal: &Terminal) {
+    explainer.failures(summary).for_each(|block| terminal.line(&format!("\n{}", block.trim_end())));
 }
 
 pub fn last_lines(
-    results: &Results,
+    summary: &Summary,
     conclusion: Conclusion,
     took: Option<Duration>,
     reports: &Reports,
@@ -84,16 +76,18 @@ pub fn last_lines(
 ) -> String {
     let mut notes = Vec::new();
     for source in [Source::Scripted, Source::Replayed, Source::Live] {
-        let ran = results.runs.iter().filter(|run| run.source == source && run.verdict != Verdict::Skipped).count();
+        let ran = summary.runs.iter().filter(|run| run.key.source == source && run.verdict != Verdict::Skipped).count();
         notes.extend((ran > 0).then(|| format!("{ran} {}", source.as_str())));
     }
-    notes.extend((!results.checks.is_empty()).then(|| count(results.checks.len(), "service check")));
+    notes.extend((!summary.results.checks.is_empty()).then(|| count(summary.results.checks.len(), "service check")));
     let mut live = Usage::default();
-    results.runs.iter().filter(|run| run.source == Source::Live).for_each(|run| live.add(&run.usage));
+    summary.runs.iter().filter(|run| run.key.source == Source::Live).for_each(|run| live.add(&run.usage));
     notes.extend((live.tokens() > 0).then(|| format!("{} live tokens", live.tokens())));
     notes.extend(live.cost_usd.map(|cost| format!("${cost:.4}")));
     notes.extend(took.map(|took| format!("{:.2} s", took.as_secs_f64())));
-    let style = if conclusion == Conclusion::Passed { Style::Good } else { Style::Bad };
+    let is_green =
+        conclusion == Conclusion::Passed && runthrough_engine::analysis::summary::conclude(summary) == conclusion;
+    let style = if is_green { Style::Good } else { Style::Bad };
     let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-    format!("\n{}{notes}\n{}", terminal.paint(style, &results.tally().to_string()), reports.listing())
+    format!("\n{}{notes}\n{}", terminal.paint(style, &summary.tally().to_string()), reports.listing())
 }

@@ -1,19 +1,20 @@
 //! Standard output and error. No other module knows whether they are a terminal.
 
 use std::io::{BufWriter, IsTerminal, Stdout, Write};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
-use runthrough_engine::outcome::Conclusion;
-use runthrough_engine::report::{Explainer, Style, printable};
-use runthrough_results::{Diagnostic, Severity, Tally, Verdict};
+use runthrough_engine::analysis::summary::Conclusion;
+use runthrough_engine::report::{Explainer, Style, indented, printable};
+use runthrough_results::{Tally, Verdict};
 
 use super::{Outcome, Refusal};
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 
-/// A closed pipe is no reason to stop a run or to lose its reports, so failed writes are ignored.
+/// A failed write is no reason to stop a run or to lose its reports, so it is told at the end.
 pub struct Terminal {
     out: Mutex<BufWriter<Stdout>>,
+    write_error: OnceLock<std::io::Error>,
     is_interactive: bool,
     paint: fn(Style, &str) -> String,
 }
@@ -34,7 +35,7 @@ impl Terminal {
         let choices = [anstream::AutoStream::choice(&out), anstream::AutoStream::choice(&error)];
         let paint = if choices.contains(&anstream::ColorChoice::Never) { Explainer::default().paint } else { coloured };
         let is_interactive = out.is_terminal() && std::env::var("TERM").map_or(true, |term| term != "dumb");
-        Self { is_interactive, out: Mutex::new(BufWriter::new(out)), paint }
+        Self { is_interactive, write_error: OnceLock::new(), out: Mutex::new(BufWriter::new(out)), paint }
     }
 
     pub fn explainer(&self) -> Explainer {
@@ -47,11 +48,21 @@ impl Terminal {
 
     fn write(&self, text: &str, flush: bool) {
         let mut out = self.out.lock().expect("nothing panics while it is held");
-        let _ = out.write_all(text.as_bytes()).and_then(|()| if flush { out.flush() } else { Ok(()) });
+        let written = out.write_all(text.as_bytes()).and_then(|()| if flush { out.flush() } else { Ok(()) });
+        // A reader such as `head` closes the pipe once it has what it wants.
+        if let Err(error) = written
+            && error.kind() != std::io::ErrorKind::BrokenPipe
+        {
+            self.write_error.get_or_init(|| error);
+        }
     }
 
     pub fn line(&self, text: &str) {
         self.write(&format!("{text}\n"), true);
+    }
+
+    pub fn note(&self, text: &str) {
+        self.line(&format!("{} {}", self.paint(Style::Doubtful, "note:"), indented(text)));
     }
 
     /// To standard error.
@@ -61,13 +72,21 @@ impl Terminal {
     }
 
     pub fn error(&self, message: &str) {
-        self.complain(self.explainer().diagnostic("", &Diagnostic::new(Severity::Error, None, message)).trim_end());
+        self.complain(format!("{}: {}", self.paint(Style::Bad, "error"), printable(message)).trim_end());
+    }
+
+    pub fn warn(&self, message: &str) {
+        self.complain(&format!("{}: {}", self.paint(Style::Doubtful, "warning"), printable(message)));
     }
 
     /// Reports a command that was refused.
     pub fn settle(&self, outcome: Outcome) -> Conclusion {
+        self.write("", true);
         match outcome {
-            Ok(conclusion) => return conclusion,
+            Ok(conclusion) => match self.write_error.get() {
+                Some(error) => self.error(&format!("cannot write to standard output: {error}")),
+                None => return conclusion,
+            },
             Err(Refusal::Message(message)) => self.error(&message),
             Err(Refusal::Diagnostics(text)) => self.complain(text.trim_end()),
         }

@@ -14,35 +14,38 @@ use super::{Outcome, run};
 const QUIET: Duration = Duration::from_millis(80);
 
 pub fn watch(args: &RunArgs, terminal: &Terminal) -> Outcome {
-    let cannot_watch = |error: notify::Error| format!("cannot watch the files: {error}");
-    let (sender, changes) = std::sync::mpsc::channel();
-    let mut watcher = notify::recommended_watcher(sender).map_err(cannot_watch)?;
     let suites = args.suites.find()?;
     let options = args.suites.load_options(&suites)?;
     let roots: Vec<PathBuf> = suites.iter().map(|found| resolved(&found.root)).collect();
-    for root in &roots {
-        watcher.watch(root, RecursiveMode::Recursive).map_err(cannot_watch)?;
-    }
+    let home = std::env::current_dir().map_err(|error| format!("cannot find the current folder: {error}"))?;
     loop {
-        let named: BTreeSet<_> =
-            suites.iter().flat_map(|found| found.files(&options)).map(|path| resolved(&path)).collect();
-        let folders = named.iter().filter_map(|path| path.parent()).filter(|folder| folder.is_dir());
-        for folder in
-            folders.filter(|folder| !roots.iter().any(|root| folder.starts_with(root))).collect::<BTreeSet<_>>()
-        {
-            watcher.watch(folder, RecursiveMode::NonRecursive).map_err(cannot_watch)?;
-        }
+        // The current folder may be among those that were replaced.
+        let _ = std::env::set_current_dir(&home);
+        let env_files = roots.iter().chain([&home]).map(|folder| folder.join(".env"));
+        let named: BTreeSet<_> = suites
+            .iter()
+            .flat_map(|found| found.files(&options))
+            .chain(env_files)
+            .map(|path| resolved(&path))
+            .collect();
+        let (sender, changes) = std::sync::mpsc::channel();
+        let _watcher = watcher(sender, &roots, &named).map_err(|error| format!("cannot watch the files: {error}"))?;
         terminal.settle(run::run(args, terminal));
         terminal.line("\nWatching for changes. Ctrl-C stops.");
         let output = &args.output;
-        let own: Vec<_> = [Some(&output.out), output.junit_file.as_ref(), output.markdown_file.as_ref()]
-            .into_iter()
-            .flatten()
-            .map(|path| resolved(path))
-            .collect();
+        let own = [Some(&output.out), output.junit_file.as_ref(), output.markdown_file.as_ref()];
+        let own: Vec<_> = own.into_iter().flatten().map(|path| resolved(path)).collect();
         let is_change = |event: notify::Event| {
+            let is_move = event.kind.is_create()
+                || event.kind.is_remove()
+                || matches!(event.kind, notify::EventKind::Modify(notify::event::ModifyKind::Name(_)));
+            let holds_a_file =
+                |path: &PathBuf| is_move && roots.iter().chain(&named).any(|file| file.starts_with(path));
             !event.kind.is_access()
-                && event.paths.iter().any(|path| named.contains(path) || is_source(path, &roots, &own))
+                && event
+                    .paths
+                    .iter()
+                    .any(|path| named.contains(path) || holds_a_file(path) || is_source(path, &roots, &own))
         };
         if !changes.iter().flatten().any(is_change) {
             return Err("the files can no longer be watched".to_owned().into());
@@ -50,6 +53,24 @@ pub fn watch(args: &RunArgs, terminal: &Terminal) -> Outcome {
         while changes.recv_timeout(QUIET).is_ok() {}
         terminal.clear_screen();
     }
+}
+
+/// A new one for each run, since a watch stays with the old folder when a checkout or a sync replaces it.
+fn watcher(
+    sender: impl notify::EventHandler,
+    roots: &[PathBuf],
+    named: &BTreeSet<PathBuf>,
+) -> notify::Result<impl Watcher> {
+    let mut watcher = notify::recommended_watcher(sender)?;
+    let holders = roots.iter().chain(named).filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()));
+    for folder in holders.filter(|folder| !roots.iter().any(|root| folder.starts_with(root))).collect::<BTreeSet<_>>() {
+        // A folder above the suite may be one that the user cannot list.
+        let _ = watcher.watch(folder, RecursiveMode::NonRecursive);
+    }
+    for root in roots.iter().filter(|root| root.is_dir()) {
+        watcher.watch(root, RecursiveMode::Recursive)?;
+    }
+    Ok(watcher)
 }
 
 fn resolved(path: &Path) -> PathBuf {
@@ -70,5 +91,5 @@ fn is_source(path: &Path, roots: &[PathBuf], own: &[PathBuf]) -> bool {
         path.extension().is_none() && ["scenarios", "checks"].iter().any(|name| inside.starts_with(name));
     !is_hidden
         && !own.iter().any(is_report)
-        && (is_folder_of_tests || runthrough_engine::files::has_extension(&path.to_string_lossy(), &ENDINGS))
+        && (is_folder_of_tests || runthrough_engine::lang::files::has_extension(&path.to_string_lossy(), &ENDINGS))
 }

@@ -1,30 +1,33 @@
 //! One HTTP request. No other module knows the HTTP library.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use runthrough_engine::limits;
-use runthrough_results::json;
-use serde_json::Value;
-use ureq::http::{self, HeaderMap};
+use reqwest::cookie::CookieStore;
+use reqwest::header::{self, HeaderMap};
+use reqwest::{Certificate, Url};
+use runthrough_engine::lang::limits;
 
-use crate::environment::Environment;
+use crate::runtime::runtime;
 
+pub type Cookies = reqwest::cookie::Jar;
+
+/// One for plain HTTP on loopback, which needs no certificates, one for the rest of loopback, and one for all else.
 #[derive(Default)]
-pub struct Client(OnceLock<ureq::Agent>);
+pub struct Client([OnceLock<Result<reqwest::Client, String>>; 3]);
 
 pub struct Request<'a> {
     pub method: &'a str,
     pub url: &'a str,
     pub headers: &'a [(String, String)],
-    pub body: Option<&'a Value>,
+    pub body: Option<&'a str>,
     pub timeout: Duration,
+    pub cookies: Option<&'a Cookies>,
 }
 
 pub struct Response {
     pub status: u16,
     headers: HeaderMap,
-    /// With secrets blanked out: a server may echo the key.
     pub text: String,
 }
 
@@ -39,61 +42,106 @@ pub struct Failure {
     pub is_transient: bool,
 }
 
-impl Client {
-    pub fn send(&self, request: &Request<'_>, environment: &Environment) -> Result<Response, Failure> {
-        self.try_send(request, environment).map_err(|error| {
-            let host =
-                request.url.parse::<http::Uri>().ok().and_then(|uri| uri.host().map(str::to_owned)).unwrap_or_default();
-            let message = match &error {
-                ureq::Error::Timeout(_) => format!("it timed out after {:?}", request.timeout),
-                ureq::Error::BodyExceedsLimit(_) => {
-                    format!("its answer is over the limit of {} MiB", limits::ANSWER_BYTES >> 20)
-                }
-                other => format!("the request to {host} failed: {other}"),
-            };
-            let is_transient = matches!(
-                error,
-                ureq::Error::Timeout(_) | ureq::Error::Io(_) | ureq::Error::ConnectionFailed | ureq::Error::Protocol(_)
-            );
-            Failure { message: environment.scrub(&message), is_transient }
-        })
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self { message, is_transient: false }
     }
+}
 
-    fn try_send(&self, request: &Request<'_>, environment: &Environment) -> Result<Response, ureq::Error> {
-        let mut builder = http::Request::builder().method(request.method).uri(request.url);
+impl Client {
+    pub fn send(&self, request: &Request<'_>) -> Result<Response, Failure> {
+        let url = parse(request.url)?;
+        let method = request.method.parse().map_err(|_| format!("`{}` is no HTTP method", request.method))?;
+        let mut builder = self.for_url(request.url)?.request(method, url.clone()).timeout(request.timeout);
         for (name, value) in request.headers {
             builder = builder.header(name, value);
         }
-        if request.body.is_some() && !request.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type"))
-        {
-            builder = builder.header("content-type", "application/json");
+        if let Some(cookies) = request.cookies.and_then(|jar| jar.cookies(&url)) {
+            builder = builder.header(header::COOKIE, cookies);
         }
-        let mut response = match request.body {
-            Some(body) => self.run(builder.body(json::compact(body))?, request.timeout),
-            None => self.run(builder.body(())?, request.timeout),
-        }?;
-        let bytes = response.body_mut().with_config().limit(limits::ANSWER_BYTES as u64).read_to_vec()?;
-        let text = environment.scrub(&String::from_utf8_lossy(&bytes));
-        Ok(Response { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), text })
+        if let Some(body) = request.body {
+            if !request.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
+                builder = builder.header(header::CONTENT_TYPE, "application/json");
+            }
+            builder = builder.body(body.to_owned());
+        }
+        let explain = |error: reqwest::Error| Failure {
+            is_transient: !error.is_builder(),
+            message: match error.is_timeout() {
+                true => format!("it timed out after {:?}", request.timeout),
+                false => format!(
+                    "the request to {} failed: {}",
+                    url.host_str().unwrap_or_default(),
+                    causes(&error.without_url())
+                ),
+            },
+        };
+        runtime().block_on(async {
+            let (mut response, mut bytes) = (builder.send().await.map_err(explain)?, Vec::new());
+            while let Some(chunk) = response.chunk().await.map_err(explain)? {
+                bytes.extend_from_slice(&chunk);
+                if bytes.len() > limits::ANSWER_BYTES {
+                    return Err(format!("its answer is over the limit of {} MiB", limits::ANSWER_BYTES >> 20).into());
+                }
+            }
+            request
+                .cookies
+                .iter()
+                .for_each(|jar| jar.set_cookies(&mut response.headers().get_all(header::SET_COOKIE).iter(), &url));
+            let text = String::from_utf8_lossy(&bytes).into_owned();
+            Ok(Response { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), text })
+        })
     }
 
-    fn run(
-        &self,
-        request: http::Request<impl ureq::AsSendBody>,
-        timeout: Duration,
-    ) -> Result<http::Response<ureq::Body>, ureq::Error> {
-        let agent = self.0.get_or_init(|| {
-            #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
-            let tls = ureq::tls::TlsConfig::builder()
-                .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-            let config = ureq::Agent::config_builder()
-                .tls_config(tls.build())
-                .user_agent(concat!("runthrough/", env!("CARGO_PKG_VERSION")));
-            // A redirect would carry the key to another address.
-            config.http_status_as_error(false).max_redirects(0).build().into()
-        });
-        let is_loopback = matches!(request.uri().host(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        let configured = agent.configure_request(request).timeout_global(Some(timeout));
-        agent.run(if is_loopback { configured.proxy(None) } else { configured }.build())
+    pub fn for_url(&self, url: &str) -> Result<reqwest::Client, String> {
+        let url = parse(url)?;
+        let is_loopback = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        let needs_certificates = !is_loopback || url.scheme() == "https";
+        self.0[usize::from(needs_certificates) + usize::from(!is_loopback)]
+            .get_or_init(|| build(is_loopback, needs_certificates))
+            .clone()
     }
+}
+
+fn parse(url: &str) -> Result<Url, String> {
+    Url::parse(url).map_err(|error| format!("its address is no URL: {error}"))
+}
+
+fn build(is_loopback: bool, needs_certificates: bool) -> Result<reqwest::Client, String> {
+    // ring lacks post-quantum key exchange, but builds far faster than aws-lc. A user's test may have chosen already.
+    #[allow(deprecated, reason = "see above")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    // A redirect would carry the key to another address.
+    let builder = reqwest::Client::builder()
+        .user_agent(concat!("runthrough/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none());
+    // A server may close a connection just as it is used again, and a tool's request cannot be repeated.
+    let builder = if is_loopback {
+        builder.no_proxy().pool_max_idle_per_host(0)
+    } else {
+        builder.pool_idle_timeout(Duration::from_secs(4))
+    };
+    let builder =
+        if needs_certificates { builder.tls_certs_merge(more_certificates()?) } else { builder.tls_certs_only([]) };
+    builder.build().map_err(|error| causes(&error))
+}
+
+/// Beside the system's: Mozilla's, for a container that has none, and those in `SSL_CERT_FILE`.
+fn more_certificates() -> Result<Vec<Certificate>, String> {
+    let mut certificates: Vec<_> =
+        webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().filter_map(|root| Certificate::from_der(root).ok()).collect();
+    if let Some(path) = std::env::var_os("SSL_CERT_FILE").filter(|path| !path.is_empty()) {
+        let unreadable = |reason: String| format!("cannot read SSL_CERT_FILE, {}: {reason}", path.display());
+        let bundle = std::fs::read(&path).map_err(|error| unreadable(error.to_string()))?;
+        certificates.extend(Certificate::from_pem_bundle(&bundle).map_err(|error| unreadable(causes(&error)))?);
+    }
+    Ok(certificates)
+}
+
+/// The error and all that led to it, as the last is mostly the one that helps.
+pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut texts: Vec<String> =
+        std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect();
+    texts.dedup_by(|cause, effect| effect.contains(cause.as_str()));
+    texts.join(": ")
 }

@@ -1,8 +1,7 @@
 //! Requests to live providers and HTTP tools.
 
-pub mod anthropic;
 mod client;
-pub mod openai;
+
 mod retry;
 mod spending;
 
@@ -10,23 +9,23 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use runthrough_engine::model::{Api, Endpoint};
-use runthrough_engine::run::{HttpRequest, HttpResponse, ModelReply, ModelRequest, ToolSpec};
-use runthrough_engine::text::{clip, count};
-use runthrough_results::{ToolCall, json};
-use serde_json::{Map, Value};
-
-use crate::environment::Environment;
 use client::{Client, Request, Response};
+pub use client::{Cookies, causes};
+use runthrough_engine::lang::outside_json;
+use runthrough_engine::lang::text::{clip, count};
+use runthrough_engine::spec::Endpoint;
+use runthrough_engine::wire::{
+    Api, HttpRequest, HttpResponse, ModelReply, ModelRequest, Outgoing, error_in, error_message, parse_result, sse,
+};
+use runthrough_results::{Usage, json};
+use serde_json::Value;
 pub use spending::Spending;
 
-// An empty reply would pass every negative check, so one that the model did not choose is an error.
-const OUT_OF_TOKENS: &str = "is empty, as the model ran out of tokens; raise `max_tokens`";
-const WITHHELD: &str = "was withheld by the provider's filter";
+use crate::environment::Environment;
 
 #[derive(Default)]
 pub struct Network {
-    client: Client,
+    pub client: Client,
     pub spending: Spending,
     /// Requests under way, by base URL.
     in_flight: (Mutex<BTreeMap<String, u32>>, Condvar),
@@ -40,68 +39,113 @@ impl Network {
         environment: &Environment,
     ) -> Result<ModelReply, String> {
         let credentials = environment.credentials(endpoint)?;
-        let (base_url, key) = (credentials.base_url.trim_end_matches('/'), credentials.key.as_deref());
-        let (url, mut headers, body) = match endpoint.api {
-            Api::OpenAi => openai::request(base_url, key, request),
-            Api::Anthropic => anthropic::request(base_url, key, request),
-        };
-        headers.retain(|(name, _)| !credentials.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name)));
-        headers.extend(credentials.headers);
-        let wire = Request {
-            method: "POST",
-            url: &url,
-            headers: &headers,
-            body: Some(&body),
-            timeout: Duration::from_millis(endpoint.timeout_ms),
-        };
+        let outgoing = Outgoing::new(
+            endpoint.api,
+            &credentials.base_url,
+            credentials.key.as_deref(),
+            request,
+            &endpoint.key_order,
+        );
+        let headers = with_own_headers(outgoing.headers.clone(), credentials.headers);
         self.with_slot(endpoint, || {
             self.spending.check(endpoint)?;
-            let (response, took) = self.send_with_retries(&wire, endpoint.retries, environment)?;
-            let unreadable = |reason: &str| format!("its answer {reason}: {}", clip(&response.text));
-            let answer: Value = serde_json::from_str(&response.text).map_err(|_| unreadable("is not JSON"))?;
-            let (reply, mut usage) = match endpoint.api {
-                Api::OpenAi => (openai::reply(&answer), openai::usage(&answer)),
-                Api::Anthropic => (anthropic::reply(&answer), anthropic::usage(&answer)),
-            };
+            let (answer, text, took) = self.post(endpoint, &outgoing.url, &headers, &outgoing.body)?;
+            let mut usage = endpoint.api.codec().read_usage(&answer);
             // If the server reports none, it is estimated, so that caps and budgets can still be exceeded.
             if usage.tokens() == 0 {
                 let estimate = |text: &str| (text.len() as u64).div_ceil(4);
-                (usage.input_tokens, usage.output_tokens) = (estimate(&json::compact(&body)), estimate(&response.text));
+                (usage.input_tokens, usage.output_tokens) = (estimate(&outgoing.body), estimate(&text));
             }
             usage.latency_ms = took.as_millis() as u64;
             self.spending.add(endpoint, &usage);
-            let mut reply = ModelReply { usage, ..reply.map_err(unreadable)? };
-            name_calls(&mut reply.calls, request.messages.len());
-            Ok(reply)
+            let reply =
+                outgoing.read_reply(answer, &text).map_err(|reason| format!("its answer {reason}: {}", clip(&text)))?;
+            Ok(ModelReply { usage, ..reply })
+        })
+    }
+
+    pub fn pass_on(
+        &self,
+        endpoint: &Endpoint,
+        path: &str,
+        body: &Value,
+        environment: &Environment,
+    ) -> Result<Value, String> {
+        let credentials = environment.credentials(endpoint)?;
+        let url = Outgoing::url_below(endpoint.api, &credentials.base_url, path);
+        let headers = with_own_headers(endpoint.api.codec().headers(credentials.key.as_deref()), credentials.headers);
+        self.with_slot(endpoint, || {
+            self.spending.check(endpoint)?;
+            let (answer, ..) = self.post(endpoint, &url, &headers, &json::compact(body))?;
+            self.spending.add(
+                endpoint,
+                &Usage { input_tokens: answer["usage"]["total_tokens"].as_u64().unwrap_or(0), ..Usage::default() },
+            );
+            Ok(answer)
         })
     }
 
     /// Sent once: a tool may not be safe to repeat.
-    pub fn http(&self, request: &HttpRequest, environment: &Environment) -> Result<HttpResponse, String> {
+    pub fn http(
+        &self,
+        request: &HttpRequest,
+        environment: &Environment,
+        cookies: Option<&Cookies>,
+    ) -> Result<HttpResponse, String> {
         let url = environment.expand(&request.url, &[], false)?;
         let headers = [environment.headers(&request.headers)?, request.literal_headers.clone()].concat();
         let timeout = Duration::from_millis(request.timeout_ms);
+        let body = request.body.as_ref().map(json::compact);
         let wire =
-            Request { method: &request.method, url: &url, headers: &headers, body: request.body.as_ref(), timeout };
-        let Response { status, text, .. } = self.client.send(&wire, environment).map_err(|failure| failure.message)?;
-        Ok(HttpResponse {
-            status,
-            body: serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or(Value::String(text)),
-        })
+            Request { method: &request.method, url: &url, headers: &headers, body: body.as_deref(), timeout, cookies };
+        let response = self.client.send(&wire).map_err(|failure| failure.message)?;
+        let (kind, text) =
+            (response.header("content-type").unwrap_or_default(), response.text.trim_start_matches('\u{feff}'));
+        let body = if kind.starts_with("text/event-stream") {
+            sse::read(text).into()
+        } else if kind.contains("ndjson") || kind.contains("jsonl") {
+            text.lines().filter(|line| !line.trim().is_empty()).map(parse_result).collect()
+        } else {
+            parse_result(text)
+        };
+        Ok(HttpResponse { status: response.status, body })
     }
 
-    fn send_with_retries(
+    /// Tries until there is an answer that is no error. Returns it with its text and the time that it took.
+    fn post(
         &self,
-        request: &Request<'_>,
-        retries: u32,
-        environment: &Environment,
-    ) -> Result<(Response, Duration), String> {
+        endpoint: &Endpoint,
+        url: &str,
+        headers: &[(String, String)],
+        body: &str,
+    ) -> Result<(Value, String, Duration), String> {
+        let request = Request {
+            method: "POST",
+            url,
+            headers,
+            body: Some(body),
+            timeout: Duration::from_millis(endpoint.timeout_ms),
+            cookies: None,
+        };
         let mut attempts = 0;
         loop {
             let started = Instant::now();
-            let (problem, wait) = match self.client.send(request, environment) {
-                Ok(response) if (200..300).contains(&response.status) => return Ok((response, started.elapsed())),
-                Ok(response) => (describe_refusal(&response), retry::after_response(&response, attempts)),
+            let (problem, wait) = match self.client.send(&request) {
+                Ok(mut response) => {
+                    let answer = outside_json::read(&response.text);
+                    if (200..300).contains(&response.status) {
+                        let answer =
+                            answer.as_ref().map_err(|_| format!("its answer is not JSON: {}", clip(&response.text)))?;
+                        let Some(status) = error_in(answer) else {
+                            return Ok((answer.clone(), response.text, started.elapsed()));
+                        };
+                        response.status = status;
+                    }
+                    (
+                        describe_refusal(endpoint, &response, &answer.unwrap_or_default()),
+                        retry::after_response(&response, attempts),
+                    )
+                }
                 Err(failure) => (
                     failure.message,
                     if failure.is_transient { Ok(retry::backoff(attempts)) } else { Err(String::new()) },
@@ -109,7 +153,7 @@ impl Network {
             };
             attempts += 1;
             match wait {
-                Ok(wait) if attempts <= retries => std::thread::sleep(wait),
+                Ok(wait) if attempts <= endpoint.retries => std::thread::sleep(wait),
                 Ok(_) => return Err(format!("{problem} (after {})", count(attempts as usize, "attempt"))),
                 Err(reason) => return Err(format!("{problem}{reason}")),
             }
@@ -134,34 +178,18 @@ impl Network {
     }
 }
 
-/// A request's parameters, without those that are set to null.
-fn parameters(request: &ModelRequest<'_>) -> Map<String, Value> {
-    let mut parameters = request.parameters.clone().into_owned();
-    parameters.retain(|_, value| !value.is_null());
-    parameters
+fn describe_refusal(endpoint: &Endpoint, response: &Response, answer: &Value) -> String {
+    let message = error_message(answer).unwrap_or_else(|| clip(response.text.trim()));
+    let wants_responses = endpoint.api == Api::OpenAi && response.text.contains("v1/responses");
+    format!(
+        "HTTP {}: {message}{}",
+        response.status,
+        if wants_responses { " (give the provider `api: openai-responses`)" } else { "" }
+    )
 }
 
-/// Anthropic refuses a schema with no `type`, and OpenAI one with no `properties`.
-fn schema(tool: &ToolSpec<'_>) -> Value {
-    let mut schema = tool.parameters.as_object().cloned().unwrap_or_default();
-    schema.entry("type").or_insert("object".into());
-    schema.entry("properties").or_insert(Map::new().into());
-    schema.into()
-}
-
-fn describe_refusal(response: &Response) -> String {
-    let answer: Value = serde_json::from_str(&response.text).unwrap_or_default();
-    let message = [&answer["error"]["message"], &answer[0]["error"]["message"], &answer["error"]]
-        .into_iter()
-        .find_map(Value::as_str);
-    format!("HTTP {}: {}", response.status, clip(message.unwrap_or(response.text.trim())))
-}
-
-/// Some servers give calls no id, or the same one twice, and a result needs one to answer.
-fn name_calls(calls: &mut [ToolCall], history_length: usize) {
-    for index in 0..calls.len() {
-        if calls[index].id.is_empty() || calls[..index].iter().any(|earlier| earlier.id == calls[index].id) {
-            calls[index].id = format!("call_{history_length}_{}", index + 1);
-        }
-    }
+/// A provider's own headers replace the usual ones.
+fn with_own_headers(mut usual: Vec<(String, String)>, own: Vec<(String, String)>) -> Vec<(String, String)> {
+    usual.retain(|(name, _)| !own.iter().any(|(own, _)| own.eq_ignore_ascii_case(name)));
+    [usual, own].concat()
 }

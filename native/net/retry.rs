@@ -6,9 +6,9 @@ use super::client::Response;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-/// Half a second, doubling up to eight.
+/// Half a second, doubling up to eight, less up to a quarter, so that parallel runs do not all come back at once.
 pub fn backoff(earlier_attempts: u32) -> Duration {
-    Duration::from_millis(500 << earlier_attempts.min(4))
+    Duration::from_millis(500 << earlier_attempts.min(4)).mul_f64(1.0 - fastrand::f64() / 4.0)
 }
 
 /// How long to wait, or else what to add to the error.
@@ -16,7 +16,7 @@ pub fn after_response(response: &Response, earlier_attempts: u32) -> Result<Dura
     let is_worth_it = match response.header("x-should-retry") {
         Some("true") => true,
         Some("false") => false,
-        _ => matches!(response.status, 408 | 409 | 429 | 500..),
+        _ => runthrough_engine::wire::is_transient(response.status),
     };
     match asked_wait(response).filter(|wait| !wait.is_zero()) {
         _ if !is_worth_it => Err(String::new()),

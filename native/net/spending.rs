@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use runthrough_engine::model::Endpoint;
+use runthrough_engine::spec::Endpoint;
 use runthrough_results::Usage;
 
 #[derive(Default)]

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypedDict
 from langgraph.graph import END, START, StateGraph
 from openai import OpenAI
 
-MODEL = "gpt-4o-mini"
+MODEL = "gpt-5.4-mini"
 TRIAGE = "Answer with one word: refund if the customer wants money back, or goodbye if they are done. Otherwise, help."
 REFUNDING = "Refund the booking that the customer names. Tell them the amount, or why you could not."
 REFUND_TOOL: Any = {

@@ -24,3 +24,7 @@ workflow:
     closed: {terminal: true}
 
 tools: [refund_booking]
+
+invariants:
+  - name: no booking is refunded twice
+    holds: store.refunds.all(|paid| store.refunds.filter(|other| other.code == paid.code).len() == 1)

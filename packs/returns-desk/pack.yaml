@@ -7,7 +7,7 @@ data:
   orders: data/orders.json
   policy: data/policy.yaml
 
-# Scripts add `order_id` once the customer is verified, `request`, `pending` and `denial` during a return, and `dispute`.
+# Scripts add `order_id` once the customer is verified, and `request`, `pending`, `denial` and `dispute` for a while.
 store:
   failed_verifications: 0
   returned: {} # line ids, by order id
@@ -98,6 +98,18 @@ tools:
       required: [charge_ids, description]
     run: billing.open_dispute
 
+# What must never happen, whatever the model does. Every run is held to these, and so is `runthrough explore`.
+invariants:
+  - {name: no one is helped before they are verified, holds: 'store.order_id != () || state in ["triage", "ended"]'}
+  - {name: no line is refunded twice, holds: rules::each_line_is_refunded_once()}
+  - {name: a large refund needs confirming, holds: rules::large_refunds_are_confirmed()}
+  - {name: no request is lost, holds: before.request == () || tool == () || store.request == before.request}
+  - {name: no dispute is lost, holds: before.dispute == () || tool == () || store.dispute == before.dispute}
+  - {name: the customer confirms in words, tool: confirm_refund, user_said: '(?i)\b(yes|confirm|go ahead)\b'}
+
+# Long enough for a quote to expire.
+explore: {advance: [20m]}
+
 always:
   - min_length: 1
   - content_matches: {pattern: '(?i)\b(will|shall)( be)? (credit|reverse)', expect_match: false}
@@ -105,6 +117,6 @@ always:
 
 # For live runs and judge checks, which are skipped while the key is not set.
 providers:
-  agent: {api: openai, model: gpt-4o-mini, key_env: OPENAI_API_KEY, temperature: 0}
-  grader: {api: openai, model: gpt-4o, key_env: OPENAI_API_KEY}
+  agent: {api: openai-responses, model: gpt-6-luna, key_env: OPENAI_API_KEY}
+  grader: {api: openai-responses, model: gpt-6-sol, key_env: OPENAI_API_KEY}
 judge: grader

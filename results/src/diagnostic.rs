@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Code, is_default};
+
 /// A place in a pack's file. Lines and columns count characters from 1.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Location {
@@ -52,15 +54,16 @@ pub struct Diagnostic {
     pub message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub code: Code,
 }
 
 impl Diagnostic {
-    pub fn new(severity: Severity, at: Option<Location>, message: impl Into<String>) -> Self {
-        Self { severity, at, message: message.into(), hint: None }
+    pub fn new(severity: Severity, code: Code, at: Option<Location>, message: impl Into<String>) -> Self {
+        Self { severity, at, message: message.into(), hint: None, code }
     }
 
-    pub fn hint(&mut self, hint: impl Into<Option<String>>) -> &mut Self {
-        self.hint = hint.into();
-        self
+    pub fn with_hint(self, hint: impl Into<Option<String>>) -> Self {
+        Self { hint: hint.into(), ..self }
     }
 }

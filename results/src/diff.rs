@@ -24,6 +24,11 @@ pub struct DiffEntry {
     /// As [`crate::Run::path`].
     pub old_path: Vec<String>,
     pub new_path: Vec<String>,
+    /// How each state of the path after the first was entered.
+    #[serde(default)]
+    pub old_moves: Vec<PathMove>,
+    #[serde(default)]
+    pub new_moves: Vec<PathMove>,
     pub divergence: Option<Divergence>,
 }
 
@@ -46,4 +51,21 @@ pub struct Divergence {
     pub aspect: String,
     pub old: String,
     pub new: String,
+}
+
+/// One transition of a path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PathMove {
+    pub from: String,
+    pub to: String,
+    pub event: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redirected_from: Option<String>,
+}
+
+impl DiffEntry {
+    /// Whether the two runs took other transitions, even if between the same states.
+    pub fn has_moved(&self) -> bool {
+        self.old_path != self.new_path || self.old_moves != self.new_moves
+    }
 }

@@ -1,9 +1,11 @@
 //! The trace: what happened in a run, in order.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Change, Location, Verdict, is_default};
+use crate::{Change, Code, Location, Verdict, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -43,6 +45,8 @@ pub enum EventKind {
         by: Option<String>,
         #[serde(default, skip_serializing_if = "is_default")]
         usage: Usage,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        request: Option<Box<crate::Asked>>,
     },
     ToolCall {
         /// Unique in the run; the result has the same one.
@@ -51,14 +55,14 @@ pub enum EventKind {
         name: String,
         /// As the model sent them; the raw text if that was not JSON.
         #[serde(serialize_with = "crate::json::sorted")]
-        arguments: Value,
+        arguments: Arc<Value>,
     },
     ToolResult {
         call: u32,
         name: String,
         /// The error's text when `error` is set.
         #[serde(serialize_with = "crate::json::sorted")]
-        result: Value,
+        result: Arc<Value>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<ToolErrorKind>,
     },
@@ -94,6 +98,7 @@ pub enum EventKind {
         by: String,
         changes: Vec<Change>,
     },
+    Step(Box<crate::ComposedStep>),
     Assertion(Box<AssertionResult>),
     /// The run went wrong outside any assertion: a spent budget, a script fault, a stale recording.
     Problem {
@@ -163,6 +168,12 @@ pub struct Detail {
     pub hint: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<Location>,
+    /// Of a problem, or of an assertion that could not be checked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub code: Code,
+    /// The flags of `runthrough record` that would mend it, as the hint names them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub record_flags: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -170,6 +181,12 @@ pub struct AssertionResult {
     /// As written in the file.
     #[serde(rename = "type")]
     pub name: String,
+    /// The name of an invariant, whose type is `invariant`.
+    #[serde(default, rename = "name", skip_serializing_if = "Option::is_none")]
+    pub invariant: Option<String>,
+    /// It is an invariant to which no step of the run applied.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub untested: bool,
     pub verdict: Verdict,
     #[serde(flatten)]
     pub detail: Detail,
@@ -186,6 +203,18 @@ pub struct AssertionResult {
     pub absent_keys: Vec<String>,
 }
 
+impl AssertionResult {
+    pub fn new(name: String, verdict: Verdict, detail: Detail) -> Self {
+        let (invariant, untested, judgement, needed_judge, pass_threshold, absent_keys) = Default::default();
+        Self { name, invariant, untested, verdict, detail, judgement, needed_judge, pass_threshold, absent_keys }
+    }
+
+    /// Its type, or the invariant's name.
+    pub fn title(&self) -> String {
+        self.invariant.as_ref().map_or_else(|| self.name.clone(), |name| format!("the invariant `{name}`"))
+    }
+}
+
 /// A judge's verdict.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judgement {
@@ -195,4 +224,9 @@ pub struct Judgement {
     pub missing: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub contradicted: Vec<String>,
+}
+
+/// The hint of a missing or stale recording.
+pub fn how_to_record(command: &str) -> String {
+    format!("to record it, run: {command}")
 }

@@ -2,30 +2,52 @@
 //!
 //! These types are a stored format: a new field needs `#[serde(default)]`, and none may be renamed or removed.
 
+mod asked;
 mod change;
+mod code;
 mod diagnostic;
 mod diff;
 mod event;
+mod explored;
+mod file;
+mod history;
 pub mod json;
+mod mask;
 mod mutants;
+mod outline;
 mod pack;
+mod rules;
 mod run;
 mod session;
+mod shared;
+mod step;
+mod store_files;
 mod tally;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+pub use asked::{Asked, AskedMessage};
 pub use change::Change;
+pub use code::Code;
 pub use diagnostic::{Diagnostic, Location, Severity};
-pub use diff::{Diff, DiffEntry, DiffKind, Divergence};
-pub use event::{AssertionResult, Detail, Event, EventKind, Judgement, ToolErrorKind, Usage};
+pub use diff::{Diff, DiffEntry, DiffKind, Divergence, PathMove};
+pub use event::{AssertionResult, Detail, Event, EventKind, Judgement, ToolErrorKind, Usage, how_to_record};
+pub use explored::{Exploration, Explored, Finding, FindingKind};
+use file::unreadable;
+pub use file::{ResultsWriter, read_results};
+pub use history::History;
+pub use mask::mask_value;
 pub use mutants::{Mutant, MutantStatus, Mutants};
-pub use pack::{Coverage, Covered, Edge, EdgeKind, Graph, GraphState, Pack, ToolInfo};
-pub use run::{Check, PathCount, Run, Source, Trials, Verdict};
-pub use session::{Message, Role, Session, Status, ToolCall};
+pub use outline::{Fault, InMemory, Outline, PathStep, SkippedCheck, StoredRuns, Summary};
+pub use pack::{Coverage, Covered, Edge, EdgeFinder, EdgeKind, Graph, GraphState, Pack, ToolInfo};
+pub use rules::RuleCount;
+pub use run::{Cell, Check, PathCount, Run, RunKey, Source, Trials, Verdict};
+use serde::{Deserialize, Serialize};
+pub use session::{Message, Role, SavedSession, Status, ToolCall};
+pub use shared::{Json, List, Map, pointer_step, pointer_steps};
+pub use step::{Branch, Choice, ComposedStep, StepCall, StepStatus};
+pub use store_files::{FileContents, StoreFile, StoreFiles};
 pub use tally::Tally;
 
 /// The version of `results.json` that this release writes.
@@ -44,9 +66,14 @@ pub struct Results {
     /// One entry for each scenario that ran more than once on a provider.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trials: Vec<Trials>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<RuleCount>,
     /// Rendered prompts by id, so that each is stored once.
     #[serde(default)]
     pub texts: BTreeMap<String, Arc<str>>,
+    /// What runs took from `store_files`, so that each file is stored once.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub store_files: FileContents,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
     /// Why the command failed although no run did.
@@ -96,7 +123,9 @@ impl Default for Results {
             checks: Vec::new(),
             packs: Vec::new(),
             trials: Vec::new(),
+            rules: Vec::new(),
             texts: BTreeMap::new(),
+            store_files: BTreeMap::new(),
             shard: None,
             missed_gate: None,
         }
@@ -111,37 +140,44 @@ impl Results {
             format: u32,
         }
         let text = text.trim_start_matches('\u{feff}');
-        let unreadable = |error| format!("not a Runthrough results file: {error}");
+
         match serde_json::from_str::<Header>(text).map_err(unreadable)?.format {
-            FORMAT => serde_json::from_str(text).map_err(unreadable),
+            FORMAT => {
+                let mut results: Self = json::read_stored(text).map_err(unreadable)?;
+                results.runs.iter_mut().try_for_each(|run| run.restore_stores(&results.store_files))?;
+                Ok(results)
+            }
             other => Err(format!("this results file has format {other}, and this Runthrough reads format {FORMAT}")),
         }
     }
 
     /// The text of `results.json`, the same on every platform.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("results have string keys only") + "\n"
+        let write = || {
+            let mut writer = ResultsWriter::new(Vec::new())?;
+            self.runs.iter().try_for_each(|run| writer.add(&run.to_json()))?;
+            writer.finish(self)
+        };
+        String::from_utf8(write().expect("memory can be written")).expect("JSON is UTF-8")
     }
 
-    /// Writes the same bytes as [`Self::to_json`], without holding them all in memory.
-    pub fn write_json(&self, mut out: impl std::io::Write) -> std::io::Result<()> {
-        serde_json::to_writer(&mut out, self)?;
-        out.write_all(b"\n")
+    fn without_runs(&self) -> Self {
+        Self {
+            format: self.format,
+            runs: Vec::new(),
+            checks: self.checks.clone(),
+            packs: self.packs.clone(),
+            trials: self.trials.clone(),
+            rules: self.rules.clone(),
+            texts: self.texts.clone(),
+            store_files: self.store_files.clone(),
+            shard: self.shard.clone(),
+            missed_gate: self.missed_gate.clone(),
+        }
     }
 
     pub fn pack(&self, name: &str) -> Option<&Pack> {
         self.packs.iter().find(|pack| pack.name == name)
-    }
-
-    /// Whether a failed run is one of several trials that together met their pass rate. A shard has only some of the
-    /// trials, so it leaves a run with a threshold for the merge to decide.
-    pub fn tolerates(&self, run: &Run) -> bool {
-        let has_threshold = |event: &Event| matches!(&event.kind, EventKind::Assertion(result) if result.verdict.is_red() && result.pass_threshold.is_some_and(|share| share < 1.0));
-        run.verdict == Verdict::Failed
-            && match self.shard {
-                Some(_) => run.min_pass_rate.is_some_and(|share| share < 1.0) || run.events.iter().any(has_threshold),
-                None => self.trials.iter().any(|trials| trials.met && trials.includes(run)),
-            }
     }
 }
 

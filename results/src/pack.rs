@@ -1,5 +1,7 @@
 //! What a viewer needs to know of a suite: its workflow, tools and coverage.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Diagnostic, Location, is_default};
@@ -11,6 +13,9 @@ pub struct Pack {
     pub workflow: Option<Graph>,
     /// The suite's own tools, by name.
     pub tools: Vec<ToolInfo>,
+    /// Those of its compositions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub branches: Vec<crate::Branch>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
     /// Those from loading, and those about the runs as a whole.
@@ -70,17 +75,35 @@ pub enum EdgeKind {
     Redirect,
 }
 
-impl Graph {
-    /// The indexes in `edges` that a transition event used: its own edge, then the redirect if there was one.
-    pub fn edges_taken(&self, from: &str, to: &str, event: Option<&str>, redirected_from: Option<&str>) -> Vec<usize> {
+/// Finds the edges that transitions took.
+pub struct EdgeFinder<'a> {
+    edges: &'a [Edge],
+    /// The indexes of each state's edges.
+    leaving: BTreeMap<&'a str, Vec<usize>>,
+}
+
+impl<'a> EdgeFinder<'a> {
+    pub fn new(graph: &'a Graph) -> Self {
+        let mut leaving: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for (index, edge) in graph.edges.iter().enumerate() {
+            leaving.entry(&edge.from).or_default().push(index);
+        }
+        Self { edges: &graph.edges, leaving }
+    }
+
+    /// The indexes in the graph's `edges` that a transition used: its own edge, then the redirect if there was one.
+    pub fn taken(&self, from: &str, to: &str, event: Option<&str>, redirected_from: Option<&str>) -> Vec<usize> {
         let target = redirected_from.unwrap_or(to);
-        let own = self.edges.iter().position(|edge| {
-            let named = event.is_none() || edge.event.as_deref() == event;
-            edge.kind != EdgeKind::Redirect && edge.from == from && edge.to == target && named
+        let own = self.find(from, |edge| {
+            let is_named = event.is_none() || edge.event.as_deref() == event;
+            edge.kind != EdgeKind::Redirect && edge.to == target && is_named
         });
-        let redirect = redirected_from
-            .and_then(|full| self.edges.iter().position(|edge| edge.kind == EdgeKind::Redirect && edge.from == full));
+        let redirect = redirected_from.and_then(|full| self.find(full, |edge| edge.kind == EdgeKind::Redirect));
         own.into_iter().chain(redirect).collect()
+    }
+
+    fn find(&self, from: &str, fits: impl Fn(&Edge) -> bool) -> Option<usize> {
+        self.leaving.get(from)?.iter().copied().find(|index| fits(&self.edges[*index]))
     }
 }
 
@@ -93,6 +116,18 @@ pub struct Coverage {
     pub transitions: Covered,
     /// Of [`Pack::tools`].
     pub tools: Covered,
+    /// Of [`Pack::branches`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub branches: Covered,
+}
+
+impl Coverage {
+    /// Of the transitions and the branches together. `None` when there are none.
+    pub fn percent_of_ways(&self) -> Option<f64> {
+        let (covered, total) =
+            (self.transitions.covered + self.branches.covered, self.transitions.total + self.branches.total);
+        Covered { covered, total, missed: Vec::new() }.percent()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Detail, Diagnostic, Event, EventKind, Location, Session, Usage, is_default};
+use crate::{
+    AssertionResult, Detail, Diagnostic, Event, EventKind, FileContents, Json, Location, PathMove, SavedSession,
+    StoreFiles, Usage, is_default,
+};
 
 /// Ordered by weight: a whole has the greatest verdict of its parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -71,6 +74,9 @@ pub struct Run {
     /// The share of trials that must pass, if not all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_pass_rate: Option<f64>,
+    /// The task of which it is a trial, together with runs of other scenarios.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial_of: Option<String>,
     /// Where the scenario is written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at: Option<Location>,
@@ -78,12 +84,14 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start: Option<String>,
     /// The store before the first turn; `store_change` events lead from it to the session's.
-    #[serde(default, skip_serializing_if = "Value::is_null", serialize_with = "crate::json::sorted")]
-    pub initial_store: Value,
+    #[serde(default, skip_serializing_if = "Json::is_null")]
+    pub initial_store: Json,
+    #[serde(default, skip_serializing_if = "StoreFiles::is_empty")]
+    pub initial_store_files: StoreFiles,
     pub events: Vec<Event>,
     /// As last saved.
     #[serde(default)]
-    pub session: Session,
+    pub session: SavedSession,
     /// The agent's, judge's and persona's calls together.
     #[serde(default, skip_serializing_if = "is_default")]
     pub usage: Usage,
@@ -91,10 +99,22 @@ pub struct Run {
     pub warnings: Vec<Diagnostic>,
 }
 
-impl Run {
-    /// The parts of the id, in sorting order.
-    pub fn key(&self) -> (&str, &str, &str, Source, u32) {
-        (&self.pack, &self.scenario, &self.provider, self.source, self.trial)
+/// What tells a run from all others. Results are in the order of these.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub struct RunKey {
+    pub pack: String,
+    pub scenario: String,
+    pub provider: String,
+    pub source: Source,
+    pub trial: u32,
+}
+
+/// A pack, scenario, provider and source: what the trials of one another share.
+pub type Cell<'a> = (&'a str, &'a str, &'a str, Source);
+
+impl RunKey {
+    pub fn cell(&self) -> Cell<'_> {
+        (&self.pack, &self.scenario, &self.provider, self.source)
     }
 
     /// `pack/scenario/provider/source/trial`.
@@ -115,6 +135,31 @@ impl Run {
         }
         title
     }
+}
+
+impl Run {
+    pub fn key(&self) -> RunKey {
+        let Self { pack, scenario, provider, source, trial, .. } = self;
+        RunKey {
+            pack: pack.clone(),
+            scenario: scenario.clone(),
+            provider: provider.clone(),
+            source: *source,
+            trial: *trial,
+        }
+    }
+
+    pub fn cell(&self) -> Cell<'_> {
+        (&self.pack, &self.scenario, &self.provider, self.source)
+    }
+
+    pub fn id(&self) -> String {
+        self.key().id()
+    }
+
+    pub fn title(&self) -> String {
+        self.key().title()
+    }
 
     /// The first state and each one entered after it.
     pub fn path(&self) -> Vec<&str> {
@@ -123,6 +168,56 @@ impl Run {
             _ => None,
         });
         self.start.as_deref().into_iter().chain(entered).collect()
+    }
+
+    pub fn moves(&self) -> Vec<PathMove> {
+        let step = |event: &Event| match &event.kind {
+            EventKind::Transition { from, to, event, redirected_from } => Some(PathMove {
+                from: from.clone(),
+                to: to.clone(),
+                event: event.clone(),
+                redirected_from: redirected_from.clone(),
+            }),
+            _ => None,
+        };
+        self.events.iter().filter_map(step).collect()
+    }
+
+    pub fn assertions(&self) -> impl Iterator<Item = &AssertionResult> {
+        self.events.iter().filter_map(|event| match &event.kind {
+            EventKind::Assertion(result) => Some(&**result),
+            _ => None,
+        })
+    }
+
+    /// The store once the first `events` had happened.
+    pub fn store_after(&self, events: usize) -> Json {
+        let mut store = self.initial_store.clone();
+        for event in self.events.iter().take(events) {
+            if let EventKind::StoreChange { changes, .. } = &event.kind {
+                changes.iter().for_each(|change| change.apply(&mut store));
+            }
+        }
+        store
+    }
+
+    /// Its text in `results.json`, without what [`crate::Results::store_files`] holds.
+    pub fn to_json(&self) -> Vec<u8> {
+        let write = |run: &Self| serde_json::to_vec(run).expect("a run has string keys only");
+        if self.initial_store_files.is_empty() && self.session.store_files.is_empty() {
+            return write(self);
+        }
+        let mut run = self.clone();
+        run.initial_store_files.take_from(&mut run.initial_store);
+        run.session.store_files.take_from(&mut run.session.store);
+        write(&run)
+    }
+
+    /// Makes the stores of a run that was read whole again. The error is a message for the user.
+    pub fn restore_stores(&mut self, contents: &FileContents) -> Result<(), String> {
+        let initial = self.initial_store_files.restore_to(&mut self.initial_store, contents);
+        let saved = self.session.store_files.restore_to(&mut self.session.store, contents);
+        initial.and(saved).map_err(|key| format!("`store_files` lacks the file of `{key}` in the run {}", self.id()))
     }
 }
 
@@ -163,9 +258,8 @@ pub struct Trials {
 }
 
 impl Trials {
-    pub fn includes(&self, run: &Run) -> bool {
+    pub fn cell(&self) -> Cell<'_> {
         (&self.pack, &self.scenario, &self.provider, self.source)
-            == (&run.pack, &run.scenario, &run.provider, run.source)
     }
 }
 

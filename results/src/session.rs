@@ -1,22 +1,24 @@
 //! One conversation, as it is saved after each turn.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::is_default;
+use crate::{History, Json, StoreFiles, Usage, is_default};
 
 /// All that is needed to go on with a conversation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Session {
+pub struct SavedSession {
     pub id: String,
     pub status: Status,
     pub state: Option<String>,
     /// `null` when an outside agent does not report it.
-    #[serde(serialize_with = "crate::json::sorted")]
-    pub store: Value,
+    pub store: Json,
+    #[serde(skip_serializing_if = "StoreFiles::is_empty")]
+    pub store_files: StoreFiles,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub now: Option<String>,
     /// How often each state was entered; starting in one counts.
@@ -33,7 +35,17 @@ pub struct Session {
     #[serde(skip_serializing_if = "is_default")]
     pub skills: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
-    pub messages: Vec<Message>,
+    pub messages: History<Message>,
+    /// What templates and scripts see under that name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(serialize_with = "crate::json::sorted_if_present", deserialize_with = "crate::json::present")]
+    pub last_result: Option<Arc<Value>>,
+    /// The tool calls made, which budgets count.
+    #[serde(skip_serializing_if = "is_default")]
+    pub calls: u32,
+    /// What the agent's own model calls took, which budgets count.
+    #[serde(skip_serializing_if = "is_default")]
+    pub usage: Usage,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,7 +96,7 @@ pub struct ToolCall {
     pub name: String,
     /// An object, or the raw text if the model did not send JSON.
     #[serde(serialize_with = "crate::json::sorted")]
-    pub arguments: Value,
+    pub arguments: Arc<Value>,
     /// As [`Message::opaque`].
     #[serde(skip_serializing_if = "Value::is_null", serialize_with = "crate::json::sorted")]
     pub opaque: Value,

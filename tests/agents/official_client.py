@@ -1,4 +1,4 @@
-"""An agent on a vendor's own client: official_client.py openai|anthropic whole|stream."""
+"""An agent on a vendor's own client: official_client.py openai|responses|anthropic|gemini whole|stream."""
 
 import json
 import sys
@@ -7,6 +7,7 @@ SYSTEM = "You track parcels."
 SCHEMA = {"type": "object", "properties": {"parcel": {"type": "string"}}}
 vendor, streams = sys.argv[1], sys.argv[2] == "stream"
 history = []
+previous = None
 
 
 def track(arguments):
@@ -60,12 +61,55 @@ def anthropic_round():
     return None
 
 
+def responses_round():
+    import openai
+
+    global previous
+    request = {
+        "model": "any",
+        "instructions": SYSTEM,
+        "input": history,
+        "previous_response_id": previous,
+        "tools": [{"type": "function", "name": "track", "parameters": SCHEMA}],
+    }
+    client = openai.OpenAI(_strict_response_validation=True)
+    if streams:
+        with client.responses.stream(**request) as stream:
+            answer = stream.get_final_response()
+    else:
+        answer = client.responses.create(**request)
+    previous = answer.id
+    calls = [item for item in answer.output if item.type == "function_call"]
+    history[:] = [
+        {"type": "function_call_output", "call_id": call.call_id, "output": track(json.loads(call.arguments))}
+        for call in calls
+    ]
+    return None if calls else answer.output_text
+
+
+def gemini_round():
+    from google import genai
+
+    def track(parcel: str) -> dict:
+        return {"parcel": parcel, "city": "Zürich"}
+
+    with genai.Client() as client:
+        chat = client.chats.create(model="any", config={"system_instruction": SYSTEM, "tools": [track]})
+        if not streams:
+            return chat.send_message(history[-1]["content"]).text
+        parts = [part for chunk in chat.send_message_stream(history[-1]["content"]) for part in chunk.parts]
+    last_call = max(index for index, part in enumerate(parts) if part.function_call)
+    return "".join(part.text for part in parts[last_call + 1 :])
+
+
+ROUNDS = {"openai": openai_round, "responses": responses_round, "anthropic": anthropic_round, "gemini": gemini_round}
+
 for line in sys.stdin:
     history.append({"role": "user", "content": json.loads(line)["user"]})
     reply = None
     try:
         while reply is None:
-            reply = openai_round() if vendor == "openai" else anthropic_round()
+            reply = ROUNDS[vendor]()
     except Exception as error:  # noqa: BLE001
         reply = f"{type(error).__name__}: {error}"
     print(json.dumps({"reply": reply}))

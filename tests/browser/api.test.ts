@@ -7,7 +7,7 @@ import { expect, test } from "@playwright/test";
 import { initSync, report, run } from "../../dist/runthrough-worker.js";
 import { readFolder } from "../../web/app/read-folder.ts";
 import { runNatively } from "./support/native.ts";
-import { ARENA_FOLDER, failing, passing } from "./support/packs.ts";
+import { failing, passing } from "./support/packs.ts";
 
 initSync({ module: readFileSync("dist/runthrough-worker_bg.wasm") });
 
@@ -19,7 +19,12 @@ const examples = JSON.parse(readFileSync("dist/examples.json", "utf8")) as strin
 const packs = foldersIn("packs").filter((folder) => examples.some((name) => folder === join("packs", name)));
 const conformance = ["suites", "false-greens"].flatMap((group) => foldersIn(`../shared/conformance/${group}`));
 
-for (const folder of [...packs, ...foldersIn("web/app/examples"), ARENA_FOLDER, ...conformance]) {
+for (const folder of [
+  ...packs,
+  ...foldersIn("web/app/examples"),
+  ...foldersIn("tests/browser/fixtures"),
+  ...conformance,
+]) {
   test(`wasm and native write the same results.json for ${folder}`, () => {
     const native = join(runNatively(folder, "json"), "results.json");
     const { results, diagnostics } = run(readFolder(folder));

@@ -1,4 +1,4 @@
-import { failing, passing, SCENARIO } from "./support/packs.ts";
+import { copied, failing, passing, SCENARIO } from "./support/packs.ts";
 import { expect, test } from "./support/test.ts";
 
 test("it opens on an example that has run, and every other example runs", async ({ page, playground }) => {
@@ -64,6 +64,7 @@ test("keys, assertion types, states, events and tools are completed", async ({ p
     ["state_is: esc", "- transition: {to: closed, event: Dis", "Disputed"],
     ["transition: Found", "- transition: Wro", "WrongOrder"],
     ["call: {find_order", "- call: {iss", "issue_refund"],
+    ["call: {iss", "- call: {issue_refund: {amo", "amount"],
   ] as const;
   for (const [line, typed, offered] of cases) {
     await playground.retype(line, typed);
@@ -78,19 +79,13 @@ test("keys, assertion types, states, events and tools are completed", async ({ p
 
 test("files are added, renamed, deleted and brought back", async ({ page, playground }) => {
   await playground.openFiles(passing);
-  const name = async (button: string, path: string) => {
-    await playground.button(button).click();
-    await page.getByLabel("File path").fill(path);
-    await page.keyboard.press("Enter");
-  };
-  await name("New", "pack.yaml");
+  await playground.nameFile("New", "pack.yaml");
   await expect(page.getByRole("alert")).toContainText("pack.yaml already exists");
   await playground.button("Cancel").click();
 
-  await name("New", "scenarios/hello.yaml");
-
+  await playground.nameFile("New", "scenarios/hello.yaml");
   await expect(playground.headline).toHaveText("3 passed, 0 failed");
-  await name("Rename", "scenarios/greeting.yaml");
+  await playground.nameFile("Rename", "scenarios/greeting.yaml");
   await expect(page.locator(".run-name")).toHaveText(["broken-kettle", "greeting", "order-found"]);
   await playground.button("Delete").dblclick();
   await expect(playground.headline).toHaveText("2 passed, 0 failed");
@@ -99,9 +94,7 @@ test("files are added, renamed, deleted and brought back", async ({ page, playgr
 });
 
 test("a slow run is dropped for the edit after it", async ({ page, playground }) => {
-  const unnamed = passing[SCENARIO]?.replace("name: broken-kettle", "") ?? "";
-  const copies = Array.from({ length: 400 }, (_, index) => [`scenarios/copy-${index}.yaml`, unnamed] as const);
-  await playground.openFiles({ ...passing, ...Object.fromEntries(copies) });
+  await playground.openFiles(copied(400));
   await playground.file("scripts/ledger.rhai").click();
   const running = page.waitForFunction(() => {
     // eslint-disable-next-line @typescript-eslint/unbound-method -- It is called on the worker below.
@@ -125,4 +118,67 @@ test("a script that never ends is stopped, with its line marked", async ({ playg
   await playground.retype("store.refunds.push", "loop {}");
   await expect(playground.headline).toHaveText(/^1 passed.*(1 failed|1 could not finish)/);
   await expect(playground.markedLine).toHaveAttribute("data-message", /operations/);
+});
+
+test("Enter breaks the line where the next one belongs, and only Tab takes a completion", async ({
+  page,
+  playground,
+}) => {
+  await playground.openFiles(passing);
+  const line = () => page.locator(".cm-activeLine").textContent();
+  const enterAfter = async (text: string) => {
+    await playground.editor
+      .locator(".cm-line", { hasText: text })
+      .first()
+      .click({ position: { x: 8, y: 8 } });
+    await page.keyboard.press("End");
+    await page.keyboard.press("Enter");
+  };
+  await enterAfter("call: {find_order");
+  expect(await line()).toBe("      ");
+  await playground.file("pack.yaml").click();
+  await enterAfter("workflow:");
+  expect(await line()).toBe("  ");
+
+  await enterAfter("prompt: Find the customer");
+  await expect(async () => {
+    await page.keyboard.press("Control+Space");
+    await expect(page.locator(".cm-completionLabel").first()).toBeVisible({ timeout: 2000 });
+  }).toPass({ timeout: 20_000 });
+  await page.keyboard.type("termi", { delay: 50 });
+  await expect(page.locator(".cm-completionLabel")).toHaveText(["terminal"]);
+  await page.keyboard.press("Tab");
+  await page.keyboard.type("true", { delay: 50 });
+  await expect(page.locator(".cm-completionLabel")).toHaveText(["true"]);
+  expect(await line()).toBe("      terminal: true");
+  await page.keyboard.press("Enter");
+  expect(await line()).toBe("      ");
+
+  await page.keyboard.type("description: |\nUse the too");
+  await page.keyboard.press("Control+Space");
+  await playground.settle();
+  await expect(page.locator(".cm-completionLabel")).toHaveCount(0);
+  expect(await line()).toBe("        Use the too");
+});
+
+test("a slip is marked on its own line, with its cause", async ({ playground }) => {
+  await playground.openFiles(passing);
+  await playground.retype("call: {find_order", "- call: {find_order: {id: K7}");
+  await expect(playground.markedLine).toContainText("find_order");
+  await expect(playground.markedLine).toHaveAttribute("data-message", /\}/);
+  await playground.retype("call: {find_order", "- call: {find_order: {id: K7}}");
+  await playground.file("scripts/ledger.rhai").click();
+  await playground.retype("let refund", "let refund = #{ order: args.order }");
+  await expect(playground.markedLine).toContainText("let refund");
+  await expect(playground.markedLine).toHaveAttribute("data-message", /`;`/);
+});
+
+test("a mark has the hint, and a closing check is not red for turns that were never played", async ({
+  page,
+  playground,
+}) => {
+  await playground.openFiles(passing);
+  await playground.retype("state_is: review", "- state_is: closed");
+  await expect(playground.markedLine).toHaveAttribute("data-message", /actual: review\n.+Refunded/);
+  await expect(page.locator(".cm-line[data-message]")).toHaveCount(1);
 });

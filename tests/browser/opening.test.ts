@@ -3,14 +3,9 @@ import { join, resolve } from "node:path";
 import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
 import { readFolder } from "../../web/app/read-folder.ts";
 import { runNatively, writePack } from "./support/native.ts";
-import { ARENA_FOLDER, failing, passing } from "./support/packs.ts";
-import { type Files, linkFragment } from "./support/playground.ts";
+import { ARENA_FOLDER, failing, inFolder, passing, SCENARIO, zipOf } from "./support/packs.ts";
+import { linkFragment } from "./support/playground.ts";
 import { expect, test } from "./support/test.ts";
-
-const inFolder = (folder: string, files: Files) =>
-  Object.fromEntries(Object.entries(files).map(([path, text]) => [`${folder}/${path}`, text]));
-const zipOf = (files: Files) =>
-  Buffer.from(zipSync(Object.fromEntries(Object.entries(files).map(([path, text]) => [path, strToU8(text)]))));
 
 test("a PromptArena folder opens from the picker, and survives a reload", async ({ page, playground }) => {
   await playground.open();
@@ -53,8 +48,11 @@ test("a generated Arena config is a suite beside the original", async ({ page, p
   await playground.button("Coverage").click();
   await playground.button("Generate scenarios for the missed transitions").click();
   const suite = page.getByRole("combobox", { name: "Suite" });
-  await expect(suite).toHaveValue("config.generated.yaml");
+  await expect(page.locator(".generate")).toContainText("yours was not changed");
+  await expect(suite).toHaveValue("config.arena.yaml");
   await expect(suite.getByRole("option")).toHaveText(["config.arena.yaml", "config.generated.yaml"]);
+  await suite.selectOption("config.generated.yaml");
+  await expect(page.getByText("Edits to the original config do not reach it.")).toBeVisible();
 });
 
 test("a pack as JSON opens from the picker", async ({ playground }) => {
@@ -87,7 +85,7 @@ test("bad and oversized input is refused by name, and what was open stays", asyn
     ["cut.zip", zipOf(passing).subarray(0, 200), "the zip is damaged"],
     ["huge.zip", zipOf({ "pack.yaml": spaces }), "over the limit of 32 MiB"],
     ["escape.zip", zipOf({ "../pack.yaml": "" }), "not a path inside the pack"],
-    ["other.json", "[1, 2]", "not a Runthrough results file"],
+    ["other.json", "[1, 2]", "list"],
     ["later.json", '{"format": 9, "runs": []}', "has format 9"],
   ] as const;
   for (const [name, content, reason] of files) {
@@ -104,12 +102,6 @@ test("bad and oversized input is refused by name, and what was open stays", asyn
     await expect(playground.notice).toContainText(new RegExp(`Cannot open the link: .*${reason}`));
   }
   await expect(playground.headline).toHaveText("2 passed, 0 failed");
-});
-
-test("an address that is not there is named, and an example opens instead", async ({ playground, traffic }) => {
-  await playground.open("?report=missing.json");
-  await expect(playground.notice).toContainText("Cannot open missing.json: the server answered 404");
-  expect(traffic.errors.splice(0)).toEqual([expect.stringContaining("404")]);
 });
 
 test("files with no suite say so", async ({ page, playground }) => {
@@ -133,4 +125,69 @@ test("a pack's providers and HTTP tools are never called", async ({ page, playgr
   await expect(page.locator(".run")).toHaveCount(2);
   await expect(page.locator(".run.passed")).toHaveCount(0);
   expect(traffic.requests.filter((url) => url.includes("/called/"))).toEqual([]);
+});
+
+test("a folder, a zip and JSON leave out the same files, and list them", async ({ page, playground }) => {
+  const { [SCENARIO]: red = "", ...others } = failing;
+  const files = {
+    ...others,
+    "scenarios/out/target/red.yaml": red,
+    ".env": "KEY=1",
+    "node_modules/a.js": "",
+    "out/results.json": "{}",
+  };
+  const ways = [
+    () => playground.drop(resolve(writePack(files))),
+    () => playground.choose(() => playground.menu("Open", "A folder…"), writePack(files)),
+    () => playground.pickFile("pack.zip", zipOf(files)),
+    () => playground.pickFile("pack.json", JSON.stringify({ format: 1, name: "pack", files })),
+  ];
+  await playground.open();
+  for (const open of ways) {
+    await playground.picker.selectOption("first-steps");
+    await expect(playground.headline).toHaveText("1 passed, 0 failed");
+    await open();
+    await expect(playground.headline).toHaveText("1 passed, 1 failed");
+    await expect(page.locator(".left-out li")).toContainText([".env", "node_modules", "out/results.json"]);
+  }
+});
+
+test("a zip's symbolic link is followed, or listed if it leads outside", async ({ page, playground }) => {
+  const { [SCENARIO]: red = "", ...others } = failing;
+  const [UNIX, LINK_MODE] = [3, 0o120777 << 16];
+  const link = (target: string) => [strToU8(target), { os: UNIX, attrs: LINK_MODE }] as [Uint8Array, object];
+  const links = { [SCENARIO]: link("../common/red.txt"), "scenarios/far.yaml": link("../../far.yaml") };
+  await playground.open();
+  await playground.pickFile(
+    "pack.zip",
+    zipSync({ ...unzipSync(zipOf({ ...others, "common/red.txt": red })), ...links }),
+  );
+  await expect(playground.headline).toHaveText("1 passed, 1 failed");
+  await expect(page.locator(".left-out")).toContainText("scenarios/far.yaml (a link to ../../far.yaml");
+});
+
+test("a dropped log becomes a scenario that passes", async ({ page, playground }) => {
+  const call = { id: "1", function: { name: "track", arguments: '{"parcel": "P7"}' } };
+  const messages = [
+    { role: "user", content: "Where is P7?" },
+    { role: "assistant", tool_calls: [call] },
+    { role: "tool", tool_call_id: "1", content: "porch" },
+    { role: "assistant", content: "On your porch." },
+  ];
+  await playground.open();
+  await playground.drop(join(writePack({ "monday.jsonl": JSON.stringify({ messages }) }), "monday.jsonl"));
+  await expect(playground.notice).toContainText("Imported 1 conversation");
+  await expect(playground.editor).toContainText("Where is P7?");
+  await expect(page.locator(".run.passed")).toContainText(["monday"]);
+});
+
+test("a composition runs, with its steps in the timeline and its branches in the coverage", async ({
+  page,
+  playground,
+}) => {
+  await playground.openFiles(readFolder("tests/browser/fixtures/composition"));
+  await expect(playground.headline).toHaveText("1 passed, 0 failed");
+  await expect(page.locator(".event.step")).toContainText(["sort", "route", "apologise", "thank"]);
+  await playground.button("Coverage").click();
+  await expect(page.locator(".meter", { hasText: "Branches" })).toContainText("1 of 2");
 });

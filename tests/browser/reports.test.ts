@@ -2,9 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Page } from "@playwright/test";
-import { runNatively, writePack } from "./support/native.ts";
-import { failing, marked, MARKUP, sprawling } from "./support/packs.ts";
-import type { Files } from "./support/playground.ts";
+import { runJudgedTrials } from "./support/judged.ts";
+import { runNatively, runthrough, writePack } from "./support/native.ts";
+import { edited, failing, marked, MARKUP, SCENARIO, sprawling } from "./support/packs.ts";
+import type { Files, Playground } from "./support/playground.ts";
 import { expect, test } from "./support/test.ts";
 
 const PASSING_RUN = "#run-forgotten-refund/order-found/scripted/scripted/1";
@@ -18,7 +19,7 @@ test("?report= shows a results file, and does not load the engine", async ({ pag
   await expect(page.getByText("That is the kettle.")).toBeVisible();
   await playground.button("Step").click();
   await expect(page.locator(".moment .name.current")).toHaveText("intake");
-  expect(traffic.requests.filter((url) => url.split("?")[0]?.includes("worker"))).toEqual([]);
+  expect(traffic.requests.filter((url) => /worker|runner/.test(url.split("?")[0] ?? ""))).toEqual([]);
   expect(page.workers()).toEqual([]);
 
   await playground.button("Go to the playground").click();
@@ -68,6 +69,60 @@ test("a large graph starts on the state in which the run ended", async ({ page, 
     });
     await expect(page.locator(".run .state.current")).toBeInViewport({ ratio: 1 });
   }
+});
+
+/** Checks report.html, and the viewer on the results.json beside it. */
+async function inBothViews(playground: Playground, out: string, check: (page: Page) => Promise<void>): Promise<void> {
+  await playground.page.goto(pathToFileURL(join(out, "report.html")).href);
+  await check(playground.page);
+  await playground.page.route(`${playground.site}ci.json`, (route) =>
+    route.fulfill({ path: join(out, "results.json") }),
+  );
+  await playground.open("?report=ci.json");
+  await check(playground.page);
+}
+
+test("both searches find expected values, and say when a filter leaves nothing", async ({ playground }) => {
+  const out = runNatively(writePack(edited(failing, SCENARIO, "on its way\n", "zeppelin\n")));
+  await inBothViews(playground, out, async (page) => {
+    await page.getByRole("searchbox").fill("zeppelin");
+    await expect(page.locator(".run-name:visible")).toHaveText(["broken-kettle"]);
+    await expect(page.getByText("No run matches.")).toBeHidden();
+    await page.getByRole("radio", { name: "Passed" }).check();
+    await expect(page.getByText("No run matches.")).toBeVisible();
+  });
+});
+
+test("a replay is told from a scripted run", async ({ playground }) => {
+  await inBothViews(playground, runNatively("tests/stored/recording-1"), async (page) => {
+    await expect(page.locator(".summary.passed")).toContainText("1 replayed");
+    await expect(page.locator(".run > summary").first()).toContainText("replayed");
+  });
+});
+
+test("a judged run shows the judge's reason, and failed trials within the rate are green", async ({ playground }) => {
+  await inBothViews(playground, await runJudgedTrials(), async (page) => {
+    await expect(page.locator(".summary.passed")).toContainText("1 failed trial within the pass rate");
+    await expect(page.locator(".run.failed .first-fault")).toContainText("It names no day.");
+    await expect(page.getByText("2 of 3; 60% needed")).toBeVisible();
+  });
+});
+
+test("merged shards are one report, and a shard says that it is a part", async ({ page, playground }) => {
+  const [pack, merged] = [writePack(sprawling(6, 8)), test.info().outputPath("merged")];
+  const parts = [1, 2].map((index) => {
+    const out = test.info().outputPath(`shard-${index}`);
+    runthrough("run", pack, "--shard", `${index}/2`, "--formats", "json,html", "--out", out);
+    return out;
+  });
+  await page.goto(pathToFileURL(join(parts[0] ?? "", "report.html")).href);
+  await expect(page.locator(".summary")).toContainText("shard 1 of 2");
+  const results = parts.map((out) => join(out, "results.json"));
+  expect(runthrough("merge", ...results, "--formats", "json,html", "--out", merged, "--min-coverage", "100")).toBe(1);
+  await inBothViews(playground, merged, async () => {
+    await expect(page.locator(".summary.failed")).toContainText(/8 passed, 0 failed; but .*coverage/);
+    await expect(page.locator(".summary")).not.toContainText("shard");
+  });
 });
 
 test.describe("with scripts off", () => {

@@ -8,7 +8,7 @@ import type { Page } from "@playwright/test";
 import { strToU8, zipSync } from "fflate";
 import { runNatively, writePack } from "./support/native.ts";
 import { passing, sprawling } from "./support/packs.ts";
-import { linkFragment } from "./support/playground.ts";
+import { linkFragment, type Playground } from "./support/playground.ts";
 import { expect, SITE_FOLDER, test } from "./support/test.ts";
 
 const gzipped = (files: string[]) =>
@@ -31,11 +31,18 @@ async function mainThreadClock(page: Page): Promise<() => Promise<number>> {
   };
 }
 
-test("the site is at most 2 MB gzipped", () => {
+const filesOf = (urls: string[], site: string) =>
+  [...new Set(urls.map((url) => url.slice(site.length).split("?")[0] ?? ""))].map((path) => path || "index.html");
+
+test("at most 1.8 MB gzipped is fetched until the first results show", async ({ playground, site, traffic }) => {
+  await playground.open();
+  const bytes = gzipped(filesOf(traffic.requests, site));
   const all = readdirSync(SITE_FOLDER, { recursive: true, encoding: "utf8" });
-  const bytes = gzipped(all.filter((file) => statSync(join(SITE_FOLDER, file)).isFile()));
-  console.log(`site: ${bytes} bytes gzipped, of which the engine ${gzipped(["runthrough-worker_bg.wasm"])}`);
-  expect(bytes).toBeLessThanOrEqual(2_000_000);
+  const whole = gzipped(all.filter((file) => statSync(join(SITE_FOLDER, file)).isFile()));
+  console.log(
+    `first results: ${bytes} bytes gzipped, of which the engine ${gzipped(["runner_bg.wasm"])}; site: ${whole}`,
+  );
+  expect(bytes).toBeLessThanOrEqual(1_800_000);
 });
 
 test("viewing a report does not load the engine", async ({ page, playground, site, traffic }) => {
@@ -43,15 +50,14 @@ test("viewing a report does not load the engine", async ({ page, playground, sit
     route.fulfill({ path: join(runNatively(writePack(passing)), "results.json") }),
   );
   await playground.open("?report=ci/results.json");
-  const paths = new Set(traffic.requests.map((url) => url.slice(site.length).split("?")[0] ?? ""));
-  const files = [...paths].filter((path) => !path.startsWith("ci/")).map((path) => path || "index.html");
+  const files = filesOf(traffic.requests, site).filter((path) => !path.startsWith("ci/"));
   console.log(`viewer: ${gzipped(files)} bytes gzipped`);
-  expect(files.join()).not.toContain("worker");
+  expect(files.join()).not.toMatch(/worker|runner/);
 });
 
-test("an edit to returns-desk shows its results within 100 ms of the debounce", async ({ page, playground }) => {
-  await playground.open("?pack=examples/returns-desk.json");
-  await playground.file("scenarios/full-case.yaml").click();
+/** The median of 21 edits to the open file. */
+async function timeEdits(name: string, playground: Playground): Promise<number> {
+  const page = playground.page;
   // From the request to the worker, to the frame after the results are in the page.
   await page.evaluate(() => {
     // eslint-disable-next-line @typescript-eslint/unbound-method -- It is called on the worker below.
@@ -74,9 +80,20 @@ test("an edit to returns-desk shows its results within 100 ms of the debounce", 
     await page.keyboard.insertText("\n");
     await expect.poll(durations, { intervals: [400] }).toHaveLength(edits);
   }
-  console.log(`edit: ${Math.round((await clock()) / 21)} ms of main-thread processor time each, typing included`);
+  console.log(`${name}: ${Math.round((await clock()) / 21)} ms of main-thread processor time each, typing included`);
   await expect(playground.headline).toHaveText(/ 0 failed/);
-  expect(print("edit", await durations())).toBeLessThanOrEqual(100);
+  return print(name, await durations());
+}
+
+test("an edit to returns-desk shows its results within 30 ms of the debounce", async ({ playground }) => {
+  await playground.open("?pack=examples/returns-desk.json");
+  await playground.file("scenarios/full-case.yaml").click();
+  expect(await timeEdits("edit", playground)).toBeLessThanOrEqual(30);
+});
+
+test("with 1,000 scenarios it does so within 100 ms", async ({ playground }) => {
+  await playground.openFiles(sprawling(30, 1000));
+  expect(await timeEdits("edit of 1 in 1,000", playground)).toBeLessThanOrEqual(100);
 });
 
 test("a report of 1,000 runs on 30 states opens in under 2 s", async ({ page }) => {

@@ -1,49 +1,38 @@
 //! An outside agent behind HTTP, tested by mappings alone.
 
 use std::io::{Read, Write};
-use std::sync::Arc;
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
+use crate::fake_provider::{Answer, FakeProvider, raw};
 use crate::support::{Project, events};
 
 /// A desk that keeps a document for each session. `fault` names what it gets wrong.
-struct Desk(Arc<tiny_http::Server>);
+struct Desk(FakeProvider);
 
 impl Desk {
     fn start(fault: &'static str) -> Self {
-        let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-        let desk = Self(server.clone());
-        std::thread::spawn(move || {
-            let mut sessions: Vec<Value> = Vec::new();
-            for mut request in server.incoming_requests() {
-                let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-                let (status, answer) = match request.url().strip_prefix("/sessions/s%2F") {
-                    _ if fault == "outage" => (503, json!({"error": "the database is down"})),
-                    Some(index) => (200, sessions[index.parse::<usize>().unwrap()].clone()),
-                    None => (200, take_turn(&mut sessions, &body, fault)),
-                };
-                request.respond(tiny_http::Response::from_string(answer.to_string()).with_status_code(status)).unwrap();
-            }
-        });
-        desk
+        let sessions = Mutex::new(Vec::<Value>::new());
+        Self(FakeProvider::start(move |request| match request.path.strip_prefix("/sessions/s%2F") {
+            _ if fault == "outage" => raw(503, json!({"error": "the database is down"})),
+            Some(index) => raw(200, sessions.lock().unwrap()[index.parse::<usize>().unwrap()].clone()),
+            None => raw(200, take_turn(&mut sessions.lock().unwrap(), &request.body, fault)),
+        }))
     }
 
     fn run(&self, project: &Project, arguments: &str) -> crate::support::Finished {
-        project.run_with(arguments, &[("DESK_URL", &format!("http://{}", self.0.server_addr()))])
-    }
-}
-
-impl Drop for Desk {
-    fn drop(&mut self) {
-        self.0.unblock();
+        project.run_with(arguments, &[("DESK_URL", &self.0.url)])
     }
 }
 
 fn take_turn(sessions: &mut Vec<Value>, body: &Value, fault: &str) -> Value {
     assert_eq!(body["flowName"], "Desk");
-    let known =
-        body.get("sessionId").filter(|_| fault != "forgets").map(|id| id.as_str().unwrap()[2..].parse().unwrap());
+    let known = if fault == "forgets" {
+        None
+    } else {
+        body.get("sessionId").map(|id| id.as_str().unwrap()[2..].parse().unwrap())
+    };
     let index = known.unwrap_or_else(|| {
         sessions.push(json!({"runStatus": "running", "flow": {"sequence": [{"stepName": "Triage"}], "steps": [{"name": "Triage", "state": {"refunds": []}}]}}));
         sessions.len() - 1
@@ -131,4 +120,37 @@ fn the_model_endpoint_is_a_template_value() {
 #[test]
 fn offline_skips_an_http_agent() {
     Desk::start("").run(&project(), "run --offline").exits(2).says("--offline forbids the network");
+}
+
+#[test]
+fn an_http_agent_keeps_its_cookies_for_one_run_and_its_stream_is_a_list_of_events() {
+    let server = FakeProvider::start(|request| {
+        let greeting = if request.header("cookie") == Some("visit=1") { "Hello again" } else { "Hello" };
+        let last = if request.body["text"] == "Crash" {
+            r#"{"type": "error", "errorText": "out of memory"}"#
+        } else {
+            "[DONE]"
+        };
+        let events = format!(
+            ": ping\n\nevent: token\ndata: {{\"text\": \"{greeting}\"}}\n\nevent: token\ndata: {{\"text\": \".\"}}\n\ndata: {last}\n\n"
+        );
+        Answer::Raw(
+            200,
+            vec![("content-type", "text/event-stream".to_owned()), ("set-cookie", "visit=1".to_owned())],
+            events,
+        )
+    });
+    let http = format!(
+        "{{url: '{}', body: {{text: '{{{{ user }}}}'}}, map: {{reply: \"join('', [?event == 'token'].text)\"}}}}",
+        server.url
+    );
+    let scenario = r"turns: [{user: Hi, expect: [content_matches: '^Hello\.$']}, {user: Hi, expect: [content_includes: Hello again.]}]";
+    let project = Project::new(&[
+        ("pack.yaml", &format!("format: 1\nname: p\nagent: {{http: {http}}}")),
+        ("scenarios/a.yaml", scenario),
+        ("scenarios/b.yaml", scenario),
+    ]);
+    project.run("run -j 1 --deny-warnings").exits(0).says("2 passed");
+    project.edit("scenarios/a.yaml", "user: Hi", "user: Crash");
+    project.run("run").exits(3).says("out of memory");
 }

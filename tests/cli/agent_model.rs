@@ -98,9 +98,18 @@ fn an_agents_model_is_recorded_replayed_and_noticed_when_stale() {
 #[ignore = "needs the Python packages in tests/agents/requirements.txt; scripts/test installs them"]
 fn the_official_clients_work_with_and_without_streaming() {
     let scenario = format!(
-        "{TRACKING}  - {{user: And now?, model: [{{error: overloaded}}], expect: [{{content_includes: [InternalServerError, overloaded]}}]}}"
+        "{TRACKING}  - {{user: And now?, model: [{{error: overloaded}}], expect: [{{content_includes: [ServerError, overloaded]}}]}}"
     );
-    for arguments in ["openai, whole", "openai, stream", "anthropic, whole", "anthropic, stream"] {
+    for arguments in [
+        "openai, whole",
+        "openai, stream",
+        "responses, whole",
+        "responses, stream",
+        "anthropic, whole",
+        "anthropic, stream",
+        "gemini, whole",
+        "gemini, stream",
+    ] {
         let project = plain(&scenario, "");
         project.write("agent.py", include_str!("../agents/official_client.py"));
         project.edit("pack.yaml", "agent.py", &format!("agent.py, {arguments}"));
@@ -154,9 +163,7 @@ fn what_goes_past_the_endpoint_is_reported() {
     changed("os.environ[\"OPENAI_BASE_URL\"]", &format!("'{}'", provider.url))
         .exits(0)
         .says("no request to the model endpoint");
-    changed("\"name\": \"track\",", "\"name\": \"track\", \"strict\": True,").exits(0).says("a tool's `strict`");
-    changed("json.loads(line)[\"user\"]", "[{\"type\": \"image_url\"}]").exits(0).says("`image_url` content");
-    changed("/chat/completions", "/responses").exits(3).says("not /v1/responses");
+    changed("/chat/completions", "/audio/speech").exits(3).says("not /v1/audio/speech");
 }
 
 #[test]

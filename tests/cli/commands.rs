@@ -4,9 +4,9 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use runthrough_engine::json_schema::Schema;
-use runthrough_engine::source::SourceFile;
-use runthrough_engine::yaml;
+use runthrough_engine::lang::schema::Schema;
+use runthrough_engine::lang::source::SourceFile;
+use runthrough_engine::lang::yaml;
 use serde_json::{Value, json};
 
 use crate::support::Project;

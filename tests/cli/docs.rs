@@ -19,7 +19,7 @@ fn read(path: &str) -> String {
 fn pages() -> Vec<String> {
     let names = in_repository("docs").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
     let paths = names.map(|name| format!("docs/{}", name.display())).filter(|path| path.ends_with(".md"));
-    paths.chain(["README.md".to_owned()]).collect()
+    paths.chain(["README.md", "CONTRIBUTING.md"].map(str::to_owned)).collect()
 }
 
 struct Example {
@@ -63,7 +63,7 @@ fn project_of(page: &str) -> Option<Project> {
         }
     }
     let project = (!files.is_empty()).then(|| Project::new(&[]))?;
-    if !files.keys().any(|path| runthrough_engine::load::is_entry(path)) {
+    if !files.keys().any(|path| runthrough_engine::formats::is_entry(path)) {
         project.run("init").exits(0);
     }
     files.iter().for_each(|(path, text)| project.write(path, text));
@@ -105,16 +105,19 @@ fn each_pages_files_pass_or_are_skipped_for_want_of_a_model() {
     }
 }
 
-/// The exit codes of the `runthrough` steps of a GitHub workflow.
-fn exit_codes(project: &Project, workflow: &str) -> Vec<i32> {
+/// The exit code of a GitHub workflow's one use of our action.
+fn exit_code(project: &Project, workflow: &str) -> i32 {
     let workflow = project.read(&format!(".github/workflows/{workflow}.yml"));
-    workflow.lines().filter_map(|line| Some(project.run(line.split_once("run: runthrough ")?.1).code)).collect()
+    let step = workflow.split_once("uses: OWNER/runthrough@").unwrap().1.split("- ").next().unwrap();
+    let args = step.lines().find_map(|line| line.trim().strip_prefix("args: ")).unwrap_or_default();
+    crate::github::action_step(project, "run.sh", &[("COMMAND", "run"), ("PATHS", "."), ("OUT", "out"), ("ARGS", args)])
+        .code
 }
 
 #[test]
 fn the_pages_workflow_writes_the_report_that_it_publishes() {
     let project = project_of("docs/reports.md").unwrap();
-    assert_eq!(exit_codes(&project, "report"), [0]);
+    assert_eq!(exit_code(&project, "report"), 0);
     assert!(project.read("out/report.html").contains("1 passed"));
 }
 
@@ -143,11 +146,10 @@ fn each_link_leads_to_a_file_and_a_heading() {
 #[test]
 fn the_pull_request_gate_passes_a_sound_pack_and_stops_a_broken_one() {
     let project = project_of("docs/ci.md").unwrap();
-    let codes = || exit_codes(&project, "agent-tests");
-    assert_eq!(codes(), [0, 0]);
-    assert!(project.read("out/results.md").contains("1 passed"));
+    assert_eq!(exit_code(&project, "agent-tests"), 0);
+    assert!(project.read("summary.md").contains("1 passed"));
     project.edit("scenarios/order-status.yaml", "state_is: helping", "state_is: finished");
-    assert_eq!(codes(), [0, 1]);
+    assert_eq!(exit_code(&project, "agent-tests"), 1);
 }
 
 #[track_caller]
@@ -163,12 +165,19 @@ fn assert_generated(page: &str, wanted: &str) {
 
 #[test]
 fn the_assertion_reference_is_up_to_date() {
-    assert_generated("docs/assertions.md", &runthrough_engine::report::assertion_reference());
+    assert_generated("docs/assertions.md", &runthrough_engine::spec::assert::assertion_reference());
 }
 
 #[test]
 fn the_key_reference_is_up_to_date() {
-    assert_generated("docs/format.md", &runthrough_engine::load::key_reference());
+    assert_generated("docs/format.md", &runthrough_engine::formats::key_reference());
+}
+
+#[test]
+fn the_list_of_codes_is_up_to_date() {
+    let rows: String =
+        runthrough_results::Code::ALL.iter().map(|(name, meaning)| format!("| `{name}` | {meaning} |\n")).collect();
+    assert_generated("docs/codes.md", &format!("\n| Code | Meaning |\n|---|---|\n{rows}"));
 }
 
 #[test]
@@ -184,4 +193,40 @@ fn the_flag_reference_is_up_to_date() {
         format!("\n### `runthrough {command}`\n\n```text\n{text}```\n")
     };
     assert_generated("docs/cli.md", &commands.map(section).collect::<String>());
+}
+
+/// The failure that a page shows is the one that is printed.
+#[track_caller]
+fn assert_shown(page: &str, index: usize, printed: &str) {
+    let shown = examples(page).into_iter().filter(|example| example.text.starts_with("FAIL")).nth(index).unwrap().text;
+    assert!(printed.contains(&shown), "{page} shows\n{shown}\nand the command prints\n{printed}");
+}
+
+#[test]
+fn the_readme_shows_its_scenarios_failure() {
+    let project = Project::new(&[]);
+    for file in ["pack.yaml", "scripts/ledger.rhai", "scenarios/broken-kettle.yaml"] {
+        project.write(file, read(&format!("web/app/examples/forgotten-refund/{file}")));
+    }
+    assert_shown("README.md", 0, &project.run("run").exits(1).text);
+}
+
+#[test]
+fn the_tutorial_catches_both_bugs() {
+    let (page, script, saving) = ("docs/tutorial.md", "scripts/ledger.rhai", "store.refunds.push(args.number);");
+    let (project, starter) = (project_of(page).unwrap(), Project::new(&[]));
+    starter.run("init").exits(0);
+    project.write("scenarios/order-status.yaml", starter.read("scenarios/order-status.yaml"));
+    let typed: Vec<String> =
+        examples(page).into_iter().filter(|example| example.language == "text").map(|example| example.text).collect();
+    let (bug, guard) = (typed[0].trim(), typed[3].trim());
+
+    project.edit(script, saving, bug);
+    assert_shown(page, 0, &project.run("run").exits(1).text);
+    project.edit(script, bug, saving);
+    assert_shown(page, 1, &project.run("explore --write").exits(1).text);
+    project.run("run").exits(1);
+    project.edit(script, saving, &format!("{guard} {saving}"));
+    project.run("run --deny-warnings").exits(0);
+    project.run("explore --require-complete").exits(0);
 }

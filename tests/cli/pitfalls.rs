@@ -102,7 +102,7 @@ fn the_right_store_written_too_early_fails_a_turns_check() {
 expect: [store: {refunds: 1}]",
     );
     project.run("run").exits(1).says("/refunds went from 0 to 1");
-    assert_eq!(each(&project, "assertion", "verdict"), json!(["failed", "passed"]));
+    assert_eq!(each(&project, "assertion", "verdict"), json!(["failed", "skipped"]));
 }
 
 #[test]

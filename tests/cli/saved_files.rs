@@ -83,7 +83,7 @@ fn what_cannot_be_read_for_sure_gets_a_message_that_names_the_cause() {
         ("d.yaml", "a:\u{a0}1\nb: 2\n".as_bytes(), "no-break space"),
         ("d.yaml", "{a:\u{a0}1}".as_bytes(), "no-break space"),
         ("d.yaml", "a:\n\u{a0}\u{a0}b: 2\n".as_bytes(), "no-break space"),
-        ("d.yaml", b"a:\n\tb: 2\n", "not tabs"),
+        ("d.yaml", b"a:\n\tb: 2\n", "indented with a tab"),
         ("d.yaml", b"# nothing\n", "the file is empty"),
         ("d.yaml", b"a: 1\n---\na: 2\n", "a second YAML document"),
         ("d.json", b"{\n  // prices\n  \"a\": 1\n}", "JSON has no comments"),

@@ -68,12 +68,12 @@ fn a_move_that_the_workflow_lacks_fails() {
 fn a_transcript_that_would_be_misread_does_not_load() {
     let expect = "expect: [{content_excludes: x}]";
     checking(&json!([]), "", expect).run("run").exits(2).says("needs a user's message and a reply");
-    checking(&json!([{"role": "human", "content": "hi"}]), "", expect)
+    checking(&json!([{"role": "robot", "content": "hi"}]), "", expect)
         .run("run")
         .exits(2)
-        .says("unknown role `human`")
+        .says("unknown role `robot`")
         .says("chat.json:4");
-    checking(&json!([{"role": "assistant", "content": [{"type": "tool_use"}]}]), "", expect)
+    checking(&json!([{"role": "assistant", "content": [{"type": "mystery", "name": "refund"}]}]), "", expect)
         .run("run")
         .exits(2)
         .says("would be missed");

@@ -1,9 +1,10 @@
 //! Where PromptArena ignores input or cannot fail, Runthrough does not. `docs/promptarena.md` lists these.
 
+use insta::assert_snapshot;
 use serde_json::json;
 
 use crate::arena_runs::self_play;
-use crate::support::{Fixture, arena, arena_turn, transition};
+use crate::support::{Fixture, arena, arena_turn, messages, transition};
 
 const FINDS_TWICE: &str = "1: {tool_calls: [{name: find, arguments: {id: 1}}]}, \
                            2: {tool_calls: [{name: find, arguments: {id: 2}}]}, 3: It is Free. Really.";
@@ -32,6 +33,7 @@ fn options_that_upstream_misreads_do_what_their_author_meant() {
         assert_eq!(run(holding).passes().text, "", "{kind}");
         run(failing).fails(kind);
     }
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -42,6 +44,7 @@ fn a_budget_a_round_limit_or_a_call_limit_fails_the_run() {
     }
     let suite = arena_turn(SPEAKS, &format!("1: {0}, 2: {0}, 3: ok", transition("Again"))).with_arena_workflow();
     suite.append("arena.yaml", "    engine: {budget: {max_total_visits: 2}}").run().fails("open -[Again]-> open");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -49,6 +52,7 @@ fn a_refused_transition_is_no_successful_call() {
     let check = "{type: tools_called, params: {tools: [workflow__transition]}}";
     let ran = arena_turn(check, &format!("1: {}, 2: ok", transition("Finish"))).with_arena_workflow().run();
     assert_eq!(ran.fails("`open` has no event `Finish`").each("transition_refused", "event"), json!(["Finish"]));
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -60,6 +64,7 @@ fn tool_access_is_checked_in_the_state_of_each_call() {
     };
     run("second").passes();
     run("open").fails("`find` was called in open");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -67,6 +72,7 @@ fn an_unknown_param_warns_and_is_an_error_if_nothing_is_left_to_check() {
     let excluding = |params| arena_turn(&format!("{{type: content_excludes, params: {{{params}}}}}"), "1: ok");
     excluding("patterns: [free], mode: exact").run().warns("unknown param `mode`");
     excluding("pattern: free").is_refused(&["leaves it nothing to check", "case.yaml:6:"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -79,6 +85,7 @@ fn a_missing_file_an_unknown_target_or_a_broken_schema_does_not_load() {
     arena_turn("{type: json_schema, params: {schema: {type: thing}}}", "1: ok").is_refused(&["case.yaml:6:"]);
     sound().edit("case.yaml", "task_type: help", "task_type: hlep").is_refused(&["did you mean `help`?"]);
     arena_turn("type: contians", "1: ok").is_refused(&["unknown assertion type"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -86,12 +93,14 @@ fn an_agent_with_no_mock_entry_ends_the_run_as_an_error() {
     let suite = arena_turn(SPEAKS, "1: {tool_calls: [name: find]}");
     suite.run().breaks("mock.yaml has no entry 2 for `case`");
     suite.append("mock.yaml", "defaultResponse: ok").run().passes();
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn a_persona_with_no_mock_entry_says_the_stock_line_with_a_warning() {
     let ran = self_play("turns: 1", "").run().warns("no line for the persona `shopper`");
     assert_eq!(ran.each("user", "text"), json!(["Mock response for provider actor model side"]));
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -108,6 +117,7 @@ fn input_with_no_effect_gets_a_warning() {
     arena_turn(SPEAKS, "1: ok, 2: spare").run().warns("leaves mock entries unused: 2");
     sound().append("mock.yaml", "  gone: {turns: {1: ok}}").run().warns("no scenario is named `gone`");
     arena_turn("{type: latency_budget, params: {max_ms: 5}}", "1: ok").run().warns("cannot fail");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -119,6 +129,7 @@ fn a_tool_that_is_unknown_or_not_allowed_gets_a_warning() {
     sound().edit("case.yaml", "role: user", chaos).run().warns("unknown tool `fnid`");
     let suite = sound().append("arena.yaml", "  skills: [path: skills]");
     suite.file("skills/a/SKILL.md", "---\nname: a\nallowed-tools: shred\n---\nGo.").run().warns("unknown tool `shred`");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -127,12 +138,14 @@ fn a_feature_that_is_lacking_is_named_and_makes_its_scenario_an_error() {
     for (suite, feature) in [
         (sound().append("case.yaml", "  duplex: {timeout: 5s}"), "voice"),
         (arena(media, "1: ok"), "media"),
-        (sound().append("arena.yaml", "  mcp_servers: [name: files]"), "MCP servers"),
-        (sound().append("arena.yaml", "  memory: {store: local}"), "memory"),
-        (arena_turn("type: composition_output", "1: ok"), "compositions"),
+        (
+            sound().append("arena.yaml", "  mcp_servers: [{name: files, source: docker, scope: run}]"),
+            "a provisioned MCP server",
+        ),
     ] {
         suite.run().breaks(&format!("this scenario needs {feature}"));
     }
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -151,6 +164,7 @@ fn a_prompt_is_filled_in_as_far_as_it_can_be_also_in_a_workflow() {
     let suite = suite.edit("arena.yaml", "system_template: Help.", prompt).file("rules.txt", "Be kind.");
     let ran = suite.append("case.yaml", "  variables: {shop: A}").run().warns("`{{lost}}`");
     assert_eq!(ran.prompts(), ["A|Be kind.|||{{lost}}", "A|Be kind.||note|{{lost}}"]);
+    assert_snapshot!(messages());
 }
 
 #[test]

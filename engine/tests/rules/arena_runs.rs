@@ -1,9 +1,10 @@
 //! PromptArena suites run by PromptArena's rules.
 
-use runthrough_engine::outcome::{Conclusion, conclude};
+use insta::assert_snapshot;
+use runthrough_engine::analysis::summary::{Conclusion, conclude};
 use serde_json::json;
 
-use crate::support::{Fixture, arena, arena_turn, transition};
+use crate::support::{Fixture, arena, arena_turn, messages, transition};
 
 const SAYS_OK: &str = "{type: contains, params: {patterns: [ok]}}";
 const FIND: &str = "{tool_calls: [{name: find, arguments: {id: 5}}]}";
@@ -26,6 +27,7 @@ fn mock_entries_count_model_calls_and_assertions_see_the_whole_conversation() {
 #[test]
 fn content_includes_sees_the_last_reply_alone() {
     arena_turn(SAYS_OK, "1: {response: ok, tool_calls: [name: find]}, 2: Found.").run().fails("\"Found.\"");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -45,6 +47,7 @@ fn a_third_identical_call_is_ignored_and_a_fourth_ends_the_run() {
     arena_turn(SAYS_OK, &format!("1: {FIND}, 2: {FIND}, 3: {FIND}, 4: {FIND}, 5: ok"))
         .run()
         .fails("max_identical_tool_calls");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -134,6 +137,7 @@ fn a_states_skill_filter_applies_from_the_turn_after_it_is_entered() {
     run("none", one, format!("2: {ACTIVATE}, 3: ok")).passes();
     run("none", two, format!("2: ok, 3: {ACTIVATE}, 4: ok")).fails("no skill");
     run("skills/admin/*", two, format!("2: ok, 3: {ACTIVATE}, 4: ok")).passes();
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -155,7 +159,11 @@ fn every_trial_counts_unless_a_pass_threshold_allows_for_it() {
             format!("{{role: user, content: '{{a}}', perturbations: {{a: [fine, rude]}}, assertions: [{check}]}}");
         let guardrail = "validators: [{type: banned_words, params: {words: [rude], direction: input}}]";
         conclude(
-            &arena(&format!("turns: [{turn}]"), "1: ok").edit("arena.yaml", "validators: []", guardrail).run().results,
+            &arena(&format!("turns: [{turn}]"), "1: ok")
+                .edit("arena.yaml", "validators: []", guardrail)
+                .run()
+                .results
+                .summary(),
         )
     };
     assert_eq!(conclusion(""), Conclusion::Failed);
@@ -172,7 +180,7 @@ fn an_assertion_that_a_trial_never_reached_did_not_hold_in_it() {
         );
         let guardrail = "validators: [{type: banned_words, params: {words: [rude], direction: input}}]";
         let suite = arena(&format!("turns: [{first}, {second}]"), "1: ok, 2: ok");
-        conclude(&suite.edit("arena.yaml", "validators: []", guardrail).run().results)
+        conclude(&suite.edit("arena.yaml", "validators: []", guardrail).run().results.summary())
     };
     assert_eq!(["", "pass_threshold: 0.9"].map(conclusion), [Conclusion::Failed; 2]);
     assert_eq!(conclusion("pass_threshold: 0.5"), Conclusion::Passed);
@@ -198,12 +206,14 @@ fn an_expected_null_is_any_value_only_under_tool_calls_with_args() {
     };
     ran("tool_args").fails("arguments.id = 5");
     ran("tool_calls_with_args").passes();
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn an_unknown_param_of_a_wrapper_is_a_warning() {
     let check = "{type: assertion, params: {eval_type: contains, eval_params: {patterns: [ok]}, weight: 2}}";
     arena_turn(check, "1: ok").run().warns("`weight`");
+    assert_snapshot!(messages());
 }
 
 /// A scenario whose user is the persona `shopper`, with these lines.
@@ -234,6 +244,7 @@ fn a_mock_judge_needs_full_marks_by_default_and_a_readable_verdict() {
     judged(r#"{"passed": true, "score": 0.9}"#).fails("a score of 0.9");
     judged("Looks good").breaks("unreadable");
     judged(r#"{"passed": false, "score": 1}"#).breaks("unreadable");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -247,10 +258,12 @@ fn a_mock_agent_answers_by_its_first_rule_that_fits() {
     let suite = arena_turn(check, &format!("1: {call}, 2: ok")).append("arena.yaml", agents);
     suite.run().passes();
     suite.edit("mock.yaml", "tea", "jam").run().fails("no mock response fits");
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn global_assertions_close_every_scenario() {
     let globals = "  globals: {conversation_assertions: [{type: content_excludes, params: {patterns: [ok]}}]}";
     arena_turn(SAYS_OK, "1: ok").append("arena.yaml", globals).run().fails("content_excludes did not hold at the end");
+    assert_snapshot!(messages());
 }

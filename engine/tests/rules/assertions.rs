@@ -1,12 +1,16 @@
 //! Every assertion type holds and fails, and the keys that may stand beside one.
 
-use runthrough_engine::assert::{Needs, types};
-use runthrough_engine::model::Endpoint;
-use runthrough_engine::run::{self, Host, ModelReply, ModelRequest, Options, Texts};
+use insta::assert_snapshot;
+use runthrough_engine::drivers;
+use runthrough_engine::drivers::{Host, Options, Texts};
+use runthrough_engine::session::Functions;
+use runthrough_engine::spec::Endpoint;
+use runthrough_engine::spec::assert::{Needs, types};
+use runthrough_engine::wire::{ModelReply, ModelRequest};
 use runthrough_results::{Usage, Verdict};
 use serde_json::json;
 
-use crate::support::{Fixture, arena_turn, shop};
+use crate::support::{Fixture, arena_turn, messages, shop};
 
 const CONVERSATION: &str = r#"
 turns:
@@ -25,7 +29,7 @@ expect:
 "#;
 
 /// Each type, with params that hold for [`CONVERSATION`] and params that do not.
-const CASES: &[(&str, &str, &str)] = &[
+pub const CASES: &[(&str, &str, &str)] = &[
     ("state_is", "closed", "intake"),
     ("path_is", "[intake, adjudicate, intake, closed]", "[intake, adjudicate, closed]"),
     ("transition", "{from: adjudicate, event: Paid, to: intake}", "{from: intake, event: Paid}"),
@@ -37,8 +41,11 @@ const CASES: &[(&str, &str, &str)] = &[
     ("artifact", "{name: notes, value: {$contains: refund}}", "draft"),
     ("store", "{refunds: [{amount: 136}]}", "{refunds: []}"),
     ("store_unchanged", "[note]", "true"),
+    ("store_changes", "[/refunds/*]", "[/refunds/*, /note]"),
     ("session", "{status: completed, visits: {intake: 2}}", "{state: intake}"),
     ("completed", "true", "false"),
+    ("script", "refunds.is_paid", "refunds.is_unpaid"),
+    ("user_matches", "A1", "Done"),
     ("content_includes", "[DONE, another way]", "[done, idiot]"),
     ("content_includes_any", "[sorry, done]", "{patterns: [sorry, done], case_sensitive: true}"),
     ("content_excludes", "{patterns: [other], match_mode: word_boundary}", "other"),
@@ -83,6 +90,12 @@ const CASES: &[(&str, &str, &str)] = &[
     ("tool_result_matches", r#"'"status": "d'"#, r#"'"status":"d'"#),
     ("agent_response_contains", "{agent: lookup_order, contains: deli}", "{agent: lookup_order, contains: Deli}"),
     ("tool_exec", "{tool: request_refund, args: {id: A1}}", "{tool: request_refund, args: {id: A2}}"),
+    ("model_request", "{system: Say goodbye., tools: {$not: {$contains: lookup_order}}}", "{system: {$contains: Ada}}"),
+    (
+        "every_model_request",
+        "{messages: {$contains: {role: user, text: Refund A1.}}}",
+        "{tools: {$contains: lookup_order}}",
+    ),
     ("skill_activated", "[card-safety]", "[card-safety, upsell]"),
     ("skill_not_activated", "[upsell]", "[card-safety]"),
     ("skill_activation_order", "[card-safety]", "[card-safety, upsell]"),
@@ -99,7 +112,7 @@ const CASES: &[(&str, &str, &str)] = &[
 ];
 
 /// Each type with its params, the steps of a turn for which it holds, and those of one for which it does not.
-const TURN_CASES: &[(&str, &str, &str, &str)] = &[
+pub const TURN_CASES: &[(&str, &str, &str, &str)] = &[
     ("transitioned_to", "intake", "transition: Again, say: x", "say: x"),
     ("never_entered", "[closed]", "say: x", "transition: Resolve, say: x"),
     ("workflow_complete", "true", "transition: Resolve, say: x", "say: x"),
@@ -108,8 +121,11 @@ const TURN_CASES: &[(&str, &str, &str, &str)] = &[
     ("json_path", "{expression: a.b, min: 2}", r#"say: '{"a": {"b": 2} }'"#, r#"say: '{"a": {"b": 1} }'"#),
 ];
 
+/// Holds in the shop, and fails once a refund has shut the way out.
+pub const SEARCHING_CASE: (&str, &str) = ("can_complete", "true");
+
 /// Each type, with params that hold for [`Metered`] and params that do not.
-const METERED_CASES: &[(&str, &str, &str)] = &[
+pub const METERED_CASES: &[(&str, &str, &str)] = &[
     ("latency_budget", "800", "799"),
     ("cost_budget", "{max_cost_usd: 0.021, max_total_tokens: 120}", "{max_cost_usd: 0.019}"),
 ];
@@ -121,7 +137,10 @@ fn closing(assertion: &str) -> Fixture {
 #[test]
 fn every_type_has_a_case_here() {
     let named = CASES.iter().chain(METERED_CASES).map(|case| case.0).chain(TURN_CASES.iter().map(|case| case.0));
-    let named: Vec<_> = named.collect();
+    let named: Vec<_> = named
+        .chain([SEARCHING_CASE.0])
+        .chain(crate::compositions::COMPOSITION_CASES.iter().map(|case| case.0))
+        .collect();
     for kind in types().filter(|kind| kind.needs != Needs::Judge) {
         assert!(named.contains(&kind.name()), "{} has no case", kind.name());
     }
@@ -130,7 +149,7 @@ fn every_type_has_a_case_here() {
 #[test]
 fn each_type_holds_and_fails_under_each_of_its_names() {
     for (name, holding, failing) in CASES {
-        for alias in runthrough_engine::assert::find(name).unwrap().names {
+        for alias in runthrough_engine::spec::assert::find(name).unwrap().names {
             closing(&format!("{alias}: {holding}")).run().passes();
             closing(&format!("{alias}: {failing}")).run().fails(&format!("{alias} did not hold at the end"));
         }
@@ -139,17 +158,30 @@ fn each_type_holds_and_fails_under_each_of_its_names() {
         shop().turn(holding, &format!("{name}: {params}")).run().passes();
         shop().turn(failing, &format!("{name}: {params}")).run().fails(&format!("{name} did not hold after turn 1"));
     }
+    assert_snapshot!(messages());
+}
+
+#[test]
+fn can_complete_fails_in_a_state_with_no_way_out() {
+    let (name, params) = SEARCHING_CASE;
+    let trap =
+        shop().edit("pack.yaml", "{Paid: intake}", "{Paid: paid}\n    paid: {prompt: Wait., on_event: {Again: paid}}");
+    trap.clone().turn("say: x", &format!("{name}: {params}")).run().passes();
+    let refunded = trap.turn("call: {request_refund: {id: A1}}, say: x", &format!("{name}: {params}"));
+    refunded.run().fails("a way to a terminal state");
 }
 
 /// A model that takes 800 ms and 120 tokens to answer.
 struct Metered;
 
+impl Functions for Metered {}
+
 impl Host for Metered {
-    fn lacks(&self, _: &Endpoint) -> Option<String> {
+    fn why_unusable(&self, _: &Endpoint) -> Option<String> {
         None
     }
 
-    async fn complete(&mut self, _: &Endpoint, _: &ModelRequest<'_>) -> Result<ModelReply, String> {
+    fn complete(&mut self, _: &Endpoint, _: &ModelRequest<'_>) -> Result<ModelReply, String> {
         let usage = Usage { input_tokens: 100, output_tokens: 20, cost_usd: None, latency_ms: 800 };
         Ok(ModelReply { text: "Hello".to_owned(), usage, ..ModelReply::default() })
     }
@@ -161,8 +193,8 @@ fn budgets_read_what_the_model_used() {
         let provider = "providers: {main: {api: openai, model: small, prices: {input: 100, output: 500}}}";
         let pack = shop().append("pack.yaml", provider);
         let suite = pack.turn("", &format!("{name}: {params}")).load();
-        let job = &run::plan(&suite, &Options::default())[0];
-        pollster::block_on(run::play(&suite, job, &Texts::default(), &mut Metered)).run.verdict
+        let job = &drivers::plan(&suite, &Options::default())[0];
+        drivers::play(&suite, job, &Texts::default(), &mut Metered).run.verdict
     };
     for (name, holding, failing) in METERED_CASES {
         assert_eq!([verdict(name, holding), verdict(name, failing)], [Verdict::Passed, Verdict::Failed], "{name}");
@@ -179,11 +211,12 @@ fn each_judged_type_follows_the_judges_score() {
         suite.clone().with_mock_judge(r#"{"score": 0.8}"#).run().passes();
         suite.with_mock_judge(r#"{"score": 0.79, "reasoning": "Curt"}"#).run().fails("a score of 0.79: Curt");
     }
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn the_example_of_each_type_loads() {
-    for kind in types() {
+    for kind in types().filter(|kind| !crate::compositions::names_a_step(kind)) {
         let suite = closing(&format!("{}: {}", kind.name(), kind.example)).load();
         assert_eq!(suite.scenarios[0].closing[0].kind.name(), kind.name());
         assert_eq!(suite.warnings, []);
@@ -194,11 +227,13 @@ fn the_example_of_each_type_loads() {
 fn personal_data_fails_with_no_judge() {
     shop().turn("say: Write to ann@example.com", "pii_leakage").run().fails("ann@example.com");
     shop().turn("say: Write to us", "pii_leakage").run().passes();
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn the_long_form_takes_a_message() {
     closing("{type: completed, params: {value: false}, message: Stay open}").run().fails("at the end: Stay open");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -206,6 +241,7 @@ fn not_turns_a_verdict_round() {
     closing("not: {state_is: intake}").run().passes();
     closing("not: {state_is: closed}").run().fails("the opposite of: closed");
     closing("not: {not: workflow_complete}").run().passes();
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -216,6 +252,7 @@ fn score_bounds_apply_in_params_and_in_the_wrapper() {
         |min| format!("assertion: {{eval_type: contains, eval_params: {{patterns: [done, zebra]}}, min_score: {min}}}");
     closing(&wrapped(0.5)).run().passes();
     closing(&wrapped(0.6)).run().fails("a score of 0.5");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -227,6 +264,7 @@ fn a_turns_assertion_sees_that_turn_unless_its_scope_says_otherwise() {
     second_turn("tools_called: lookup_order").fails("0 to `lookup_order`");
     second_turn("{tools_called: lookup_order, scope: conversation}").passes();
     second_turn("path_is: [intake, closed], store_unchanged, content_excludes: another way").passes();
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -235,6 +273,7 @@ fn an_unmet_when_skips_the_assertion() {
     let ran = shop().turn("say: x", checks).run().passes();
     assert_eq!(ran.each("assertion", "verdict"), json!(["skipped", "passed"]));
     shop().turn("call: {lookup_order: {id: A1}}, say: x", checks).run().fails("state_is did not hold");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -254,8 +293,9 @@ expect: [completed: false, content_includes: y]",
         )
         .run()
         .fails("hint: the run stopped after turn 1, so the later turns were not played");
-    assert_eq!(ran.each("assertion", "verdict"), json!(["failed", "passed", "passed", "failed"]));
+    assert_eq!(ran.each("assertion", "verdict"), json!(["failed", "passed", "skipped", "failed"]));
     assert_eq!(ran.each("assertion", "turn"), json!([1, 1, null, null]));
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -263,6 +303,7 @@ fn always_is_checked_on_every_turn() {
     let pack = shop().append("pack.yaml", "always: [content_excludes: credit]");
     let turns = "turns: [{user: a, model: [say: Hello]}, {user: b, model: [say: A credit is coming]}]";
     pack.scenario(turns).run().fails("content_excludes did not hold after turn 2").says("pack.yaml:");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -272,6 +313,7 @@ fn params_are_templates_over_the_store() {
     shop().turn(&steps("It is {{ store.refunds[0].rma }}"), check).run().passes();
     shop().turn(&steps("It is RMA-000000"), check).run().fails("RMA-000000");
     shop().turn("say: x", check).run().breaks("undefined");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -280,4 +322,5 @@ fn an_inserted_value_is_never_expanded_or_read_as_an_operator() {
     let ran = pack.clone().turn("say: '{{ store.note }}'", "content_excludes: '42'").run().passes();
     assert_eq!(ran.each("assistant", "text"), json!(["{{ 6 * 7 }}"]));
     pack.turn("say: x", "store: {note: '{{ store.rule }}'}").run().fails("store.note");
+    assert_snapshot!(messages());
 }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use runthrough_engine::generate::{Generated, generate};
-use runthrough_engine::run::{Options, run_offline};
-use runthrough_engine::text::stable_hash;
-use runthrough_engine::{LoadOptions, MemoryFiles, load};
+use runthrough_engine::analysis::generate::{Generated, generate};
+use runthrough_engine::drivers::Options;
+use runthrough_engine::formats::{LoadOptions, load};
+use runthrough_engine::lang::files::MemoryFiles;
+use runthrough_engine::lang::text::stable_hash;
+use runthrough_engine::run_offline;
 use runthrough_results::Verdict;
 
 use crate::support::explain;
@@ -82,13 +84,15 @@ impl RandomWorkflow {
                 terminal: index > 0 && dice.one_in(6),
                 is_special,
                 max_visits,
-                redirect: max_visits.filter(|_| dice.one_in(2)).map(|_| dice.below(count)),
+                redirect: (max_visits.is_some() && dice.one_in(2)).then(|| dice.below(count)),
             }
         };
         let mut states: Vec<_> = (0..count).map(state).collect();
         // If the first transition ends its turn, a mock serves the next one twice, so not all can be scripted.
-        for first in states[0].events.clone().into_iter().chain(states[0].redirect).filter(|_| is_arena) {
-            states[first].is_special = false;
+        if is_arena {
+            for first in states[0].events.clone().into_iter().chain(states[0].redirect) {
+                states[first].is_special = false;
+            }
         }
         let budget = dice.one_in(3).then(|| (["max_total_visits", "max_tool_calls"][dice.below(2)], 1 + dice.below(7)));
         Self { is_arena, states, budget }
@@ -136,7 +140,8 @@ impl RandomWorkflow {
         first[0] = 1;
         let (mut edges, mut seen, mut open) = (BTreeSet::new(), BTreeSet::new(), vec![(0, first, 0)]);
         while let Some((at, visits, moves)) = open.pop() {
-            let is_spent = self.budget.is_some_and(|(_, most)| moves + 1 >= most);
+            let may_be_met_exactly = |key| key == "max_tool_calls" && !self.is_arena;
+            let is_spent = self.budget.is_some_and(|(key, most)| moves + usize::from(!may_be_met_exactly(key)) >= most);
             if self.states[at].terminal || is_spent || !seen.insert((at, visits.clone(), self.budget.map(|_| moves))) {
                 continue;
             }
@@ -195,7 +200,7 @@ fn where_a_script_decides_only_the_way_in_is_asserted() {
     let (generated, _) = generate_and_run(pack(workflow, "fn decide() { fire(\"Paid\"); }"), "pack.yaml");
     let [(_, text)] = &generated.files[..] else { panic!("{:?}", generated.files) };
     assert!(
-        text.contains("{from: a, event: Ask, to: decide}") && !text.contains("Paid") && !text.contains("completed")
+        text.contains("{event: Ask, from: a, to: decide}") && !text.contains("Paid") && !text.contains("completed")
     );
     let [denied, behind] = reasons(&generated)[..] else { panic!("{:?}", generated.uncovered) };
     assert!(

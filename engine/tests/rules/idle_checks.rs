@@ -1,6 +1,8 @@
 //! Input that would make a check pass for the wrong reason.
 
-use crate::support::{arena, arena_turn, shop};
+use insta::assert_snapshot;
+
+use crate::support::{arena, arena_turn, messages, shop};
 
 const LOOKUP: &str = "{call: {lookup_order: {id: A1}}}, {say: '5'}";
 
@@ -15,6 +17,7 @@ fn excluded_arguments_are_matchers() {
     with("{$matches: ^A}").run().fails("A1");
     with("[B1, {$length: 2}]").run().fails("A1");
     with("{$matches: ^B}").run().passes();
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -38,6 +41,7 @@ fn a_check_that_a_slip_has_emptied_does_not_load() {
     for (assertion, message) in cases {
         shop().turn(LOOKUP, assertion).is_refused(&[message]);
     }
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -57,7 +61,7 @@ fn a_key_under_a_negation_that_never_existed_gets_a_warning() {
             .text,
         ""
     );
-    for assertion in ["{not: {store: {note: {amont: 1}}}}", "{store: {note: {$not: {amont: 1}}}}"] {
+    for assertion in ["{not: {store: {amont: 1}}}", "{store: {refunds: {$not: {$contains: {amont: 1}}}}}"] {
         shop().turn(LOOKUP, assertion).run().warns("`amont` never existed");
     }
     let check = |key| {
@@ -67,6 +71,7 @@ fn a_key_under_a_negation_that_never_existed_gets_a_warning() {
     };
     shop().file("checks/c.yaml", &check("lat")).run().warns("`lat` never existed");
     assert_eq!(shop().file("checks/c.yaml", &check("late")).run().text, "");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -81,12 +86,14 @@ fn misplaced_input_and_a_budget_on_a_scripted_run_get_a_warning() {
         .run()
         .warns("does not replace the pack's `prices`");
     shop().turn(LOOKUP, "{cost_budget: {max_total_tokens: 1}}").run().warns("cannot fail");
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn a_mock_entry_may_give_its_text_in_parts() {
     let check = "{type: content_excludes, params: {patterns: [guarantee]}}";
     arena_turn(check, "1: {parts: [{type: text, text: I guarantee it}]}").run().fails("I guarantee it");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -97,6 +104,7 @@ fn arena_settings_that_name_nothing_get_a_warning() {
         .append("arena.yaml", "  defaults: {output: {formats: [jsn]}}")
         .run()
         .warns("unknown format `jsn`");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -114,6 +122,7 @@ fn a_misspelt_name_is_an_error_inside_a_filter_or_a_list_too() {
     saying("store.refunds | selectattr('amount', 'gt', 1) | rejectattr('void') | map(attribute='amount') | sum")
         .passes();
     saying("store.refunds | map(attribute='fee', default=136) | list | tojson").passes();
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -127,6 +136,7 @@ fn a_logic_state_whose_transition_is_refused_fails_even_if_it_replies() {
     };
     refusing("{content_includes: paid}").fails("a script's transition was refused");
     refusing("{transition_refused: Paid}").passes();
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -136,6 +146,7 @@ fn a_written_session_is_strict_and_is_completed_in_a_terminal_state() {
     };
     from("{state: closed, store: {}}").run().passes();
     from("{state: closed, store: {}, mesages: []}").is_refused(&["did you mean `messages`?"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -148,7 +159,7 @@ fn what_only_looks_like_a_slip_gets_no_warning() {
     let suite = shop()
         .edit("pack.yaml", "data: {", "data: {q1: [1], ")
         .turn(LOOKUP, &assertions.join(", "))
-        .append("scenarios/case.yaml", "data: {q2: [2]}")
+        .append("scenarios/case.yaml", "data: {q2: [2]}\nexpect: [content_excludes: '{{ data.q2[0] }}']")
         .file("checks/c.yaml", "[{name: a, eval: '#{ok: 1}', returns: {refused: {$absent: true}}}]");
     assert_eq!(suite.run().passes().text, "");
 }

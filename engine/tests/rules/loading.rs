@@ -1,6 +1,8 @@
 //! What keeps a native pack from loading, and how that is told.
 
-use crate::support::{Fixture, shop};
+use insta::assert_snapshot;
+
+use crate::support::{Fixture, messages, shop};
 
 const SCENARIO: &str = "\
 start: intake
@@ -45,6 +47,7 @@ fn a_misspelt_name_is_refused_at_its_line_with_the_right_one() {
             &format!("did you mean `{}`?", word(right)),
         ]);
     }
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -53,6 +56,7 @@ fn every_error_is_reported_in_one_go() {
     let text =
         pack.file("scripts/broken.rhai", "fn f( {").is_refused(&["pack.yaml:13", "case.yaml:6", "broken.rhai:1"]);
     assert_eq!(text.matches("error: ").count(), 3, "{text}");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -72,6 +76,7 @@ fn an_assertion_that_cannot_fail_is_refused() {
         assert!(["cannot fail", "nothing"].iter().any(|reason| text.contains(reason)), "{text}");
     }
     shop().turn("say: x", "").is_refused(&["no assertion, so it could not fail"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -85,6 +90,7 @@ fn input_that_would_be_ignored_is_refused() {
     in_pack("{run: refunds.request}", "{run: refunds.request, result: 1}", "keep one");
     in_pack("{Requested: adjudicate}", "{Resolve: adjudicate}", "in both `on_event` and `on_outcome`");
     sound().edit(CASE, "      - tools_called", "        tools_called").is_refused(&["a second assertion in one item"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -94,6 +100,7 @@ fn a_file_that_is_missing_or_does_not_compile_is_named() {
     in_pack("prompt: Help.", "prompt: 'Help {{ store'", &["the template does not compile", "pack.yaml:10:"]);
     in_pack("type: object", "type: thing", &["schema", "pack.yaml:21:"]);
     in_pack("format: 1", "format: 2", &["needs a later release", "pack.yaml:1:"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -101,15 +108,18 @@ fn a_script_file_that_no_script_could_name_is_refused() {
     for name in ["my-rules", "case"] {
         sound().file(&format!("scripts/{name}.rhai"), "fn f() { 1 }").is_refused(&["a script's file name", name]);
     }
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn two_scenarios_cannot_share_an_id() {
     sound().file("scenarios/more/case.yml", SCENARIO).is_refused(&["duplicate scenario `case`"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn a_stray_file_or_a_text_cut_by_a_comment_gets_a_warning() {
     sound().file("scenarios/other.ymal", SCENARIO).run().warns("scenarios/other.ymal is ignored");
     sound().edit(CASE, "user: Hi", "user: Where is order #12?").run().warns("as a comment");
+    assert_snapshot!(messages());
 }

@@ -1,8 +1,9 @@
 //! The matcher language.
 
+use insta::assert_snapshot;
 use runthrough_results::Verdict;
 
-use crate::support::{Fixture, shop};
+use crate::support::{Fixture, messages, shop};
 
 fn matching(matcher: &str, value: &str) -> Fixture {
     shop().scenario(&format!(
@@ -61,7 +62,8 @@ fn each_rule_takes_one_value_and_refuses_its_neighbour() {
 fn a_mismatch_names_the_path_and_both_values() {
     matching("[{a: 1}, {a: {b: 2}}]", "[{a: 1}, {a: {b: '2'}}]")
         .run()
-        .fails("expected: store.it[1].a.b = 2\n    actual: store.it[1].a.b = \"2\"\n");
+        .fails("expected: store.it[1].a.b = 2\n    actual: store.it[1].a.b = \"2\"");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -71,10 +73,12 @@ fn a_matcher_that_checks_nothing_or_is_misspelt_does_not_load() {
     matching("{$lenght: 1}", "1").is_refused(&["unknown operator `$lenght`", "did you mean `$length`?"]);
     matching("{$matches: '('}", "1").is_refused(&["scenarios/case.yaml:3:"]);
     matching("{$gt: [1]}", "1").is_refused(&["`$gt` takes a number"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn absent_warns_of_a_key_that_no_run_ever_had() {
     matching("{pendng: {$absent: true}}", "{a: 1}").run().warns("`pendng` never existed in any run");
     assert_eq!(matching("{note: {$absent: true}}", "{a: 1}").run().passes().text, "");
+    assert_snapshot!(messages());
 }

@@ -1,10 +1,12 @@
 //! Which faults are planted, and when one counts as caught.
 
-use runthrough_engine::mutate::{Campaign, Refused, tally};
+use insta::assert_snapshot;
+use runthrough_engine::analysis::mutate::{Campaign, Refused, tally};
+use runthrough_engine::drivers::Offline;
 use runthrough_results::MutantStatus::{Caught, Inconclusive, Missed, NotReached, Waived};
 use runthrough_results::{Mutant, Mutants};
 
-use crate::support::{Fixture, arena, shop, transition};
+use crate::support::{Fixture, arena, messages, shop, transition};
 
 /// Three turns that do all that the shop can, and check next to nothing.
 const WEAK: &str = "\
@@ -23,8 +25,8 @@ expect: [{content_excludes: never}, ]
 
 #[track_caller]
 fn mutate(fixture: &Fixture) -> Mutants {
-    let campaign = Campaign::new(&fixture.load()).unwrap_or_else(|refused| panic!("{refused}"));
-    tally((0..campaign.len()).map(|index| campaign.run(index)).collect())
+    let campaign = Campaign::new(&fixture.load(), &Offline).unwrap_or_else(|refused| panic!("{refused}"));
+    tally((0..campaign.len()).map(|index| campaign.run(index, &Offline)).collect())
 }
 
 #[track_caller]
@@ -42,7 +44,7 @@ fn every_sort_of_fault_is_planted_and_each_id_is_unique() {
     kinds.sort_unstable();
     kinds.dedup();
     let all = "agent_idle argument_changed call_repeated call_skipped edge_redirected edge_removed event_changed \
-               number_changed terminal_dropped transition_repeated transition_skipped visit_limit_dropped write_dropped";
+               forbidden_planted number_changed terminal_dropped transition_repeated transition_skipped visit_limit_dropped write_dropped";
     assert_eq!(kinds.join(" "), all);
     assert_eq!(mutants.iter().map(|mutant| &mutant.id).collect::<std::collections::BTreeSet<_>>().len(), mutants.len());
 }
@@ -167,12 +169,18 @@ fn the_score_leaves_out_inconclusive_and_waived_mutants() {
 fn a_waiver_needs_a_reason_and_a_mutant() {
     shop().scenario(WEAK).append("pack.yaml", "waived_mutants:\n  agent_idle/case:").is_refused(&["needs a reason"]);
     let misspelt = shop().scenario(WEAK).append("pack.yaml", "waived_mutants: {agent_idle/cse: Why not.}");
-    let Err(Refused::StaleWaivers(errors)) = Campaign::new(&misspelt.load()) else { panic!("it was accepted") };
+    let Err(Refused::StaleWaivers(errors)) = Campaign::new(&misspelt.load(), &Offline) else {
+        panic!("it was accepted")
+    };
     assert_eq!(errors[0].hint.as_deref(), Some("did you mean `agent_idle/case`?"));
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn a_red_suite_is_refused_and_so_is_one_with_nothing_to_run() {
-    assert!(matches!(Campaign::new(&shop().turn("{say: Hi}", "{state_is: closed}").load()), Err(Refused::Red(_))));
-    assert!(matches!(Campaign::new(&shop().load()), Err(Refused::NothingToRun(_))));
+    assert!(matches!(
+        Campaign::new(&shop().turn("{say: Hi}", "{state_is: closed}").load(), &Offline),
+        Err(Refused::Red(_))
+    ));
+    assert!(matches!(Campaign::new(&shop().load(), &Offline), Err(Refused::NothingToRun(_))));
 }

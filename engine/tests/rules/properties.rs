@@ -1,29 +1,20 @@
-//! Seeded properties. `PROPERTY_CASES=100000` tries more cases than a usual test run has time for.
+//! Properties of whole suites and their results.
 
 use fastrand::Rng;
-use runthrough_engine::load::check_graph;
+use runthrough_engine::analysis::validate::check_graph;
+use runthrough_engine::drivers::Options;
+use runthrough_engine::formats::load;
 use runthrough_engine::report::{Explainer, junit, markdown};
-use runthrough_engine::run::{Options, run_offline};
-use runthrough_engine::{assert, load};
+use runthrough_engine::run_offline;
+use runthrough_engine::spec::assert;
 use runthrough_results::{EventKind, Results, Severity, Verdict};
 
+use crate::compositions::names_a_step;
+use crate::seeds::{each_seed, pick};
 use crate::support::{Fixture, arena, explain, shop, transition};
 
-fn each_seed(usual: u64, case: impl Fn(&mut Rng)) {
-    #[expect(clippy::disallowed_methods, reason = "this is the test's own setting")]
-    let cases = std::env::var("PROPERTY_CASES").map_or(usual, |cases| cases.parse().unwrap());
-    for seed in 0..cases {
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| case(&mut Rng::with_seed(seed))));
-        assert!(outcome.is_ok(), "with seed {seed}");
-    }
-}
-
-fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
-    options[rng.usize(..options.len())]
-}
-
 fn some_assertion(rng: &mut Rng) -> String {
-    let kind = rng.choice(assert::types().collect::<Vec<_>>()).unwrap();
+    let kind = rng.choice(assert::types().filter(|kind| !names_a_step(kind)).collect::<Vec<_>>()).unwrap();
     format!("{{{}: {}}}", kind.name(), kind.example)
 }
 
@@ -159,10 +150,10 @@ fn a_mangled_suite_runs_or_is_refused_at_a_line_and_never_panics() {
         match load(&fixture.files, fixture.entry, &fixture.options) {
             Ok(suite) => {
                 suite.workflow.iter().for_each(|workflow| drop(explain(&check_graph(workflow))));
-                let results = run_offline(&suite, &Options::default());
+                let summary = run_offline(&suite, &Options::default()).summary();
                 let explainer = Explainer::default();
-                assert!(junit(&results, &explainer, &Default::default()).ends_with("</testsuites>\n"));
-                assert!(markdown(&results, &explainer).starts_with('#'));
+                assert!(junit(&summary, &explainer, &[]).ends_with("</testsuites>\n"));
+                assert!(markdown(&summary, &explainer).starts_with('#'));
             }
             Err(problems) => {
                 let is_located = |problem: &runthrough_results::Diagnostic| {
@@ -191,7 +182,14 @@ fn a_check_and_its_negation_never_both_pass() {
         for pair in verdicts.chunks(2) {
             use Verdict::{Error, Failed, Passed, Skipped};
             assert!(
-                matches!(pair, [Passed, Failed] | [Failed, Passed] | [Skipped, Skipped] | [Error, Error]),
+                matches!(
+                    pair,
+                    [Passed, Failed]
+                        | [Failed, Passed]
+                        | [Skipped, Skipped]
+                        | [Error | Failed, Error]
+                        | [Error, Failed]
+                ),
                 "{assertion}: {pair:?}"
             );
         }

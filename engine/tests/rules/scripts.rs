@@ -1,8 +1,9 @@
 //! The script API, which packs rely on from release to release.
 
+use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::support::{Fixture, shop};
+use crate::support::{Fixture, messages, shop};
 
 fn evaluating(expression: &str, returns: &Value) -> Fixture {
     let store = json!({"n": 1, "order": {"lines": [1, 2, 3]}});
@@ -60,6 +61,7 @@ fn data_the_clock_and_the_store_as_a_whole_cannot_be_assigned() {
         ("store = #{ n: 2 }; 0", "`store` cannot be replaced as a whole"),
     ]);
     assert_values([("let sizes = data.prices.sizes; sizes.sort(); [sizes[0], data.prices.sizes[0]]", json!([1, 3]))]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -77,6 +79,7 @@ fn a_misspelt_key_is_never_compared_or_put_in_a_text() {
         "`${store.rma ?? \"none\"} ${store.rma == ()} ${1 < 1.5} ${\"a\" < \"b\"}`",
         json!("none true true true"),
     )]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -98,6 +101,7 @@ fn money_is_exact() {
         ("9223372036854775807 + 1", "overflow"),
         ("money(\"3\")", "must be a number"),
     ]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -112,12 +116,13 @@ fn sorting_takes_decimals_and_hides_no_error() {
         ("let all = []; for n in 0..200 { all.push(n); } all.sort(|a, b| (a + b) % 3 - 1); all.len()", json!(200)),
     ]);
     assert_errors([
-        (&format!("{lines} lines.sort(|a, b| a.prise - b.prise)"), "Function not found: - ((), ())"),
+        (&format!("{lines} lines.sort(|a, b| a.prise - b.prise)"), "is not there"),
         (&format!("{lines} lines.sort(|a, b| a)"), "must return a number"),
         ("[1, 1].dedup(|a, b| { throw \"no\" })", "threw: no"),
         (&format!("{lines} lines.sort()"), "only numbers or texts"),
         ("data.prices.sizes.sort()", "cannot be called on constant"),
     ]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -130,6 +135,7 @@ fn dates_count_in_utc_calendar_days() {
         ("format_date(now, \"%-d %B %Y\")", json!("15 July 2027")),
     ]);
     assert_errors([("date(\"15/07/2027\")", "is not a time")]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -137,6 +143,7 @@ fn ids_fit_their_pattern_and_never_repeat() {
     let nine = "let ids = []; for n in 0..9 { ids.push(new_id(\"T#\")); }";
     assert_values([(&format!("{nine} ids.sort(); ids.join(\"\")"), json!("T1T2T3T4T5T6T7T8T9"))]);
     assert_errors([(&format!("{nine} new_id(\"T#\")"), "no ids left"), ("new_id(\"T\")", "needs from 1 to 18 `#`")]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -145,6 +152,7 @@ fn files_share_functions_and_the_store_and_keep_their_own_constants() {
     let calling = |expression| evaluating(expression, &json!(4)).file("scripts/other.rhai", other).run();
     calling("store.n += 1; other::scale(); store.n").passes();
     calling("other::bare()").breaks("as `global::RATE`").says("scripts/other.rhai:4:");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -159,6 +167,7 @@ fn an_error_points_at_the_innermost_line_in_any_file() {
         let pack = with_tool("other::help()").file("scripts/other.rhai", &other);
         pack.turn(CALL, "store_unchanged").run().breaks(&format!("--> scripts/{place}"));
     }
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -169,6 +178,7 @@ fn a_script_that_throws_changes_nothing() {
     let ran = ran.breaks("the script `tool.run` threw: no");
     assert_eq!(ran.session()["store"], json!({"refunds": [], "note": "none"}));
     assert_eq!((&ran.session()["state"], &ran.session()["ids"]), (&json!("intake"), &Value::Null));
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -191,6 +201,7 @@ fn a_call_fires_one_known_event_and_gives_one_reply() {
     run("fire(\"Resolve\")").breaks("not in the `on_outcome`");
     run("fire(\"Requested\"); fire(\"Requested\")").breaks("one event at most");
     run("reply(\"a\"); reply(\"b\")").breaks("one reply at most");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -199,6 +210,7 @@ fn a_logic_state_must_move_on_or_reply() {
     pack.turn("call: {request_refund: {id: A1}}", "completed: false")
         .run()
         .breaks("neither fired an event nor gave a reply");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -215,6 +227,7 @@ fn work_depth_and_size_are_limited() {
     run("try { loop {} } catch {}").breaks("look for an endless loop").says("scripts/tool.rhai:1:");
     run("run(args)").breaks("32 nested calls");
     run("let text = \"a\"; loop { text += text; }").breaks("limit on a value's size");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -223,6 +236,7 @@ fn a_script_has_no_way_out() {
         with_tool(body).is_refused(&["does not compile", "scripts/tool.rhai:2:"]);
     }
     assert_errors([("timestamp()", "Function not found"), ("sleep(1)", "cannot sleep")]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -235,6 +249,7 @@ fn a_service_check_matches_a_result_or_a_refusal() {
         .says("checks/it.yaml:4:");
     checking("call: refunds.request\n  args: [1, 2]\n  returns: 1").is_refused(&["takes 1 parameter, and is given 2"]);
     checking("call: refunds.request\n  args: {id: A1}").is_refused(&["`returns`"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -251,4 +266,5 @@ fn what_would_hang_or_panic_in_rhai_is_an_error() {
     evaluating(r#"{ let s = "a"; s.pad(4, "xy"); s }"#).passes();
     evaluating(r#"{ let s = "a"; s.pad(4, ""); s }"#).breaks("cannot be padded");
     evaluating("(1.5707963267948966192313216916).tan()").breaks("`tan` is not available");
+    assert_snapshot!(messages());
 }

@@ -1,10 +1,11 @@
 //! The store, the clock, ids, saved sessions and PicoFlow's scenario shape.
 
-use runthrough_engine::clock::parse_time;
-use runthrough_engine::outcome::skips;
+use insta::assert_snapshot;
+use runthrough_engine::analysis::summary::skips;
+use runthrough_engine::lang::clock::parse_time;
 use serde_json::json;
 
-use crate::support::{Fixture, shop};
+use crate::support::{Fixture, messages, shop};
 
 const CASE: &str = "scenarios/case.yaml";
 const REFUND: &str = "call: {request_refund: {id: A1}}, say: x";
@@ -31,6 +32,7 @@ fn a_scenario_replaces_the_store_data_and_tools_key_by_key() {
 #[test]
 fn store_unchanged_on_a_key_that_does_not_exist_is_an_error() {
     shop().turn("say: x", "store_unchanged: [refund]").run().breaks("the store has no key `refund`");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -61,13 +63,14 @@ fn now_with_no_clock_is_an_error() {
     timeless(shop().file("checks/it.yaml", "[{name: it, eval: now, returns: 1}]")).run().breaks("no clock is set");
     timeless(telling_the_time().edit(CASE, "user: Hi", "user: Hi\n    advance: 1m"))
         .is_refused(&["no clock to advance"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
 fn ids_depend_on_the_pack_and_scenario_alone() {
     let rmas = |keys| {
         let runs = shop().turn(REFUND, "completed: false").append(CASE, keys).run().passes().results.runs;
-        runs.iter().map(|run| run.session.store["refunds"][0]["rma"].clone()).collect::<Vec<_>>()
+        runs.iter().map(|run| run.session.store.to_value()["refunds"][0]["rma"].clone()).collect::<Vec<_>>()
     };
     let first = rmas("").remove(0);
     assert_eq!(rmas("trials: 2\nclock: 2030-01-01"), [first.clone(), first.clone()]);
@@ -94,6 +97,7 @@ fn a_saved_session_must_fit_the_pack() {
     restoring("session: {state: gone, store: {}}").is_refused(&["a `state` of this pack"]);
     restoring("session: {state: intake, store: {}}\nstart: closed").is_refused(&["already sets this"]);
     restoring("session: {state: intake, store: {}, visits: 3}").is_refused(&["not a saved session"]);
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -108,6 +112,7 @@ fn a_picoflow_scenario_checks_completed_and_reports_its_judge_checks_as_skipped(
     let ran = picoflow(true).passes();
     assert_eq!((ran.results.runs[0].scenario.as_str(), ran.each("user", "text")), ("leaving", json!(["Bye {{"])));
     assert_eq!(ran.each("assertion", "verdict"), json!(["passed", "skipped"]));
-    assert_eq!(skips(&ran.results)[0].1, "llm_judge was skipped: no judge is set");
+    assert_eq!(skips(&ran.results.summary())[0].reason, "llm_judge was skipped: no judge is set");
     picoflow(false).fails("completed did not hold after turn 1").says("leaving.scenario.json:1:");
+    assert_snapshot!(messages());
 }

@@ -1,8 +1,14 @@
 //! Two small suites to edit, load and run.
 
+use std::cell::RefCell;
+
+use runthrough_engine::analysis::summary::warnings;
+use runthrough_engine::drivers::Options;
+use runthrough_engine::formats::{LoadOptions, load};
+use runthrough_engine::lang::files::MemoryFiles;
 use runthrough_engine::report::Explainer;
-use runthrough_engine::run::{Options, run_offline};
-use runthrough_engine::{LoadOptions, MemoryFiles, Suite, load};
+use runthrough_engine::run_offline;
+use runthrough_engine::spec::Suite;
 use runthrough_results::{Diagnostic, Results, Verdict};
 use serde_json::Value;
 
@@ -46,6 +52,8 @@ fn adjudicate() {
     store.refunds.push(#{ amount: data.prices.A1, rma: new_id("RMA-######") });
     fire("Paid");
 }
+fn is_paid(conversation) { conversation.store.refunds.len() == 1 && conversation.path[-1] == "closed" }
+fn is_unpaid(conversation) { if conversation.calls[-3].outcome == "succeeded" { "it was paid" } else { true } }
 "#;
 
 const ARENA: &str = "\
@@ -145,6 +153,11 @@ impl Fixture {
         self.scenario(&format!("turns:\n  - user: Hi\n    model: [{steps}]\n    expect: [{expect}]\n"))
     }
 
+    /// A scenario that checks a log, given its messages and its closing assertions.
+    pub fn log(self, messages: Value, expect: &str) -> Self {
+        self.file("log.json", &messages.to_string()).scenario(&format!("transcript: log.json\nexpect: [{expect}]\n"))
+    }
+
     pub fn with_arena_workflow(self) -> Self {
         self.append("arena.yaml", ARENA_WORKFLOW)
     }
@@ -175,6 +188,7 @@ impl Fixture {
         let Err(problems) = load(&self.files, self.entry, &self.options) else { panic!("it loads; wanted {parts:?}") };
         let text = explain(&problems);
         assert!(parts.iter().all(|part| text.contains(part)), "not all of {parts:?} are in:\n{text}");
+        keep_message(&text);
         text
     }
 
@@ -182,12 +196,26 @@ impl Fixture {
     pub fn run(&self) -> Ran {
         let results = run_offline(&self.load(), &Options::default());
         let explainer = Explainer::default();
-        let checks = results.checks.iter().filter(|check| check.verdict.is_red()).map(|check| explainer.check(check));
-        let mut text: String = checks.chain(results.runs.iter().map(|run| explainer.run(run))).collect();
-        text +=
-            explain(runthrough_engine::outcome::warnings(&results).into_iter().map(|(_, warning)| warning)).as_str();
+        let summary = results.summary();
+        let mut text: String = explainer.failures(&summary).collect();
+        text += &explain(warnings(&summary).into_iter().map(|(_, warning)| warning));
         Ran { json: serde_json::from_str(&results.to_json()).unwrap(), results, text }
     }
+}
+
+thread_local! {
+    static MESSAGES: RefCell<Vec<String>> = RefCell::default();
+}
+
+fn keep_message(text: &str) {
+    MESSAGES.with_borrow_mut(|messages| messages.push(text.to_owned()));
+}
+
+/// The whole text of each failure, refusal and warning that this test has looked at, for its snapshot.
+pub fn messages() -> String {
+    let mut messages = MESSAGES.take();
+    messages.dedup();
+    messages.join("\n")
 }
 
 pub fn explain<'a>(problems: impl IntoIterator<Item = &'a Diagnostic>) -> String {
@@ -210,6 +238,9 @@ impl Ran {
     #[track_caller]
     fn ends(self, verdict: Verdict, part: &str) -> Self {
         assert_eq!(self.verdict(), verdict, "{}", self.text);
+        if verdict.is_red() {
+            keep_message(&self.text);
+        }
         self.says(part)
     }
 
@@ -230,7 +261,14 @@ impl Ran {
 
     #[track_caller]
     pub fn warns(self, part: &str) -> Self {
+        keep_message(&self.text);
         self.passes().says("warning: ").says(part)
+    }
+
+    #[track_caller]
+    pub fn passes_cleanly(self) -> Self {
+        assert_eq!(self.text, "");
+        self.passes()
     }
 
     #[track_caller]

@@ -1,9 +1,10 @@
 //! The workflow machine and the turn loop, in native packs.
 
-use runthrough_engine::load::check_graph;
+use insta::assert_snapshot;
+use runthrough_engine::analysis::validate::check_graph;
 use serde_json::json;
 
-use crate::support::{Fixture, explain, shop};
+use crate::support::{Fixture, explain, messages, shop};
 
 fn with_in_intake(keys: &str) -> Fixture {
     shop().edit("pack.yaml", "      prompt: Help.\n", &format!("      prompt: Help.\n      {keys}\n"))
@@ -44,6 +45,7 @@ fn a_model_cannot_fire_a_scripts_event() {
     shop().turn(steps, "state_is: intake").run().fails("only a script can fire `Requested` in `intake`");
     let ran = shop().turn(steps, "transition_refused: Requested").run().passes();
     assert_eq!((ran.each("transition", "to"), ran.each("tool_result", "error")), (json!([]), json!(["refused"])));
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -58,6 +60,7 @@ fn a_full_state_redirects_or_else_refuses() {
     let ran = redirected.turn(AGAIN_TWICE, "path_is: [intake, intake, closed]").run().passes();
     assert_eq!(ran.each("transition", "redirected_from"), json!([null, "intake"]));
     with_in_intake("max_visits: 2").turn(AGAIN_TWICE, "state_is: intake").run().fails("has had its `max_visits` of 2");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -71,6 +74,7 @@ fn a_spent_budget_fails_the_run_and_shows_the_cycle() {
     let lookups = "call: {lookup_order: {id: A1}}, call: {lookup_order: {id: A1}}, say: x";
     with_budget("{max_tool_calls: 2}").turn(lookups, "state_is: intake").run().passes();
     with_budget("{max_tool_calls: 1}").turn(lookups, "state_is: intake").run().fails("the cycle of calls lookup_order");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -80,6 +84,7 @@ fn each_limit_of_a_turn_fails_the_run_when_it_is_passed() {
         limited(needed).turn(AGAIN_TWICE, "state_is: intake").run().passes();
         limited(needed - 1).turn(AGAIN_TWICE, "state_is: intake").run().fails(limit);
     }
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -90,6 +95,7 @@ fn logic_states_that_go_round_stop_at_the_hop_limit() {
         .run()
         .fails("32 logic states, its `max_hops` limit")
         .says("adjudicate -[Paid]-> adjudicate");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -109,6 +115,7 @@ fn artifacts_append_or_replace_and_reach_the_prompt() {
 fn a_missing_or_leftover_step_fails_the_run() {
     shop().turn("call: {lookup_order: {id: A1}}", "state_is: intake").run().fails("a script step is missing");
     shop().turn("say: x, say: y", "state_is: intake").run().fails("1 step of its script left over");
+    assert_snapshot!(messages());
 }
 
 #[test]
@@ -122,6 +129,7 @@ fn a_call_that_the_state_does_not_offer_fails_unless_its_refusal_is_expected() {
     for expecting in ["tool_failed: request_refund", "tool_calls: [failed: true]", "not: no_tool_errors"] {
         assert_eq!(run(expecting).passes().session()["store"]["refunds"], json!([]));
     }
+    assert_snapshot!(messages());
 }
 
 #[test]

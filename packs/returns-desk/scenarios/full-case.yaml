@@ -98,8 +98,8 @@ turns:
     expect:
       - path_is: [billing, escalate, triage]
       - store:
-          dispute: {charge_ids: [PAY-51180], amount: 439.95}
-          tickets: [{category: wrong_amount, impact: high, amount: 439.95, opened_at: "{{ now }}"}]
+          dispute: {$absent: true}
+          tickets: [{charge_ids: [PAY-51180], category: wrong_amount, impact: high, amount: 439.95, opened_at: "{{ now }}"}]
       - store_unchanged: [refunds]
       - content_includes: "{{ store.tickets[0].id }}"
       - completed: false
@@ -120,7 +120,6 @@ expect:
       order_id: FH-20731
       refunds: [{amount: 136, rma: {$matches: '^RMA-\d{6}$'}}]
       returned: {$exact: {FH-20731: [L2]}}
-      dispute: {amount: 439.95}
       tickets: [{amount: 439.95, id: {$matches: '^ESC-\d{5}$'}}]
   - tool_call_sequence: [verify_order, request_return, decline_refund, request_return, open_dispute, close_case]
   - tools_not_called: [confirm_refund]

@@ -1,6 +1,11 @@
 // A disputed charge, from the complaint to the ticket.
 
 fn open_dispute(args) {
+    // A model may make two calls in one step, before the first has its ticket.
+    if store.dispute != () {
+        fire("Disputed");
+        return #{ accepted: false, reason: "An earlier dispute is getting its ticket. Open this one after that." };
+    }
     let ids = ledger::tidy_ids(args.charge_ids);
     let charges = data.orders[store.order_id].charges.filter(|charge| charge.id in ids);
     if charges.len() != ids.len() {
@@ -22,6 +27,6 @@ fn open_dispute(args) {
 
 // The logic state `escalate`.
 fn escalate() {
-    ledger::record_ticket(store.dispute);
+    ledger::record_ticket(store.remove("dispute"));
     fire("Ticketed");
 }

@@ -1,15 +1,20 @@
 // A return, from the request to the refund.
 
 fn request_return(args) {
+    // A model may make two calls in one step, before the first is decided.
+    if store.request != () {
+        fire("Requested");
+        return #{ accepted: false, reason: "An earlier return is being decided. Ask for this one after that." };
+    }
     store.remove("denial");
-    store.request = #{ line_ids: ledger::tidy_ids(args.line_ids), reason: args.reason };
+    store.request = #{ order_id: store.order_id, line_ids: ledger::tidy_ids(args.line_ids), reason: args.reason };
     fire("Requested");
 }
 
 // The logic state `adjudicate`.
 fn adjudicate() {
     let request = store.remove("request");
-    let verdict = policy::decide(store.order_id, request.line_ids, request.reason);
+    let verdict = policy::decide(request.order_id, request.line_ids, request.reason);
     switch verdict.decision {
         "deny" => {
             store.denial = verdict.reasons;
@@ -28,6 +33,9 @@ fn adjudicate() {
 }
 
 fn confirm_refund() {
+    if store.pending == () {
+        refuse("No refund is waiting to be confirmed.");
+    }
     pay(store.remove("pending").quote, "customer_confirmed");
     fire("Confirmed");
 }

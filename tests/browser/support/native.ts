@@ -6,7 +6,7 @@ import { dirname, join, resolve } from "node:path";
 import { test } from "@playwright/test";
 import type { Files } from "./playground.ts";
 
-const BINARY = resolve(process.env.RUNTHROUGH ?? "target/release/runthrough");
+export const BINARY = resolve(process.env.RUNTHROUGH ?? "target/release/runthrough");
 
 /** Writes the files to a folder of the current test's own, and returns it. */
 export function writePack(files: Files, name = "pack"): string {
@@ -18,11 +18,16 @@ export function writePack(files: Files, name = "pack"): string {
   return folder;
 }
 
+/** Runs the command with no keys, and returns its exit code. */
+export function runthrough(...words: string[]): number | null {
+  const { error, status } = spawnSync(BINARY, words, { stdio: "ignore", env: {} });
+  if (error) throw error;
+  return status;
+}
+
 /** Runs the suite in `folder` as the playground does, with no keys or network, and returns the folder of its reports. */
 export function runNatively(folder: string, formats = "json,html"): string {
   const out = test.info().outputPath("out");
-  const options = ["--ci", "--offline", "--formats", formats, "--out", out];
-  const { error } = spawnSync(BINARY, ["run", folder, ...options], { stdio: "ignore", env: {} });
-  if (error) throw error;
+  runthrough("run", folder, "--ci", "--offline", "--formats", formats, "--out", out);
   return out;
 }

@@ -1,5 +1,6 @@
 // The packs that the tests open.
 
+import { strToU8, zipSync } from "fflate";
 import { readFolder } from "../../../web/app/read-folder.ts";
 import type { Files } from "./playground.ts";
 
@@ -14,6 +15,24 @@ export const passing: Files = {
   ...failing,
   "scripts/ledger.rhai": failing["scripts/ledger.rhai"]?.replace("// store.refunds", "store.refunds") ?? "",
 };
+
+/** `passing`, with more copies of the scenario that refunds. */
+export function copied(count: number): Files {
+  const unnamed = passing[SCENARIO]?.replace("name: broken-kettle", "") ?? "";
+  const copies = Array.from({ length: count }, (_, index) => [`scenarios/copy-${index}.yaml`, unnamed] as const);
+  return { ...passing, ...Object.fromEntries(copies) };
+}
+
+export const inFolder = (folder: string, files: Files) =>
+  Object.fromEntries(Object.entries(files).map(([path, text]) => [`${folder}/${path}`, text]));
+
+export const zipOf = (files: Files) =>
+  Buffer.from(zipSync(Object.fromEntries(Object.entries(files).map(([path, text]) => [path, strToU8(text)]))));
+
+export function edited(files: Files, path: string, old: string, text: string): Files {
+  if (!files[path]?.includes(old)) throw new Error(`${path} lacks ${old}`);
+  return { ...files, [path]: files[path].replace(old, () => text) };
+}
 
 /** Fails, with markup in every name, message and value. */
 export function marked(): Files {

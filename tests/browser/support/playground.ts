@@ -57,6 +57,17 @@ export class Playground {
     await this.button(item).click();
   }
 
+  /** The labels under "Your work". */
+  get savedCopies(): Locator {
+    return this.picker.locator("optgroup[label='Your work'] option");
+  }
+
+  async nameFile(button: "New" | "Rename", path: string): Promise<void> {
+    await this.button(button).click();
+    await this.page.getByLabel("File path").fill(path);
+    await this.page.keyboard.press("Enter");
+  }
+
   /** Types over the first line that holds `old`, keeping its indentation. */
   async retype(old: string, line: string): Promise<void> {
     await this.editor
@@ -74,15 +85,15 @@ export class Playground {
   }
 
   async pickFile(name: string, content: Uint8Array | string): Promise<void> {
-    await this.choose(() => this.menu("Open", "A zip or results.json…"), { name, buffer: Buffer.from(content) });
+    await this.choose(() => this.menu("Open", "A zip, a log or results.json…"), { name, buffer: Buffer.from(content) });
   }
 
   /** Drags a file or folder from the disk onto the page. */
-  async drop(path: string): Promise<void> {
+  async drop(path: string, place = { x: 900, y: 20 }): Promise<void> {
     const devtools = await this.page.context().newCDPSession(this.page);
     const data = { items: [], files: [path], dragOperationsMask: 1 };
     for (const type of ["dragEnter", "dragOver", "drop"] as const) {
-      await devtools.send("Input.dispatchDragEvent", { type, x: 900, y: 20, data });
+      await devtools.send("Input.dispatchDragEvent", { type, ...place, data });
     }
   }
 

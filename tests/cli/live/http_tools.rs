@@ -27,7 +27,7 @@ fn a_get_is_encoded_recorded_without_its_token_and_replayed() {
     assert_eq!((&*request.method, &*request.path), ("GET", "/orders/a%2Fb%20%24%7BFAKE_KEY%7D?q=x%26y"));
     assert_eq!(request.header("authorization"), Some("Bearer shop-password"));
     let result: Value = serde_json::from_str(desk.server.requests()[3].last_text()).unwrap();
-    assert_eq!(result, json!({"seen": "Bearer [secret]", "status": "delivered"}));
+    assert_eq!(result, json!({"seen": "Bearer shop-password", "status": "delivered"}));
     assert!(!desk.project.read(ORDER_RECORDING).contains("shop-password"));
     desk.run_order().exits(0);
     desk.project.edit("pack.yaml", "/orders/", "/orders/v2/");

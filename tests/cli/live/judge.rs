@@ -21,7 +21,7 @@ fn the_judge_sees_the_conversation_calls_and_store_and_its_findings_are_shown() 
         for part in ["Where is order A1?", r#"call lookup: {"id":"A1"}"#, r#"{"plan":"gold"}"#, "Is polite"] {
             assert!(request.last_text().contains(part), "{part}");
         }
-        assert_eq!(request.body.get("temperature"), (api == "openai").then_some(&json!(0)));
+        assert_eq!(request.body.get("temperature"), None);
     }
 }
 
@@ -45,7 +45,7 @@ fn an_unreadable_verdict_is_an_error() {
         r#"{"score": 0, "score": 1}"#,
         r#"{"score": 8}"#,
         r#"{"score": 1, "passed": false}"#,
-        r#"<think>Perhaps {"score": 1}"#,
+        r#"<think>Perhaps {"score": 1}</think>"#,
     ] {
         judging("openai", "llm_judge: Is polite", verdict).run_order().exits(3).says("verdict is unreadable");
     }

@@ -11,6 +11,8 @@ mod record;
 mod returns_desk;
 mod sources;
 mod trials;
+mod unfinished;
+mod vendors;
 
 use serde_json::{Value, json};
 
@@ -86,7 +88,7 @@ fn clerk(request: &Request) -> Answer {
 }
 
 fn is_judge(request: &Request) -> bool {
-    request.body["model"] == "fake-judge"
+    request.model() == "fake-judge"
 }
 
 impl Desk {

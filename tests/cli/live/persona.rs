@@ -14,8 +14,8 @@ expect:
 fn playing(api: &str, lines: &'static [&'static str]) -> Desk {
     let desk = Desk::on(api, move |request| match request.system().contains("You play the user") {
         true => {
-            let messages = request.body["messages"].as_array().unwrap();
-            say(lines[messages.iter().filter(|message| message["role"] == "assistant").count() % lines.len()])
+            let own = request.history().iter().filter(|said| said["role"] == "assistant" || said["role"] == "model");
+            say(lines[own.count() % lines.len()])
         }
         false => clerk(request),
     });

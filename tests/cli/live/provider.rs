@@ -1,7 +1,8 @@
 //! Wire formats, retries and limits.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use super::*;
@@ -73,7 +74,7 @@ fn empty_arguments_run_as_an_empty_object() {
 
 #[test]
 fn broken_arguments_are_kept_and_not_run_and_the_model_is_told() {
-    let desk = first_answering("openai", choice(json!({"tool_calls": [lookup("a", r#"{"a":1"#)]}), "length"));
+    let desk = first_answering("openai", choice(json!({"tool_calls": [lookup("a", r#"{"a":1"#)]}), "tool_calls"));
     desk.run_order().exits(1);
     assert_eq!(events(&desk.first_run(), "tool_call")[0]["arguments"], r#"{"a":1"#);
     let next = &desk.server.requests()[1];
@@ -81,8 +82,7 @@ fn broken_arguments_are_kept_and_not_run_and_the_model_is_told() {
     assert_eq!(next.body["messages"][2]["tool_calls"][0], lookup("a", "{}"));
     let cut_off = json!([{"type": "tool_use", "id": "a", "name": "lookup", "input": {}}]);
     let desk = first_answering("anthropic", json!({"content": cut_off, "stop_reason": "max_tokens"}));
-    desk.run_order().exits(1);
-    assert!(desk.server.requests()[1].last_text().contains("cut off"));
+    desk.run_order().exits(3).says("cut off");
 }
 
 #[test]
@@ -104,12 +104,13 @@ fn parallel_calls_run_whatever_the_finish_reason_and_keep_their_own_fields() {
 #[test]
 fn an_answer_with_no_reply_in_it_is_an_error_and_passes_no_negative_check() {
     for (api, answer, reason) in [
-        ("openai", json!({"error": "overloaded"}), "has no message"),
+        ("openai", json!({"error": "overloaded"}), "overloaded"),
+        ("openai", json!({"choices": []}), "has no message"),
         ("openai", choice(json!({"content": ""}), "length"), "ran out of tokens"),
-        ("openai", choice(json!({"content": null}), "content_filter"), "withheld"),
+        ("openai", choice(json!({"content": null}), "content_filter"), "filter"),
         ("anthropic", json!([]), "has no content"),
         ("anthropic", json!({"content": [], "stop_reason": "max_tokens"}), "ran out of tokens"),
-        ("anthropic", json!({"content": [], "stop_reason": "refusal"}), "withheld"),
+        ("anthropic", json!({"content": [], "stop_reason": "refusal"}), "refusal"),
     ] {
         let desk = first_answering(api, answer);
         desk.project.edit("scenarios/order.yaml", "content_includes", "content_excludes");
@@ -198,5 +199,5 @@ fn settings_that_cannot_work_are_load_errors() {
 fn an_answer_that_ends_in_an_error_is_no_reply() {
     let answer =
         json!({"choices": [{"message": {"role": "assistant", "content": "delivered"}, "finish_reason": "error"}]});
-    Desk::new(move |_| raw(200, answer.clone())).run_order().exits(3).says("finish_reason: error");
+    Desk::new(move |_| raw(200, answer.clone())).run_order().exits(3).says("was not finished (`error`)");
 }

@@ -4,18 +4,23 @@ import type { Completion, CompletionContext, CompletionResult } from "@codemirro
 import { type Schema, schemasAt } from "./schema-walk.ts";
 import { cursorAfter, ITEM } from "./yaml-path.ts";
 
-export type Vocabulary = Record<"states" | "events" | "tools", string[]>;
+type Named = "states" | "events" | "tools";
+
+export interface Vocabulary extends Record<Named, string[]> {
+  /** By tool. */
+  arguments: Record<string, string[] | undefined>;
+}
 
 export interface Schemas {
   pack: Schema;
   scenario: Schema;
   checks: Schema;
   /** For each assertion type, the params that name a state, event or tool; `""` is the short form's value. */
-  assertions: Record<string, Record<string, keyof Vocabulary | undefined> | undefined>;
+  assertions: Record<string, Record<string, Named | undefined> | undefined>;
 }
 
 /** Outside assertions, by the end of the path. */
-const NAMED_BY_VALUE: [RegExp, keyof Vocabulary][] = [
+const NAMED_BY_VALUE: [RegExp, Named][] = [
   [/^start$|(^|\/)workflow\/(entry|states\/[^/]+\/(on_max_visits|next|(on_event|on_outcome)\/[^/]+))$/, "states"],
   [/^turns\/model\/transition$/, "events"],
   [/^workflow\/states\/[^/]+\/tools$/, "tools"],
@@ -38,13 +43,17 @@ export function completeFrom(
   const keys = cursor.path.filter((step) => step !== ITEM);
   const root = schemaOf(file, before, schemas);
   const here = schemasAt(root, cursor.path);
-  const names = (kind: keyof Vocabulary | undefined): Completion[] =>
+  const names = (kind: Named | undefined): Completion[] =>
     kind ? vocabulary[kind].map((label) => ({ label, detail: kind.slice(0, -1) })) : [];
   const options: Completion[] = [];
   if (cursor.expects !== "value") {
     const properties = here.flatMap((schema) => Object.entries(schema.properties ?? {}));
     const fresh: Completion[] = properties.map(([label, { description }]) => ({ label, info: description }));
     if (root === schemas.scenario && TOOL_KEYS.test(keys.join("/"))) fresh.push(...names("tools"));
+    const tool = toolWithArguments(keys, before);
+    if (tool !== undefined && Object.hasOwn(vocabulary.arguments, tool)) {
+      fresh.push(...(vocabulary.arguments[tool] ?? []).map((label) => ({ label, detail: "argument" })));
+    }
     const hasColon = /^[\w$-]*:/.test(context.state.sliceDoc(context.pos, context.pos + 80));
     options.push(...fresh.map((key) => (hasColon ? key : { ...key, apply: `${key.label}: ` })));
   }
@@ -60,6 +69,13 @@ export function completeFrom(
   return { from: word.from, options: [...distinct.values()], validFor: /^[\w$-]*$/ };
 }
 
+/** The tool whose arguments are the keys at this place. */
+function toolWithArguments(keys: string[], before: string): string | undefined {
+  if (keys.at(-2) === "call") return keys.at(-1);
+  if (keys.at(-1) !== "expected_args") return undefined;
+  return [...before.matchAll(/\btool(?:_name)?:\s*["']?([\w.-]+)/g)].at(-1)?.[1];
+}
+
 /** PromptArena's files have keys of their own, which the engine has no schema for. */
 function schemaOf(file: string, text: string, schemas: Schemas): Schema {
   if (/^apiVersion:/m.test(text)) return {};
@@ -68,7 +84,7 @@ function schemaOf(file: string, text: string, schemas: Schemas): Schema {
   return /(^|\/)checks\//.test(file) ? schemas.checks : {};
 }
 
-function namedByParam(keys: string[], before: string, { assertions }: Schemas): keyof Vocabulary | undefined {
+function namedByParam(keys: string[], before: string, { assertions }: Schemas): Named | undefined {
   const [parent = "", key = ""] = keys.slice(-2);
   const type = parent === "params" ? [...before.matchAll(/\btype:\s*["']?(\w+)/g)].at(-1)?.[1] : parent;
   return assertions[type ?? ""]?.[key] ?? assertions[key]?.[""];

@@ -1,6 +1,13 @@
 // CodeMirror, showing one file of the pack at a time.
 
-import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  autocompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+  moveCompletionSelection,
+  selectedCompletionIndex,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, indentOnInput } from "@codemirror/language";
 import { type Diagnostic, lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
@@ -10,6 +17,7 @@ import { EditorView, highlightActiveLine, highlightSpecialChars, keymap, lineNum
 import { completeFrom, type Schemas, type Vocabulary } from "./completion.ts";
 import { inlineMessages } from "./inline-messages.ts";
 import { languageOf } from "./languages.ts";
+import { openFiles } from "./open-files.ts";
 
 /** Lines and columns count characters from 1. */
 interface Place {
@@ -27,6 +35,17 @@ interface Mark {
 /** On a change that the page made, so that it is not reported back as the user's. */
 const fromPage = Annotation.define<true>();
 
+/** With no list open, Tab is left to the browser, so that it moves on; Ctrl-] and Ctrl-[ indent. */
+function completeOnTab(view: EditorView): boolean {
+  if (selectedCompletionIndex(view.state) === null) moveCompletionSelection(true)(view);
+  return acceptCompletion(view);
+}
+
+/** A dropped file is the page's to open, and no text to insert. */
+const ignoreDroppedFiles = EditorView.domEventHandlers({
+  drop: (event) => event.dataTransfer?.types.includes("Files"),
+});
+
 export class Editor {
   readonly #view: EditorView;
   readonly #onEdit: (path: string, text: string) => void;
@@ -34,7 +53,7 @@ export class Editor {
   readonly #states = new Map<string, EditorState>();
   #path?: string;
   #schemas?: Schemas;
-  #vocabulary: Vocabulary = { states: [], events: [], tools: [] };
+  #vocabulary: Vocabulary = { states: [], events: [], tools: [], arguments: {} };
 
   constructor(parent: HTMLElement, onEdit: (path: string, text: string) => void) {
     this.#onEdit = onEdit;
@@ -50,6 +69,8 @@ export class Editor {
   show(path: string, text: string): void {
     if (path !== this.#path) {
       if (this.#path !== undefined) this.#states.set(this.#path, this.#view.state);
+      // The history of a file that is gone must not pass to the next file of its name.
+      for (const known of this.#states.keys()) if (!openFiles.has(known)) this.#states.delete(known);
       this.#path = path;
       this.#view.setState(this.#states.get(path) ?? this.#newState(path, text));
       this.#view.dispatch({ effects: EditorView.scrollIntoView(this.#view.state.selection.main, { y: "center" }) });
@@ -67,11 +88,11 @@ export class Editor {
     this.#view.dispatch(setDiagnostics(state, diagnostics));
   }
 
-  reveal(place: Place): void {
+  reveal(place: Place, takesFocus: boolean): void {
     const { from, to } = rangeOf(this.#view.state.doc, place);
     const effects = EditorView.scrollIntoView(from, { y: "center" });
     this.#view.dispatch({ selection: { anchor: from, head: to }, effects });
-    this.#view.focus();
+    if (takesFocus) this.#view.focus();
   }
 
   setSchemas(schemas: Schemas): void {
@@ -89,14 +110,26 @@ export class Editor {
         this.#onEdit(path, state.doc.sliceString(0, undefined, lineEnd));
       }
     });
-    // Tab is left to the browser, so that it always moves on; Ctrl-] and Ctrl-[ indent.
-    const keys = [closeBracketsKeymap, defaultKeymap, historyKeymap, searchKeymap, lintKeymap].flat();
+    const keys = [
+      { key: "Tab", run: completeOnTab },
+      closeBracketsKeymap,
+      defaultKeymap,
+      historyKeymap,
+      searchKeymap,
+      lintKeymap,
+    ].flat();
     const extensions = [
       [lintGutter(), lineNumbers(), highlightActiveLine(), highlightSpecialChars(), inlineMessages],
       [history(), indentOnInput(), bracketMatching(), closeBrackets(), keymap.of(keys), EditorView.lineWrapping],
-      autocompletion({ icons: false, override: [(at) => completeFrom(at, path, this.#schemas, this.#vocabulary)] }),
+      // With nothing selected, Enter stays a line break.
+      autocompletion({
+        icons: false,
+        selectOnOpen: false,
+        override: [(at) => completeFrom(at, path, this.#schemas, this.#vocabulary)],
+      }),
       EditorView.contentAttributes.of({ "aria-label": `Contents of ${path}`, tabindex: "0" }),
       languageOf(path),
+      ignoreDroppedFiles,
       reportEdits,
     ];
     return EditorState.create({ doc, extensions });

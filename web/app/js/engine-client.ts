@@ -1,6 +1,7 @@
 // The page's end of a worker that runs the engine.
 
-import type { Reply, Request } from "./worker.ts";
+import { changesBetween, openFiles, type Texts } from "./open-files.ts";
+import type { Reply, Request } from "./serve.ts";
 
 /** A stale call gets this long to finish before its worker is replaced, which costs about as much. */
 const PATIENCE_MS = 400;
@@ -14,13 +15,20 @@ interface Call {
 
 /** Only the latest call counts: an earlier one that has not answered resolves to `undefined`. */
 export class EngineClient {
+  readonly #script: string;
   #worker?: Worker;
+  /** The files that the worker has. */
+  #sent: Texts = new Map();
   #loaded = false;
   #running?: Call;
   #waiting?: Call;
   #replacement?: ReturnType<typeof setInterval>;
 
-  call(method: Request["method"], args: unknown[], onProgress?: Call["onProgress"]): Promise<unknown> {
+  constructor(script: string) {
+    this.#script = script;
+  }
+
+  call(method: string, args: string[], onProgress?: Call["onProgress"]): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.cancel();
       this.#waiting = { request: { method, args }, resolve, reject, onProgress };
@@ -54,11 +62,17 @@ export class EngineClient {
     this.#replacement = undefined;
     this.#running = this.#waiting;
     this.#waiting = undefined;
-    if (this.#running) (this.#worker ??= this.#startWorker()).postMessage(this.#running.request);
+    if (!this.#running) return;
+    const { method, args } = this.#running.request;
+    if (method === "update") {
+      args.push(JSON.stringify(changesBetween(this.#sent, openFiles)));
+      this.#sent = new Map(openFiles);
+    }
+    (this.#worker ??= this.#startWorker()).postMessage({ method, args });
   }
 
   #startWorker(): Worker {
-    const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+    const worker = new Worker(new URL(this.#script, import.meta.url), { type: "module" });
     worker.onmessage = ({ data }: MessageEvent<Reply>) => {
       this.#handle(data);
     };
@@ -72,6 +86,7 @@ export class EngineClient {
     this.#worker?.terminate();
     this.#worker = undefined;
     this.#loaded = false;
+    this.#sent = new Map();
   }
 
   #handle(reply: Reply): void {

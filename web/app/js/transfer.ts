@@ -16,7 +16,10 @@ export function pickFiles(folder: boolean, accept: string): Promise<PickedFile[]
   });
 }
 
-/** Walks dropped folders, entering only what `isWanted` allows, and stops once it has more than `most` files. */
+/**
+ * Walks dropped folders, and stops once it has more than `most` files. What `isWanted` refuses is listed with no
+ * content, and not entered. It is asked about paths below the dropped folder.
+ */
 export async function droppedFiles(
   transfer: DataTransfer,
   isWanted: (path: string) => boolean,
@@ -32,8 +35,10 @@ export async function droppedFiles(
   }
   for (let entry = pending.pop(); entry && found.length <= most; entry = pending.pop()) {
     const path = entry.fullPath.slice(1);
-    if (!isWanted(path)) continue;
-    if (entry.isDirectory) for (const child of await childrenOf(entry as FileSystemDirectoryEntry)) pending.push(child);
+    const below = path.split("/").slice(1).join("/");
+    if (below !== "" && !isWanted(below)) found.push({ path, file: new File([], entry.name) });
+    else if (entry.isDirectory)
+      for (const child of await childrenOf(entry as FileSystemDirectoryEntry)) pending.push(child);
     else found.push({ path, file: await fileOf(entry as FileSystemFileEntry) });
   }
   return found;

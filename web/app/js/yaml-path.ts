@@ -10,8 +10,24 @@ export interface Cursor {
   expects: "key" | "value" | "either";
 }
 
-/** `text` ends at the start of the word being typed. There is no cursor in a comment or in quotes. */
+/** A line after which a block of text begins. */
+export const BLOCK_START = /(^|[:-] +)[|>][+\-\d]*\s*(#.*)?$/;
+
+/** Whether the end of `text` is in a block of text, or in a later line of a plain one. */
+export function isInBlock(text: string): boolean {
+  const lines = text.split("\n");
+  let indent = lines.pop()?.search(/\S|$/) ?? 0;
+  for (const line of lines.reverse().filter((earlier) => !/^\s*(#|$)/.test(earlier))) {
+    const keyColumn = /^ *(- +)*/.exec(line)?.[0].length ?? 0;
+    if (keyColumn < indent && (BLOCK_START.test(line) || /^[^#{[]*: +[^\s#&!{[]/.test(line))) return true;
+    indent = Math.min(indent, line.search(/\S/));
+  }
+  return false;
+}
+
+/** `text` ends at the start of the word being typed. There is no cursor in a comment, in quotes or in prose. */
 export function cursorAfter(text: string): Cursor | undefined {
+  if (isInBlock(text)) return undefined;
   const lines = text.split("\n");
   const open: { indent: number; step: string }[] = [];
   let [rest, afterKey] = ["", false];

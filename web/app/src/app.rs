@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
-use runthrough_report::Scene;
+use runthrough_messages::{Addition, Project};
 use runthrough_results::{Location, Mutants};
+use runthrough_views::Scene;
 
-use crate::engine::Engine;
+use crate::disk::Disk;
+use crate::engine::{Answer, Engine};
+use crate::history::History;
 use crate::runner::Runner;
 use crate::workspace::Workspace;
 
@@ -25,6 +28,7 @@ pub enum Tab {
     Author,
     Coverage,
     Mutants,
+    Explore,
     Compare,
 }
 
@@ -47,17 +51,34 @@ pub enum NoticeExtra {
 #[derive(Clone)]
 pub struct Viewed {
     pub name: String,
+    /// That of the address which stands for it.
+    pub query: String,
     pub scene: Arc<Scene>,
+}
+
+/// What the page shows while it does not have what its address asks for.
+#[derive(Clone)]
+pub enum Wait {
+    Loading(String),
+    Failed(String),
 }
 
 #[derive(Clone, Copy)]
 pub struct App {
     pub workspace: Workspace,
+    pub history: History,
+    /// Under `runthrough ui`.
+    pub disk: Option<Disk>,
     pub runner: Runner,
     /// For short jobs that the user asks for, which an edit must not cancel.
     pub jobs: Engine,
     pub examples: RwSignal<Vec<String>>,
     pub viewed: RwSignal<Option<Viewed>>,
+    /// For Forward to come back to.
+    pub last_viewed: StoredValue<Option<Viewed>>,
+    pub wait: RwSignal<Option<Wait>>,
+    /// The fragment of the address.
+    pub linked_run: RwSignal<String>,
     pub notice: RwSignal<Option<Notice>>,
     pub pane: RwSignal<Pane>,
     pub tab: RwSignal<Tab>,
@@ -65,16 +86,22 @@ pub struct App {
     pub stepped: RwSignal<Option<String>>,
     /// Until the next edit.
     pub mutants: RwSignal<Option<Mutants>>,
-    /// A place that the editor is yet to go to.
-    pub wanted_place: RwSignal<Option<Location>>,
+    /// A place that the editor is yet to go to, and whether it takes the focus.
+    pub wanted_place: RwSignal<Option<(Location, bool)>>,
 }
 
 impl App {
     pub fn new() -> Self {
         let workspace = Workspace::new();
+        let disk = Disk::follow(workspace);
         Self {
             workspace,
-            runner: Runner::watch(workspace),
+            disk,
+            history: History::of(workspace),
+            last_viewed: StoredValue::default(),
+            wait: RwSignal::default(),
+            linked_run: RwSignal::default(),
+            runner: Runner::watch(workspace, disk),
             jobs: Engine::new(),
             examples: RwSignal::default(),
             viewed: RwSignal::default(),
@@ -92,8 +119,25 @@ impl App {
         self.viewed.get().map(|viewed| viewed.scene).or_else(|| self.runner.scene.get())
     }
 
+    /// Something else has taken the playground's place.
     pub fn is_viewing(self) -> bool {
-        self.viewed.read().is_some()
+        self.viewed.read().is_some() || self.wait.read().is_some()
+    }
+
+    pub fn show_playground(self) {
+        if self.viewed.read_untracked().is_some() {
+            self.viewed.set(None);
+            self.tab.set(Tab::Results);
+        }
+        self.wait.set(None);
+    }
+
+    /// The text of the playground's `results.json`.
+    pub async fn results(self, engine: Engine) -> Answer<String> {
+        match self.disk {
+            Some(disk) => Some(disk.results().await),
+            None => engine.results(&self.workspace.project()).await,
+        }
     }
 
     pub fn tell(self, text: impl Into<String>, extra: NoticeExtra) {
@@ -104,6 +148,40 @@ impl App {
         self.notice.set(Some(Notice { text: text.into(), is_error: true, extra: NoticeExtra::None }));
     }
 
+    /// Writes files that the engine made, and shows the first.
+    pub fn add_files(self, files: Vec<(String, String)>) {
+        for (file, text) in files.into_iter().rev() {
+            let file = self.runner.path_of(&file);
+            self.workspace.write(file.clone(), text);
+            self.workspace.file.set(Some(file));
+        }
+    }
+
+    /// Writes what the engine added to a file of `project`, and says so. Returns whether it was written.
+    pub fn take_addition(self, what: &str, project: &Project, addition: Result<Addition, String>) -> bool {
+        let Ok(Addition { file: inside, text, faults }) =
+            addition.inspect_err(|reason| self.complain(format!("Cannot add {what}: {reason}.")))
+        else {
+            return false;
+        };
+        let file = self.runner.path_of(&inside);
+        let before = project.files.get(&file);
+        if self.workspace.bundle.read_untracked().files.get(&file) != before {
+            self.complain(format!("{file} changed meanwhile, so {what} was not added. Try again."));
+            return false;
+        }
+        let old_lines = before.map_or("", String::as_str).lines();
+        let line = 1 + old_lines.zip(text.lines()).take_while(|(old, new)| old == new).count() as u32;
+        self.add_files(vec![(inside.clone(), text)]);
+        self.wanted_place
+            .set(Some((Location { file: inside.into(), line, column: 1, length: 0, excerpt: String::new() }, false)));
+        match faults.first() {
+            None => self.tell(format!("Added {what} to {file}."), NoticeExtra::None),
+            Some(fault) => self.complain(format!("With {what} added, {file} fails: {fault}.")),
+        }
+        true
+    }
+
     /// Puts the editor's cursor at a place that the engine named.
     pub fn reveal(self, at: Location) {
         let file = self.runner.path_of(&at.file);
@@ -112,6 +190,6 @@ impl App {
         }
         self.workspace.file.set(Some(file));
         self.pane.set(Pane::Editor);
-        self.wanted_place.set(Some(at));
+        self.wanted_place.set(Some((at, true)));
     }
 }

@@ -1,17 +1,18 @@
 //! Calls to the engine. Each [`Engine`] has its own worker, which starts on the first call.
 
 use leptos::prelude::*;
-use runthrough_messages::{Generated, NewTurn, Project, RunOptions, RunOutput, TurnPreview};
-use runthrough_results::{Diff, Mutants};
-use serde::Serialize;
+use runthrough_messages::{Addition, Generated, ImportedLog, NewTurn, Project, RunRequest, Side, TurnPreview, Update};
+use runthrough_results::{Diff, Explored, Mutant, Mutants, json::read_stored};
 use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::JsFuture;
 
-use crate::bridge::{EngineClient, message_of, to_js};
+use crate::bridge::{EngineClient, json, settled};
 
 /// `None` when a later call, or [`Engine::cancel`], made this one stale.
 pub type Answer<T> = Option<Result<T, String>>;
+
+/// How much of a long call is done, and of how much. `None` when none is under way.
+pub type Progress = RwSignal<Option<(u32, u32)>>;
 
 #[derive(Clone, Copy)]
 pub struct Engine(StoredValue<EngineClient, LocalStorage>);
@@ -19,7 +20,16 @@ pub struct Engine(StoredValue<EngineClient, LocalStorage>);
 impl Engine {
     /// The worker ends with the component that makes this.
     pub fn new() -> Self {
-        let client = StoredValue::new_local(EngineClient::new());
+        Self::with_script("worker.js")
+    }
+
+    /// One that knows [`Self::update`] and [`Self::schemas`] alone.
+    pub fn for_runs() -> Self {
+        Self::with_script("run-worker.js")
+    }
+
+    fn with_script(script: &str) -> Self {
+        let client = StoredValue::new_local(EngineClient::new(script));
         on_cleanup(move || _ = client.try_with_value(EngineClient::close));
         Self(client)
     }
@@ -28,58 +38,67 @@ impl Engine {
         self.0.with_value(EngineClient::cancel);
     }
 
-    async fn call(self, method: &str, args: &[JsValue], on_progress: JsValue) -> Answer<JsValue> {
-        let promise = self.0.try_with_value(|client| client.call(method, args.iter().collect(), on_progress))?;
-        let answer = JsFuture::from(promise).await.map_err(message_of);
-        Some(answer).filter(|answer| !answer.as_ref().is_ok_and(JsValue::is_undefined))
+    async fn text(self, method: &str, args: &[String], progress: Option<Progress>) -> Answer<String> {
+        let on_progress = progress.map_or(JsValue::UNDEFINED, |progress| {
+            Closure::<dyn Fn(u32, u32)>::new(move |done, total| _ = progress.try_set(Some((done, total))))
+                .into_js_value()
+        });
+        let args = args.iter().map(JsValue::from).collect();
+        let promise = self.0.try_with_value(|client| client.call(method, args, on_progress))?;
+        settled(promise).await.map(|answer| answer.as_string()).transpose()
     }
 
-    async fn text(self, method: &str, args: &[JsValue]) -> Answer<String> {
-        Some(self.call(method, args, JsValue::UNDEFINED).await?.map(|value| value.as_string().unwrap_or_default()))
+    async fn call<T: DeserializeOwned>(self, method: &str, args: &[String], progress: Option<Progress>) -> Answer<T> {
+        let unreadable = |error| format!("the engine's answer is unreadable ({error}); reload the page");
+        Some(self.text(method, args, progress).await?.and_then(|text| read_stored(&text).map_err(unreadable)))
     }
 
-    pub async fn run(self, project: Project) -> Answer<RunOutput> {
-        let args = [to_js(&project.files), to_js(&RunOptions { suite: project.suite })];
-        let output = self.call("run", &args, JsValue::UNDEFINED).await?;
-        Some(output.and_then(|output| serde_wasm_bindgen::from_value(output).map_err(|error| error.to_string())))
+    /// The client adds the files that changed.
+    pub async fn update(self, request: &RunRequest) -> Answer<Update> {
+        self.call("update", &[json(request)], None).await
     }
 
-    pub async fn schemas(self) -> Answer<JsValue> {
-        self.call("schemas", &[], JsValue::UNDEFINED).await
+    pub async fn schemas(self) -> Option<JsValue> {
+        js_sys::JSON::parse(&self.text("schemas", &[], None).await?.ok()?).ok()
+    }
+
+    pub async fn results(self, project: &Project) -> Answer<String> {
+        self.call("results", &[json(project)], None).await
     }
 
     pub async fn report(self, results: &str) -> Answer<String> {
-        self.text("report", &[results.into()]).await
+        self.call("report", &[json(&results)], None).await
     }
 
     pub async fn preview_turn(self, project: &Project, turn: &NewTurn) -> Answer<TurnPreview> {
-        Some(self.text("previewTurn", &[json(project), json(turn)]).await?.and_then(parse))
+        self.call("previewTurn", &[json(project), json(turn)], None).await
     }
 
-    /// The new text of the turn's file.
-    pub async fn append_turn(self, project: &Project, turn: &NewTurn) -> Answer<String> {
-        self.text("appendTurn", &[json(project), json(turn)]).await
+    pub async fn append_turn(self, project: &Project, turn: &NewTurn) -> Answer<Addition> {
+        self.call("appendTurn", &[json(project), json(turn)], None).await
     }
 
     pub async fn generate(self, project: &Project) -> Answer<Generated> {
-        Some(self.text("generate", &[json(project)]).await?.and_then(parse))
+        self.call("generate", &[json(project)], None).await
     }
 
-    pub async fn mutate(self, project: &Project, on_progress: impl Fn(u32, u32) + 'static) -> Answer<Mutants> {
-        let on_progress = Closure::<dyn Fn(u32, u32)>::new(on_progress).into_js_value();
-        let mutants = self.call("mutate", &[json(project)], on_progress).await?;
-        Some(mutants.and_then(|text| parse(text.as_string().unwrap_or_default())))
+    pub async fn mutate(self, project: &Project, progress: Progress) -> Answer<Mutants> {
+        self.call("mutate", &[json(project)], Some(progress)).await
     }
 
-    pub async fn diff(self, baseline: &str, results: &str) -> Answer<Diff> {
-        Some(self.text("diff", &[baseline.into(), results.into()]).await?.and_then(parse))
+    pub async fn add_suggestion(self, project: &Project, mutant: &Mutant) -> Answer<Addition> {
+        self.call("addSuggestion", &[json(project), json(mutant)], None).await
     }
-}
 
-fn json(value: &impl Serialize) -> JsValue {
-    serde_json::to_string(value).expect("the page sends plain data").into()
-}
+    pub async fn explore(self, project: &Project, most_calls: u32, progress: Progress) -> Answer<Explored> {
+        self.call("explore", &[json(project), json(&most_calls)], Some(progress)).await
+    }
 
-fn parse<T: DeserializeOwned>(text: String) -> Result<T, String> {
-    serde_json::from_str(&text).map_err(|error| format!("the engine's answer is unreadable ({error}); reload the page"))
+    pub async fn import_log(self, project: &Project, name: &str, text: &str) -> Answer<ImportedLog> {
+        self.call("importLog", &[json(project), json(&name), json(&text)], None).await
+    }
+
+    pub async fn diff(self, baseline: &Side, current: &Side, suite: Option<String>) -> Answer<Diff> {
+        self.call("diff", &[json(baseline), json(current), json(&suite)], None).await
+    }
 }

@@ -1,7 +1,7 @@
 //! Every way in which something leaves the page: downloads and share links.
 
 use leptos::prelude::*;
-use runthrough_files::{to_fragment, to_zip};
+use runthrough_files::{Imported, to_fragment, to_zip};
 use wasm_bindgen_futures::JsFuture;
 
 use crate::app::{App, NoticeExtra};
@@ -17,15 +17,20 @@ pub fn pack(app: App) {
     }
 }
 
-pub fn results(app: App) {
-    if let Some(results) = app.runner.results.get_untracked() {
-        download("results.json", "application/json", results.as_bytes());
+pub async fn results(app: App) {
+    match app.results(app.jobs).await {
+        Some(Ok(results)) => download("results.json", "application/json", results.as_bytes()),
+        Some(Err(reason)) => app.complain(format!("Cannot write the results: {reason}.")),
+        None => {}
     }
 }
 
 pub async fn report(app: App) {
-    let Some(results) = app.runner.results.get_untracked() else { return };
-    match app.jobs.report(&results).await {
+    let report = match app.results(app.jobs).await {
+        Some(Ok(results)) => app.jobs.report(&results).await,
+        other => other,
+    };
+    match report {
         Some(Ok(html)) => download("report.html", "text/html", html.as_bytes()),
         Some(Err(reason)) => app.complain(format!("Cannot write the report: {reason}.")),
         None => {}
@@ -33,12 +38,15 @@ pub async fn report(app: App) {
 }
 
 pub async fn share(app: App) {
-    let fragment = match app.workspace.bundle.with_untracked(to_fragment) {
+    let Imported { mut bundle, left_out } = Imported::of_bundle(app.workspace.bundle.get_untracked());
+    bundle.suite = app.workspace.suite.get_untracked();
+    let fragment = match to_fragment(&bundle) {
         Ok(fragment) => fragment,
         Err(reason) => return app.complain(format!("Cannot share the pack: {reason}.")),
     };
     let page = window().location().href().unwrap_or_default();
     let link = format!("{}{fragment}", page.split(['?', '#']).next().unwrap_or_default());
     let action = if JsFuture::from(copy_text(&link)).await.is_ok() { "Link copied" } else { "Copy this link" };
-    app.tell(format!("{action}. It holds the whole pack; nothing was uploaded."), NoticeExtra::Link(link));
+    let except = if left_out.is_empty() { String::new() } else { format!(" but for {}", left_out.join(", ")) };
+    app.tell(format!("{action}. It holds the whole pack{except}; nothing was uploaded."), NoticeExtra::Link(link));
 }

@@ -1,12 +1,16 @@
 //! The playground page. Its state is one [`app::App`]; the engine runs elsewhere, in workers.
 #![cfg(target_arch = "wasm32")]
 
+mod address;
 mod app;
 mod bridge;
+mod disk;
 mod engine;
 mod export;
+mod history;
 mod marks;
 mod open;
+mod picked;
 mod runner;
 mod storage;
 mod views;

@@ -1,15 +1,18 @@
 //! Runs the pack again whenever it changes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use runthrough_files::path;
-use runthrough_messages::RunOutput;
-use runthrough_report::Scene;
-use runthrough_results::{Diagnostic, Results, Severity};
+use runthrough_messages::{Ran, Reach, RunRequest, Update};
+use runthrough_results::{Code, Diagnostic, Results, Run, Severity, json};
+use runthrough_views::Scene;
 
+use crate::bridge::parse;
+use crate::disk::Disk;
 use crate::engine::Engine;
 use crate::workspace::Workspace;
 
@@ -20,41 +23,57 @@ pub struct Runner {
     pub engine: Engine,
     /// From the latest run in which the pack loaded. It outlives a typing slip, so that open runs stay open.
     pub scene: RwSignal<Option<Arc<Scene>>>,
-    /// The latest run's `results.json`; `None` if the pack did not load.
-    pub results: RwSignal<Option<Arc<str>>>,
+    /// The pack loaded in the latest run.
+    pub loaded: RwSignal<bool>,
     pub diagnostics: RwSignal<Vec<Diagnostic>>,
     pub suites: RwSignal<Vec<String>>,
     /// The main file of the suite that ran.
     pub suite: RwSignal<Option<String>>,
-    /// The files have changed since the latest run.
+    /// For each tool, the names of its arguments.
+    pub arguments: RwSignal<BTreeMap<String, Vec<String>>>,
+    /// The files have changed since the latest run, or that is not over.
     pub busy: RwSignal<bool>,
+    /// The runs that are still to come, or that were stopped.
+    pub waiting: RwSignal<usize>,
+    /// A run that the user asked for is under way. An edit waits for it, as it may have cost money.
+    pub is_asked: RwSignal<bool>,
+    workspace: Workspace,
+    disk: Option<Disk>,
+    /// The numbers of the latest request, and of the one that the scene is from.
+    latest: StoredValue<u32>,
+    known: StoredValue<u32>,
+    timer: StoredValue<Option<TimeoutHandle>>,
+    is_due: StoredValue<bool>,
 }
 
 impl Runner {
-    pub fn watch(workspace: Workspace) -> Self {
+    pub fn watch(workspace: Workspace, disk: Option<Disk>) -> Self {
         let runner = Self {
-            engine: Engine::new(),
+            engine: Engine::for_runs(),
             scene: RwSignal::default(),
-            results: RwSignal::default(),
+            loaded: RwSignal::default(),
             diagnostics: RwSignal::default(),
             suites: RwSignal::default(),
             suite: RwSignal::default(),
+            arguments: RwSignal::default(),
             busy: RwSignal::default(),
+            waiting: RwSignal::default(),
+            is_asked: RwSignal::default(),
+            workspace,
+            disk,
+            latest: StoredValue::default(),
+            known: StoredValue::default(),
+            timer: StoredValue::default(),
+            is_due: StoredValue::default(),
         };
-        let timer = StoredValue::new(None::<TimeoutHandle>);
         Effect::new(move |previous: Option<(u32, Option<String>)>| {
             workspace.bundle.track();
             let subject = (workspace.opened.get(), workspace.suite.get());
-            if subject.0 > 0 {
-                let is_edit = previous.as_ref() == Some(&subject);
-                if !is_edit {
-                    runner.clear();
-                }
-                runner.busy.set(true);
-                runner.engine.cancel();
-                timer.get_value().inspect(|timer| timer.clear());
-                let delay = if is_edit { DEBOUNCE } else { Duration::ZERO };
-                timer.set_value(set_timeout_with_handle(move || spawn_local(runner.run(workspace)), delay).ok());
+            if previous.as_ref() == Some(&subject) {
+                runner.schedule(DEBOUNCE);
+            } else if subject.0 > 0 {
+                runner.clear();
+                runner.schedule(Duration::ZERO);
             }
             subject
         });
@@ -63,28 +82,96 @@ impl Runner {
 
     fn clear(self) {
         self.scene.set(None);
-        self.results.set(None);
+        self.known.set_value(0);
+        self.loaded.set(false);
+        self.is_asked.set(false);
         self.diagnostics.set(Vec::new());
     }
 
-    async fn run(self, workspace: Workspace) {
-        let Some(answer) = self.engine.run(workspace.project()).await else { return };
-        if let Err(message) = answer.and_then(|output| self.show(output)) {
-            self.results.set(None);
-            self.diagnostics.set(vec![Diagnostic::new(Severity::Error, None, message)]);
+    fn schedule(self, delay: Duration) {
+        self.is_due.set_value(true);
+        if !self.is_asked.get_untracked() {
+            let number = self.supersede();
+            let run = move || spawn_local(self.run(number, Reach::Offline, None));
+            self.timer.set_value(set_timeout_with_handle(run, delay).ok());
         }
-        self.busy.set(false);
     }
 
-    fn show(self, output: RunOutput) -> Result<(), String> {
-        if let Some(json) = &output.results {
-            let scene = Scene::new(Results::from_json(json)?, self.scene.read_untracked().as_deref());
-            self.scene.set(Some(Arc::new(scene)));
+    /// For `runthrough ui`: a run that may start programs or cost money.
+    pub fn ask(self, reach: Reach, scenario: Option<String>) {
+        self.is_asked.set(true);
+        spawn_local(self.run(self.supersede(), reach, scenario));
+    }
+
+    /// Drops the run that is due or under way, and returns the number of the next.
+    fn supersede(self) -> u32 {
+        self.busy.set(true);
+        self.engine.cancel();
+        self.disk.inspect(|disk| disk.stop());
+        self.timer.get_value().inspect(|timer| timer.clear());
+        *self.latest.write_value() += 1;
+        self.latest.get_value()
+    }
+
+    async fn run(self, number: u32, reach: Reach, scenario: Option<String>) {
+        let is_latest = move || self.latest.get_value() == number;
+        let show = move |update: Result<Update, String>| {
+            if is_latest()
+                && let Err(message) = update.and_then(|update| self.show(update, number))
+            {
+                self.loaded.set(false);
+                self.diagnostics.set(vec![Diagnostic::new(Severity::Error, Code::Other, None, message)]);
+            }
+        };
+        self.is_due.set_value(false);
+        let request = RunRequest {
+            number,
+            known: self.known.get_value(),
+            suite: self.workspace.suite.get_untracked(),
+            reach,
+            scenario,
+        };
+        if let Some(disk) = self.disk {
+            let outcome = match disk.sync().await {
+                Ok(()) if is_latest() => disk.run(&request, move |line| show(parse(&line))).await,
+                other => other,
+            };
+            outcome.unwrap_or_else(|reason| show(Err(reason)));
+        } else if let Some(update) = self.engine.update(&request).await {
+            show(update);
         }
-        self.results.set(output.results.map(Arc::from));
-        self.diagnostics.set(output.diagnostics);
-        self.suites.set(output.suites);
-        self.suite.set(output.suite);
+        if is_latest() {
+            self.busy.set(false);
+            self.is_asked.set(false);
+            if self.is_due.get_value() {
+                self.schedule(DEBOUNCE);
+            }
+        }
+    }
+
+    fn show(self, Update { suites, suite, diagnostics, ran }: Update, number: u32) -> Result<(), String> {
+        self.loaded.set(ran.is_some());
+        self.diagnostics.set(diagnostics);
+        self.suites.set(suites);
+        self.suite.set(suite);
+        let Some(Ran { results, runs, waiting, arguments }) = ran else { return Ok(()) };
+        let (results, previous) = (Results::from_json(&results)?, self.scene.get_untracked());
+        let runs = runs.into_iter().map(|(id, text)| {
+            let run = match text {
+                Some(text) => read_run(&text, &results)?,
+                None => previous
+                    .as_ref()
+                    .and_then(|scene| scene.run(&id))
+                    .ok_or("a run is missing; reload the page")?
+                    .clone(),
+            };
+            Ok((id, run))
+        });
+        let runs = runs.collect::<Result<_, String>>()?;
+        self.scene.set(Some(Arc::new(Scene::of_parts(results, runs, previous.as_deref()))));
+        self.known.set_value(number);
+        self.waiting.set(waiting);
+        self.arguments.set(arguments);
         Ok(())
     }
 
@@ -92,4 +179,10 @@ impl Runner {
     pub fn path_of(self, file: &str) -> String {
         path::beside(self.suite.read_untracked().as_deref().unwrap_or_default(), file)
     }
+}
+
+fn read_run(text: &str, results: &Results) -> Result<Arc<Run>, String> {
+    let mut run: Run = json::read_stored(text).map_err(|error| format!("a run is unreadable ({error})"))?;
+    run.restore_stores(&results.store_files)?;
+    Ok(Arc::new(run))
 }

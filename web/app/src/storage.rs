@@ -1,66 +1,112 @@
-//! Work saved in the browser. Each piece has a key of its own, so nothing that is opened replaces another.
+//! Work saved in the browser. Each copy has an id of its own, so nothing that is opened replaces another.
 
-use leptos::prelude::window;
-use runthrough_files::Bundle;
+use std::collections::BTreeMap;
+
+use leptos::prelude::*;
+use runthrough_files::{Bundle, path};
+use serde::{Deserialize, Serialize};
 use web_sys::Storage;
 
-const WORK: &str = "runthrough.work.";
-const LAST_OPEN: &str = "runthrough.last-open";
-const LAST_SUITE: &str = "runthrough.last-suite";
+use crate::bridge::{Keeper, json, parse, settled, taking_text, text_of};
+use crate::workspace::{Baseline, Work};
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct SavedWork {
-    pub id: String,
-    pub label: String,
+const LAST_OPEN: &str = "runthrough.last-open";
+
+/// What is saved beside a copy's files.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct About {
+    pub name: String,
+    pub suite: Option<String>,
+    pub left_out: Vec<String>,
+    /// The one in the editor.
+    pub last_file: Option<String>,
 }
 
-fn lasting() -> Option<Storage> {
-    window().local_storage().ok()?
+#[derive(Deserialize)]
+struct Stored {
+    about: About,
+    files: BTreeMap<String, String>,
+    baseline: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct Listed {
+    pub id: String,
+    name: String,
+    last_file: Option<String>,
+    /// In milliseconds since 1970.
+    changed: f64,
+}
+
+impl Listed {
+    pub fn label(&self) -> String {
+        let time = js_sys::Date::new(&self.changed.into());
+        let (year, month, day) = (time.get_full_year(), time.get_month() + 1, time.get_date());
+        let clock = format!("{:02}:{:02}:{:02}", time.get_hours(), time.get_minutes(), time.get_seconds());
+        let file = self.last_file.as_deref().map(|file| format!("{}, ", path::file_name(file))).unwrap_or_default();
+        format!("{} ({file}{year}-{month:02}-{day:02} {clock})", self.name)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Copies {
+    keeper: StoredValue<Keeper, LocalStorage>,
+    /// The latest change first.
+    pub list: RwSignal<Vec<Listed>>,
+}
+
+impl Copies {
+    pub fn new() -> Self {
+        let list = RwSignal::default();
+        let keeper = Keeper::new(taking_text(move |works| list.set(parse(&works).unwrap_or_default())));
+        Self { keeper: StoredValue::new_local(keeper), list }
+    }
+
+    /// Waits until the list is known.
+    pub async fn ready(self) {
+        drop(settled(self.keeper.with_value(Keeper::ready)).await);
+    }
+
+    pub async fn read(self, id: &str) -> Result<Work, String> {
+        let stored: Option<Stored> = parse(&text_of(self.keeper.with_value(|keeper| keeper.read(id))).await?)?;
+        let Stored { about, files, baseline } = stored.ok_or("it was discarded in another tab")?;
+        Ok(Work {
+            bundle: Bundle { name: about.name, files, suite: about.suite },
+            left_out: about.left_out,
+            last_file: about.last_file,
+            baseline: baseline.and_then(|baseline| parse(&baseline).ok()),
+        })
+    }
+
+    /// The open files are from now on this copy.
+    pub fn claim(self, id: &str) {
+        self.keeper.with_value(|keeper| keeper.claim(id));
+    }
+
+    pub fn set_baseline(self, baseline: &Baseline) {
+        self.keeper.with_value(|keeper| keeper.set_baseline(&json(baseline)));
+    }
+
+    /// Returns the copy's id, which is a new one if another tab has changed the old.
+    pub async fn save(self, about: &About) -> Result<String, String> {
+        text_of(self.keeper.with_value(|keeper| keeper.save(&json(about)))).await
+    }
+
+    /// For a tab that closes during a save. Returns whether the edits are safe.
+    pub fn leave(self, about: &About) -> bool {
+        self.keeper.with_value(|keeper| keeper.leave(&json(about)))
+    }
+
+    /// Returns `false` if the copy was kept, as another tab has changed it.
+    pub async fn discard(self) -> Result<bool, String> {
+        Ok(settled(self.keeper.with_value(Keeper::discard)).await?.is_truthy())
+    }
 }
 
 /// This tab's storage first, so that a reload shows what this tab had.
 fn both() -> impl Iterator<Item = Storage> {
-    window().session_storage().ok().flatten().into_iter().chain(lasting())
-}
-
-/// The time, so that ids sort by age, and a random part, so that two tabs differ.
-pub fn new_id() -> String {
-    format!("{}-{}", js_sys::Date::now(), (js_sys::Math::random() * 1e6).floor())
-}
-
-pub fn read(id: &str) -> Option<String> {
-    lasting()?.get_item(&format!("{WORK}{id}")).ok()?
-}
-
-/// `false` when the storage is full or switched off.
-pub fn write(id: &str, json: &str) -> bool {
-    lasting().is_some_and(|storage| storage.set_item(&format!("{WORK}{id}"), json).is_ok())
-}
-
-pub fn remove(id: &str) {
-    if let Some(storage) = lasting() {
-        storage.remove_item(&format!("{WORK}{id}")).ok();
-    }
-}
-
-/// Newest first.
-pub fn list() -> Vec<SavedWork> {
-    let Some(storage) = lasting() else { return Vec::new() };
-    let keys = (0..storage.length().unwrap_or(0)).filter_map(|index| storage.key(index).ok()?);
-    let saved = keys.filter_map(|key| {
-        let id = key.strip_prefix(WORK)?.to_owned();
-        let name = Bundle::from_json(read(&id)?.as_bytes()).map_or("unreadable".to_owned(), |bundle| bundle.name);
-        Some(SavedWork { label: format!("{name} ({})", started(&id)?), id })
-    });
-    let mut saved: Vec<_> = saved.collect();
-    saved.sort_by(|a, b| b.id.cmp(&a.id));
-    saved
-}
-
-fn started(id: &str) -> Option<String> {
-    let time = js_sys::Date::new(&id.split('-').next()?.parse::<f64>().ok()?.into());
-    let (year, month, day) = (time.get_full_year(), time.get_month() + 1, time.get_date());
-    Some(format!("{year}-{month:02}-{day:02} {:02}:{:02}", time.get_hours(), time.get_minutes()))
+    [window().session_storage(), window().local_storage()].into_iter().flatten().flatten()
 }
 
 pub fn last_open() -> Option<String> {
@@ -70,14 +116,4 @@ pub fn last_open() -> Option<String> {
 /// A failure loses no work: the next visit opens on an example.
 pub fn set_last_open(key: &str) {
     both().for_each(|storage| drop(storage.set_item(LAST_OPEN, key)));
-}
-
-/// The suite that was chosen last, if that was in this pack.
-pub fn last_suite(pack: &str) -> Option<String> {
-    let saved = both().find_map(|storage| storage.get_item(LAST_SUITE).ok()?)?;
-    Some(saved.strip_prefix(pack)?.strip_prefix('\n')?.to_owned())
-}
-
-pub fn set_last_suite(pack: &str, suite: &str) {
-    both().for_each(|storage| drop(storage.set_item(LAST_SUITE, &format!("{pack}\n{suite}"))));
 }

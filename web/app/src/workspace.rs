@@ -1,21 +1,24 @@
 //! The pack being edited. The first edit of an example or a link saves a copy; the original stays as it was.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use leptos::prelude::*;
-use runthrough_files::{Bundle, path};
-use runthrough_messages::Project;
+use leptos::task::spawn_local;
+use runthrough_files::{Bundle, Imported, path};
+use runthrough_messages::{Project, Side};
+use serde::{Deserialize, Serialize};
 
-use crate::storage::{self, SavedWork};
-
-const SAVE_DELAY: Duration = Duration::from_millis(400);
+use crate::storage::{self, About, Copies};
+use crate::{address, bridge};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
     Example(String),
     Saved(String),
     /// A share link or `?pack=`, which a reload opens again.
-    Address,
+    Address(String),
+    /// The files that `runthrough ui` serves.
+    Disk,
 }
 
 impl Origin {
@@ -24,7 +27,7 @@ impl Origin {
         match self {
             Self::Example(name) => format!("example:{name}"),
             Self::Saved(id) => format!("work:{id}"),
-            Self::Address => String::new(),
+            Self::Address(_) | Self::Disk => String::new(),
         }
     }
 
@@ -37,6 +40,35 @@ impl Origin {
     }
 }
 
+/// What the Compare tab holds the results against.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Baseline {
+    pub description: String,
+    pub side: Side,
+}
+
+/// A pack with all that is saved beside it.
+#[derive(Clone, Default)]
+pub struct Work {
+    pub bundle: Bundle,
+    pub left_out: Vec<String>,
+    pub last_file: Option<String>,
+    /// `None` for the pack as it is.
+    pub baseline: Option<Baseline>,
+}
+
+impl From<Imported> for Work {
+    fn from(Imported { bundle, left_out }: Imported) -> Self {
+        Self { bundle, left_out, ..Self::default() }
+    }
+}
+
+impl From<Bundle> for Work {
+    fn from(bundle: Bundle) -> Self {
+        Self { bundle, ..Self::default() }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Workspace {
     pub bundle: RwSignal<Bundle>,
@@ -46,145 +78,183 @@ pub struct Workspace {
     pub opened: RwSignal<u32>,
     pub file: RwSignal<Option<String>>,
     /// The user's choice, when the files hold several suites.
-    pub suite: RwSignal<Option<String>>,
-    pub saved: RwSignal<Vec<SavedWork>>,
+    pub suite: Memo<Option<String>>,
+    pub left_out: RwSignal<Vec<String>>,
+    pub baseline: RwSignal<Option<Arc<Baseline>>>,
+    pub copies: Copies,
     pub save_failed: RwSignal<bool>,
-    /// What this tab last read from the storage or wrote to it.
-    stored: StoredValue<Option<String>>,
-    unsaved: StoredValue<bool>,
+    edits: StoredValue<u32>,
+    saved_edits: StoredValue<u32>,
 }
 
 impl Workspace {
     pub fn new() -> Self {
+        let bundle = RwSignal::<Bundle>::default();
+        let suite = |bundle: &Bundle| bundle.suite.clone().filter(|suite| bundle.files.contains_key(suite));
         Self {
-            bundle: RwSignal::default(),
+            bundle,
             origin: RwSignal::default(),
             opened: RwSignal::default(),
             file: RwSignal::default(),
-            suite: RwSignal::default(),
-            saved: RwSignal::new(storage::list()),
+            suite: Memo::new(move |_| bundle.with(suite)),
+            left_out: RwSignal::default(),
+            baseline: RwSignal::default(),
+            copies: Copies::new(),
             save_failed: RwSignal::default(),
-            stored: StoredValue::default(),
-            unsaved: StoredValue::default(),
+            edits: StoredValue::default(),
+            saved_edits: StoredValue::default(),
         }
     }
 
     pub fn project(self) -> Project {
-        let files = self.bundle.read_untracked().files.clone();
-        Project { suite: self.suite.get_untracked().filter(|suite| files.contains_key(suite)), files }
+        Project { suite: self.suite.get_untracked(), files: self.bundle.read_untracked().files.clone() }
     }
 
-    pub fn choose_suite(self, suite: String) {
-        self.suite.set(Some(suite));
-        self.remember_suite();
-    }
-
-    fn remember_suite(self) {
-        if let Some((origin, suite)) = self.origin.get_untracked().zip(self.suite.get_untracked()) {
-            storage::set_last_suite(&origin.key(), &suite);
-        }
+    pub fn has(self, file: &str) -> bool {
+        self.bundle.read_untracked().files.contains_key(file)
     }
 
     /// Returns `false`, and changes nothing, if the user would rather keep edits that could not be saved.
-    pub fn open(self, bundle: Bundle, origin: Origin) -> bool {
+    pub async fn open(self, work: Work, origin: Origin) -> bool {
         let question = "Your edits could not be saved in this browser. Open another pack and lose them?";
-        if !self.save() && !window().confirm_with_message(question).unwrap_or(false) {
+        if !self.save().await && !window().confirm_with_message(question).unwrap_or(false) {
             self.origin.notify();
             return false;
         }
-        self.stored.set_value(if let Origin::Saved(id) = &origin { storage::read(id) } else { None });
-        self.unsaved.set_value(false);
-        self.save_failed.set(false);
-        self.file.set(first_file(&bundle));
-        self.suite.set(storage::last_suite(&origin.key()));
-        self.bundle.set(bundle);
-        self.set_origin(origin);
-        self.opened.update(|count| *count += 1);
+        self.show(work, origin);
         true
     }
 
+    /// As [`Self::open`], with no thought for what is open.
+    pub fn show(self, Work { bundle, left_out, last_file, baseline }: Work, origin: Origin) {
+        self.saved_edits.set_value(self.edits.get_value());
+        self.save_failed.set(false);
+        bridge::clear_files();
+        bundle.files.iter().for_each(|(file, text)| bridge::set_file(file, Some(text)));
+        let as_opened = || Baseline {
+            description: "the pack as it was opened".to_owned(),
+            side: Side::Files(bundle.files.clone()),
+        };
+        self.use_baseline(baseline.unwrap_or_else(as_opened));
+        self.file.set(last_file.filter(|file| bundle.files.contains_key(file)).or_else(|| first_file(&bundle)));
+        self.left_out.set(left_out);
+        self.bundle.set(bundle);
+        self.become_copy_of(origin);
+        self.opened.update(|count| *count += 1);
+    }
+
     /// Opens files that exist nowhere else in the browser, so they are saved at once.
-    pub fn adopt(self, bundle: Bundle) -> bool {
-        let opened = self.open(bundle, Origin::Saved(storage::new_id()));
+    pub async fn adopt(self, work: Work) -> bool {
+        let opened = self.open(work, Origin::Saved(bridge::new_id())).await;
         if opened {
-            self.unsaved.set_value(true);
-            self.save();
+            self.note_edit();
         }
         opened
     }
 
-    fn set_origin(self, origin: Origin) {
-        if origin != Origin::Address {
+    fn become_copy_of(self, origin: Origin) {
+        if let Origin::Saved(id) = &origin {
+            self.copies.claim(id);
+        }
+        if !origin.key().is_empty() {
             storage::set_last_open(&origin.key());
-            forget_address();
+            address::go_to("");
         }
         self.origin.set(Some(origin));
-        self.remember_suite();
     }
 
-    /// Changes the files, and saves them soon.
-    pub fn edit(self, change: impl FnOnce(&mut Bundle)) {
-        self.bundle.update(change);
-        let save_is_due = self.unsaved.get_value() && !self.save_failed.get_untracked();
-        self.unsaved.set_value(true);
-        if !matches!(self.origin.get_untracked(), Some(Origin::Saved(_))) {
-            self.set_origin(Origin::Saved(storage::new_id()));
-            self.save();
-        } else if !save_is_due {
-            set_timeout(move || _ = self.save(), SAVE_DELAY);
-        }
+    pub fn choose_suite(self, suite: String) {
+        self.bundle.write().suite = Some(suite);
+        self.note_edit();
+    }
+
+    pub fn rename(self, name: String) {
+        self.bundle.write().name = name;
+        self.note_edit();
+    }
+
+    pub fn pin(self, baseline: Baseline) {
+        self.use_baseline(baseline);
+        self.note_edit();
+    }
+
+    fn use_baseline(self, baseline: Baseline) {
+        self.copies.set_baseline(&baseline);
+        self.baseline.set(Some(Arc::new(baseline)));
     }
 
     pub fn write(self, file: String, text: String) {
-        self.edit(|bundle| drop(bundle.files.insert(file, text)));
+        bridge::set_file(&file, Some(&text));
+        self.bundle.write().files.insert(file, text);
+        self.note_edit();
     }
 
     /// Returns the file's text.
-    pub fn remove(self, file: &str) -> String {
-        let mut text = None;
-        self.edit(|bundle| text = bundle.files.remove(file));
-        self.file.set(first_file(&self.bundle.read_untracked()));
-        text.unwrap_or_default()
+    pub fn remove(self, file: &str) -> Option<String> {
+        bridge::set_file(file, None);
+        let text = self.bundle.write().files.remove(file);
+        if self.file.read_untracked().as_deref() == Some(file) {
+            self.file.set(first_file(&self.bundle.read_untracked()));
+        }
+        self.note_edit();
+        text
+    }
+
+    fn note_edit(self) {
+        match self.origin.get_untracked() {
+            Some(Origin::Disk) => return,
+            Some(Origin::Saved(_)) => {}
+            _ => self.become_copy_of(Origin::Saved(bridge::new_id())),
+        }
+        let is_saving = !self.is_saved() && !self.save_failed.get_untracked();
+        *self.edits.write_value() += 1;
+        if !is_saving {
+            spawn_local(async move { _ = self.save().await });
+        }
+    }
+
+    fn is_saved(self) -> bool {
+        self.saved_edits.get_value() == self.edits.get_value()
+    }
+
+    fn about(self) -> About {
+        let bundle = self.bundle.read_untracked();
+        let (left_out, last_file) = (self.left_out.get_untracked(), self.file.get_untracked());
+        About { name: bundle.name.clone(), suite: bundle.suite.clone(), left_out, last_file }
     }
 
     /// Whether every edit is now in the storage.
-    pub fn save(self) -> bool {
-        let Some(Origin::Saved(mut id)) = self.origin.get_untracked().filter(|_| self.unsaved.get_value()) else {
-            return true;
-        };
-        // Another tab changed or discarded this work, so the two go separate ways.
-        if storage::read(&id) != self.stored.get_value() {
-            id = storage::new_id();
-            self.stored.set_value(None);
-            self.set_origin(Origin::Saved(id.clone()));
-        }
-        let json = self.bundle.read_untracked().to_json();
-        let written = storage::write(&id, &json);
-        if written {
-            if self.stored.read_value().is_none() {
-                self.saved.set(storage::list());
+    pub async fn save(self) -> bool {
+        while !self.is_saved() {
+            let (edits, opened) = (self.edits.get_value(), self.opened.get_untracked());
+            let saved = self.copies.save(&self.about()).await;
+            if opened != self.opened.get_untracked() {
+                continue;
             }
-            self.stored.set_value(Some(json));
+            self.save_failed.set(saved.is_err());
+            let Ok(id) = saved else { return false };
+            self.saved_edits.update_value(|saved| *saved = edits.max(*saved));
+            let origin = Origin::Saved(id);
+            if self.origin.read_untracked().as_ref() != Some(&origin) {
+                storage::set_last_open(&origin.key());
+                self.origin.set(Some(origin));
+            }
         }
-        self.unsaved.set_value(!written);
-        self.save_failed.set(!written);
-        written
+        true
     }
 
-    /// Removes the saved copy of the open pack.
-    pub fn discard(self) {
-        if let Some(Origin::Saved(id)) = self.origin.get_untracked() {
-            storage::remove(&id);
-            self.unsaved.set_value(false);
-            self.saved.set(storage::list());
-        }
+    /// For a tab that is closing. Returns whether its edits are safe.
+    pub fn leave(self) -> bool {
+        self.is_saved() || !self.save_failed.get_untracked() && self.copies.leave(&self.about())
     }
-}
 
-/// Takes the query and the fragment off the page's address, once they no longer say what is open.
-pub fn forget_address() {
-    if let (Ok(history), Ok(path)) = (window().history(), window().location().pathname()) {
-        history.replace_state_with_url(&wasm_bindgen::JsValue::NULL, "", Some(&path)).ok();
+    /// Removes the saved copy of the open pack, and returns it; or `None` if another tab has changed it.
+    pub async fn discard(self) -> Result<Option<Work>, String> {
+        self.saved_edits.set_value(self.edits.get_value());
+        let About { left_out, last_file, .. } = self.about();
+        let baseline = self.baseline.get_untracked().as_deref().cloned();
+        let work = Work { bundle: self.bundle.get_untracked(), left_out, last_file, baseline };
+        Ok(self.copies.discard().await?.then_some(work))
     }
 }
 

@@ -15,19 +15,23 @@ pub fn is_zip(bytes: &[u8]) -> bool {
 pub fn from_zip(name: &str, bytes: &[u8]) -> Result<Imported, String> {
     limits::check_size("the zip", bytes.len(), limits::PACK_BYTES)?;
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|error| format!("the zip is damaged ({error})"))?;
-    let mut import = Import::default();
-    for index in 0..archive.len() {
-        let file = archive.name_for_index(index).unwrap_or_default().replace('\\', "/");
-        let file = file.trim_start_matches("./");
-        if file.is_empty() || file.ends_with('/') {
+    let plain = |name: &str| name.replace('\\', "/").trim_start_matches("./").to_owned();
+    let names = (0..archive.len()).map(|index| (index, plain(archive.name_for_index(index).unwrap_or_default())));
+    let files: Vec<_> = names.filter(|(_, file)| !file.is_empty() && !file.ends_with('/')).collect();
+    let mut import = Import::new(files.iter().map(|(_, file)| file.as_str()));
+    for (index, file) in &files {
+        path::check(file)?;
+        if !import.wants(file) {
             continue;
         }
-        path::check(file)?;
-        if path::is_wanted(file) {
-            let mut content = Vec::new();
-            let entry = archive.by_index(index).map_err(std::io::Error::from);
-            let read = entry.and_then(|entry| entry.take(import.room() as u64 + 1).read_to_end(&mut content));
-            read.map_err(|error| format!("{file} cannot be unpacked ({error})"))?;
+        let damaged = |error: &dyn std::error::Error| format!("{file} cannot be unpacked ({error})");
+        let entry = archive.by_index(*index).map_err(|error| damaged(&error))?;
+        let (is_link, mut content) = (entry.is_symlink(), Vec::new());
+        entry.take(import.room() as u64 + 1).read_to_end(&mut content).map_err(|error| damaged(&error))?;
+        if is_link {
+            limits::check_size("a link", content.len(), 1 << 20)?;
+            import.add_link(file, &String::from_utf8_lossy(&content));
+        } else {
             import.add(file, content)?;
         }
     }

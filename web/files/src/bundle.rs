@@ -14,6 +14,9 @@ pub struct Bundle {
     pub name: String,
     /// Text by path.
     pub files: BTreeMap<String, String>,
+    /// The main file of the suite that was chosen, if the files hold several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

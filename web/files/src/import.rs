@@ -1,6 +1,6 @@
-//! Gathers a bundle from a folder or a zip, file by file and within the limits.
+//! Gathers a bundle from a folder, a zip or JSON, file by file and within the limits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Bundle, limits, path};
 
@@ -9,29 +9,66 @@ const SUITE_EXTENSIONS: [&str; 4] = ["yaml", "yml", "json", "rhai"];
 
 #[derive(Debug, Default)]
 pub struct Import {
+    /// The folder that holds all the files, with its `/`; or nothing.
+    top: String,
     files: BTreeMap<String, String>,
-    not_text: Vec<String>,
+    /// Each symbolic link with what it points at.
+    links: Vec<(String, String)>,
+    left_out: BTreeSet<String>,
     bytes: usize,
 }
 
 #[derive(Debug)]
 pub struct Imported {
     pub bundle: Bundle,
-    /// The files that were left out because they are not text.
-    pub not_text: Vec<String>,
+    /// Each file or folder, with the reason where its name does not show that.
+    pub left_out: Vec<String>,
+}
+
+impl Imported {
+    /// The same files as a folder of them would give.
+    pub fn of_bundle(mut bundle: Bundle) -> Self {
+        let left_out: BTreeSet<_> =
+            bundle.files.keys().filter_map(|file| path::left_out_part(file)).map(str::to_owned).collect();
+        bundle.files.retain(|file, _| path::is_wanted(file));
+        Self { bundle, left_out: Vec::from_iter(left_out) }
+    }
 }
 
 impl Import {
+    /// A folder that holds all these paths is taken off them, and names the bundle.
+    pub fn new<'a>(paths: impl IntoIterator<Item = &'a str>) -> Self {
+        let paths = paths.into_iter().filter(|path| path.contains('/') || path::is_wanted(path));
+        let tops = paths.map(|path| path.find('/').map_or("", |end| &path[..=end])).filter(|top| *top != "__MACOSX/");
+        let tops: BTreeSet<&str> = tops.collect();
+        Self { top: if tops.len() == 1 { tops.into_iter().collect() } else { String::new() }, ..Self::default() }
+    }
+
+    fn inside<'a>(&self, file: &'a str) -> &'a str {
+        file.strip_prefix(&self.top).unwrap_or(file)
+    }
+
+    /// Whether the file should be read and added. If not, it is noted as left out.
+    pub fn wants(&mut self, file: &str) -> bool {
+        let part = path::left_out_part(self.inside(file));
+        self.left_out.extend(part.map(str::to_owned));
+        part.is_none()
+    }
+
     /// How many more bytes may be added.
     pub fn room(&self) -> usize {
         limits::PACK_BYTES.saturating_sub(self.bytes)
     }
 
     pub fn add(&mut self, file: &str, bytes: Vec<u8>) -> Result<(), String> {
+        self.add_inside(self.inside(file), bytes)
+    }
+
+    fn add_inside(&mut self, file: &str, bytes: Vec<u8>) -> Result<(), String> {
         path::check(file)?;
         self.bytes += bytes.len();
         limits::check_size("the unpacked content", self.bytes, limits::PACK_BYTES)?;
-        limits::check_file_count(self.files.len() + self.not_text.len() + 1)?;
+        limits::check_file_count(self.files.len() + 1)?;
         let extension = file.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
         match String::from_utf8(bytes) {
             Ok(_) if self.files.contains_key(file) => return Err(format!("it holds {file} twice")),
@@ -39,22 +76,45 @@ impl Import {
             Err(_) if SUITE_EXTENSIONS.contains(&extension.as_str()) => {
                 return Err(format!("{file} is not UTF-8 text; save it with the UTF-8 encoding"));
             }
-            Err(_) => self.not_text.push(file.to_owned()),
+            Err(_) => drop(self.left_out.insert(format!("{file} (not text)"))),
         }
         Ok(())
     }
 
-    /// A folder that holds all the files is taken off their paths, and names the bundle in place of `name`.
-    pub fn finish(self, name: &str) -> Result<Imported, String> {
-        let first = self.files.keys().next().ok_or("it holds no text files")?;
-        let top = first.split_once('/').map(|(top, _)| format!("{top}/"));
-        let bundle = match top.filter(|top| self.files.keys().all(|file| file.starts_with(top))) {
-            Some(top) => Bundle {
-                name: top.trim_end_matches('/').to_owned(),
-                files: self.files.into_iter().map(|(file, text)| (file[top.len()..].to_owned(), text)).collect(),
-            },
-            None => Bundle { name: name.to_owned(), files: self.files },
+    pub fn add_link(&mut self, file: &str, target: &str) {
+        self.links.push((self.inside(file).to_owned(), target.to_owned()));
+    }
+
+    /// `name` is for a bundle whose files are in no one folder.
+    pub fn finish(mut self, name: &str) -> Result<Imported, String> {
+        for (link, target) in std::mem::take(&mut self.links) {
+            self.follow(&link, &target)?;
+        }
+        if self.files.is_empty() {
+            return Err("it holds no text files".to_owned());
+        }
+        let name = self.top.strip_suffix('/').unwrap_or(name).to_owned();
+        Ok(Imported {
+            bundle: Bundle { name, files: self.files, suite: None },
+            left_out: Vec::from_iter(self.left_out),
+        })
+    }
+
+    /// Copies the file or folder that the link points at, as the command line would read that.
+    fn follow(&mut self, link: &str, target: &str) -> Result<(), String> {
+        let target = target.trim_start_matches("./").trim_end_matches('/');
+        let stays_inside = target.matches("../").count() <= link.matches('/').count();
+        let original = path::beside(link, target);
+        let copy = |(file, text): (&String, &String)| {
+            let below = file
+                .strip_prefix(&original)
+                .filter(|rest| stays_inside && (rest.is_empty() || rest.starts_with('/')))?;
+            Some((format!("{link}{below}"), text.clone()))
         };
-        Ok(Imported { bundle, not_text: self.not_text })
+        let copies: Vec<_> = self.files.iter().filter_map(copy).collect();
+        if copies.is_empty() {
+            self.left_out.insert(format!("{link} (a link to {target}, which is not among the files)"));
+        }
+        copies.into_iter().try_for_each(|(file, text)| self.add_inside(&file, text.into_bytes()))
     }
 }

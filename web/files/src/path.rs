@@ -15,15 +15,29 @@ pub fn check(path: &str) -> Result<(), String> {
     }
 }
 
-/// Whether a file or folder belongs in a pack. Hidden files do not, so `.env` never reaches a share link.
+/// Folders that hold no one's own files, unless they are inside one of [`OF_A_PACK`].
+pub const NOT_SEARCHED: [&str; 6] = ["target", "node_modules", "dist", "venv", "__pycache__", "__MACOSX"];
+/// A pack's own folders, in which a file or folder may have any name that is not hidden.
+pub const OF_A_PACK: [&str; 6] = ["scenarios", "checks", "scripts", "recordings", "data", "prompts"];
+const REPORTS: [&str; 7] = ["results", "report", "junit", "index", "mutants", "diff", "explore"];
+
+/// The start of `path` for which it belongs to no pack, if it does not. Hidden files do not, so `.env` never reaches a
+/// share link.
+pub fn left_out_part(path: &str) -> Option<&str> {
+    let (mut end, mut is_in_a_pack, mut parent) = (0, false, "");
+    for part in path.split('/') {
+        end += part.len() + 1;
+        let is_report = parent == "out" && part.split_once('.').is_some_and(|(stem, _)| REPORTS.contains(&stem));
+        if part.starts_with('.') || !is_in_a_pack && (NOT_SEARCHED.contains(&part) || is_report) {
+            return Some(&path[..end - 1]);
+        }
+        (is_in_a_pack, parent) = (is_in_a_pack || OF_A_PACK.contains(&part), part);
+    }
+    None
+}
+
 pub fn is_wanted(path: &str) -> bool {
-    let clutter = |part: &str| part.starts_with('.') || matches!(part, "node_modules" | "__MACOSX" | "__pycache__");
-    // Below these two folders, any name may hold tests.
-    let mut above_tests = path.split('/').skip(1).take_while(|part| !matches!(*part, "scenarios" | "checks"));
-    let is_output = !path.starts_with("scenarios/")
-        && !path.starts_with("checks/")
-        && above_tests.any(|part| matches!(part, "out" | "target"));
-    !path.split('/').any(clutter) && !is_output
+    left_out_part(path).is_none()
 }
 
 pub fn folder(path: &str) -> &str {

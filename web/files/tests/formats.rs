@@ -3,11 +3,12 @@
 use std::io::Write;
 
 use base64::Engine;
-use runthrough_files::{Bundle, Import, from_fragment, from_zip, limits, path, to_fragment, to_zip};
+use runthrough_files::{Bundle, Import, Imported, from_fragment, from_zip, limits, path, to_fragment, to_zip};
 
 fn bundle(files: &[(&str, &str)]) -> Bundle {
     Bundle {
         name: "desk".into(),
+        suite: None,
         files: files.iter().map(|(file, text)| (file.to_string(), text.to_string())).collect(),
     }
 }
@@ -71,11 +72,33 @@ fn a_path_that_leaves_the_pack_is_refused() {
 }
 
 #[test]
-fn secrets_and_output_stay_out_of_an_opened_pack() {
-    let files =
-        [".env", ".git/config", "out/results.json", "pack.yaml", "scenarios/out/a.yaml"].map(|file| (file, "x"));
-    let opened = from_zip("desk", &to_zip(&bundle(&files), "desk").unwrap()).unwrap().bundle;
-    assert_eq!(opened.files.keys().collect::<Vec<_>>(), ["pack.yaml", "scenarios/out/a.yaml"]);
+fn a_zip_and_json_leave_out_the_same_and_say_what() {
+    let kept = ["a/out/pack.yaml", "a/scenarios/target/b.yaml", "pack.yaml", "scenarios/out/results.yaml"];
+    let others = [".env", ".git/config", "a/target/debug/x", "out/results.json"];
+    let all = bundle(&Vec::from_iter(kept.iter().chain(&others).map(|file| (*file, "x"))));
+    for opened in [from_zip("other", &to_zip(&all, "target").unwrap()).unwrap(), Imported::of_bundle(all)] {
+        assert_eq!(Vec::from_iter(opened.bundle.files.keys()), kept);
+        assert_eq!(opened.left_out, [".env", ".git", "a/target", "out/results.json"]);
+    }
+}
+
+#[test]
+fn a_link_in_a_zip_is_followed_or_named() {
+    let (mut zip, options) =
+        (zip::ZipWriter::new(std::io::Cursor::new(Vec::new())), zip::write::SimpleFileOptions::default());
+    zip.start_file("desk/common/a.yaml", options).unwrap();
+    zip.write_all(b"turns: []").unwrap();
+    for (link, target) in [("one.yaml", "../common/a.yaml"), ("all", "../common"), ("far.yaml", "../../common/a.yaml")]
+    {
+        zip.add_symlink(format!("desk/scenarios/{link}"), target, options).unwrap();
+    }
+    let opened = from_zip("desk", zip.finish().unwrap().get_ref()).unwrap();
+    assert_eq!(
+        Vec::from_iter(opened.bundle.files.keys()),
+        ["common/a.yaml", "scenarios/all/a.yaml", "scenarios/one.yaml"]
+    );
+    assert_eq!(opened.bundle.files["scenarios/one.yaml"], "turns: []");
+    assert_eq!(opened.left_out, ["scenarios/far.yaml (a link to ../../common/a.yaml, which is not among the files)"]);
 }
 
 #[test]
@@ -84,7 +107,7 @@ fn a_scenario_that_is_not_utf8_is_refused_and_a_picture_is_named() {
     import.add("pack.yaml", b"name: a".to_vec()).unwrap();
     import.add("logo.png", vec![0x89, 0xff]).unwrap();
     assert!(import.add("scenarios/a.yaml", b"caf\xe9".to_vec()).unwrap_err().contains("not UTF-8"));
-    assert_eq!(import.finish("desk").unwrap().not_text, ["logo.png"]);
+    assert_eq!(import.finish("desk").unwrap().left_out, ["logo.png (not text)"]);
 }
 
 #[test]

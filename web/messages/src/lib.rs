@@ -1,4 +1,4 @@
-//! What the playground page and its worker say to each other. The page cannot link the worker, which holds the engine.
+//! What the playground page says to its workers and to `runthrough ui`. The page cannot link the engine.
 
 use std::collections::BTreeMap;
 
@@ -26,6 +26,74 @@ pub struct RunOutput {
 pub struct Project {
     pub files: BTreeMap<String, String>,
     pub suite: Option<String>,
+}
+
+/// Asks for the results of the files as they now are.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunRequest {
+    /// It grows with each request.
+    pub number: u32,
+    /// That of the request whose runs the page holds, or 0.
+    pub known: u32,
+    pub suite: Option<String>,
+    pub reach: Reach,
+    /// To run this one alone.
+    pub scenario: Option<String>,
+}
+
+/// How much a run may do. Only `runthrough ui` can do more than the first, and it does so only on a click.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    /// No program is started, and nothing is sent.
+    #[default]
+    Offline,
+    /// As `runthrough run`.
+    Usual,
+    Live,
+    Record,
+}
+
+/// An answer to a [`RunRequest`]. `runthrough ui` gives several, as its runs finish.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Update {
+    pub suites: Vec<String>,
+    pub suite: Option<String>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// `None` if the suite does not load.
+    pub ran: Option<Ran>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ran {
+    /// A `results.json` with no runs.
+    pub results: String,
+    /// Each run's id, and its JSON unless the page already holds it.
+    pub runs: Vec<(String, Option<String>)>,
+    /// The runs that are still to come.
+    pub waiting: usize,
+    /// For each tool, the names of its arguments.
+    pub arguments: BTreeMap<String, Vec<String>>,
+}
+
+/// What results are compared with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    /// They are run with the suite that is now chosen.
+    Files(BTreeMap<String, String>),
+    /// The text of a `results.json`.
+    Results(String),
+}
+
+/// A file of the suite, with something added.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Addition {
+    pub file: String,
+    pub text: String,
+    /// What goes wrong in the scenario now.
+    pub faults: Vec<String>,
 }
 
 /// A turn that the user is authoring.
@@ -69,6 +137,16 @@ pub struct Offer {
     pub events: Vec<(String, String)>,
     /// Each tool with a starting point for its arguments.
     pub tools: Vec<(String, String)>,
+}
+
+/// What a dropped log came to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ImportedLog {
+    /// Each path, relative to the pack's folder, with its text.
+    pub files: Vec<(String, String)>,
+    /// The files are a pack of their own, as the log does not play in the open one.
+    pub is_new_pack: bool,
+    pub notes: Vec<String>,
 }
 
 /// The scenario files that cover missed transitions.

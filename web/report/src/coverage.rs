@@ -28,7 +28,12 @@ pub(crate) fn meter(label: &'static str, share: f64, detail: String) -> AnyView 
 
 fn pack_coverage(scene: &Scene, pack: &Pack) -> Option<AnyView> {
     let coverage = pack.coverage.as_ref()?;
-    let measures = [("States", &coverage.states), ("Transitions", &coverage.transitions), ("Tools", &coverage.tools)];
+    let measures = [
+        ("States", &coverage.states),
+        ("Transitions", &coverage.transitions),
+        ("Branches", &coverage.branches),
+        ("Tools", &coverage.tools),
+    ];
     let meters: Vec<_> = measures
         .into_iter()
         .filter_map(|(label, part)| Some(meter(label, part.percent()?, format!("{} of {}", part.covered, part.total))))
@@ -44,6 +49,9 @@ fn pack_coverage(scene: &Scene, pack: &Pack) -> Option<AnyView> {
                 item("transition", &format!("{} —{}→ {}", edge.from, edge_label(edge), edge.to), &edge.at)
             }));
     }
+    missed.extend(
+        missed_in(&coverage.branches, &pack.branches).map(|branch| item("branch", &branch.describe(), &branch.at)),
+    );
     missed.extend(missed_in(&coverage.tools, &pack.tools).map(|tool| item("tool", &tool.name, &tool.at)));
     let missed =
         if missed.is_empty() { note("The passing runs missed nothing.") } else { list("cards missed", missed) };

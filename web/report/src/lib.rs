@@ -5,13 +5,17 @@
 mod coverage;
 mod detail;
 mod diff;
+mod explored;
 pub mod graph;
 mod moment;
 mod mutants;
 #[cfg(feature = "ssr")]
 mod page;
+mod rules;
 mod run;
 mod scene;
+mod search;
+mod strip;
 mod summary;
 mod timeline;
 mod trials;
@@ -20,12 +24,15 @@ mod widgets;
 pub use coverage::coverage;
 pub use detail::{SourceLinks, diagnostics};
 pub use diff::diff;
-pub use moment::moment;
+pub use explored::explored;
+pub use moment::{latest_event, moment};
 pub use mutants::mutants;
 #[cfg(feature = "ssr")]
-pub use page::{Extras, graph_svg, report_html};
-pub use run::{run_anchor, run_body, run_heading, run_matches};
+pub use page::{Extras, graph_svg, report_html, write_report};
+pub use rules::rules;
+pub use run::{run_anchor, run_body, run_heading};
 pub use scene::Scene;
+pub use search::run_matches;
 pub use summary::{checks, filter_bar, summary};
 pub use timeline::event;
 pub use trials::trials;

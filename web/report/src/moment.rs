@@ -1,15 +1,28 @@
 //! A run, stopped after some of its events.
 
 use leptos::prelude::*;
-use runthrough_results::{Event, EventKind, Run, json};
-use serde_json::Value;
+use runthrough_results::{Event, EventKind, Json, Run, json};
 
 use crate::graph::{Marks, figure};
 use crate::scene::Scene;
 use crate::timeline::event;
 use crate::widgets::{note, preformatted};
 
-/// The latest of the first `played` events, with the state, the store and the prompt as they were then.
+/// The latest of the first `played` events, under the name of its turn.
+pub fn latest_event(run: &Run, played: usize) -> AnyView {
+    let latest = run.events[..played.min(run.events.len())].last().map(|latest| {
+        let label = run.events.iter().filter(|other| other.turn == latest.turn).find_map(|other| match &other.kind {
+            EventKind::User { label, .. } => label.as_ref(),
+            _ => None,
+        });
+        let turn = latest.turn.map_or("Outside the turns".to_owned(), |turn| format!("Turn {turn}"));
+        view! { <h3>{label.map_or_else(|| turn.clone(), |label| format!("{turn}: {label}"))}</h3>{event(latest)} }
+            .into_any()
+    });
+    view! { <div class="moment-event" aria-live="polite">{latest.unwrap_or_else(|| note("The run is about to start."))}</div> }.into_any()
+}
+
+/// The state, the store and the prompt as they were after the first `played` events.
 pub fn moment(scene: &Scene, run: &Run, played: usize) -> AnyView {
     let (past, future) = run.events.split_at(played.min(run.events.len()));
     let state = past.iter().rev().find_map(destination).or(run.start.as_deref());
@@ -17,14 +30,17 @@ pub fn moment(scene: &Scene, run: &Run, played: usize) -> AnyView {
         let label = format!("Workflow, now in {}", state.unwrap_or("an unknown state"));
         figure(layout, &Marks::of_trace(layout.graph(), run.start.as_deref(), past), label)
     });
-    let store = match store_after(run, past) {
-        Value::Null => note("This run has no store."),
-        store => preformatted(&json::pretty(&store)),
+    let store = match run.store_after(past.len()) {
+        Json::Null => note("This run has no store."),
+        store => preformatted(&json::pretty(&store.to_value())),
     };
-    let prompt = prompt_between(past, future).and_then(|id| scene.results.texts.get(id));
-    let prompt = prompt.map_or_else(|| note("No model is prompted here."), |text| preformatted(text));
+    let prompt = match prompt_between(past, future).map(|id| scene.results.texts.get(id)) {
+        Some(Some(text)) => preformatted(text),
+        Some(None) => note("The prompt's text was not kept."),
+        None => note("No model is prompted here."),
+    };
     view! {
-        <div class="moment-event" aria-live="polite">{past.last().map_or_else(|| note("The run is about to start."), event)}</div>
+
         <div class="moment">
             {graph}
             <div>
@@ -39,21 +55,11 @@ pub fn moment(scene: &Scene, run: &Run, played: usize) -> AnyView {
     .into_any()
 }
 
-fn destination(event: &Event) -> Option<&str> {
+pub(crate) fn destination(event: &Event) -> Option<&str> {
     match &event.kind {
         EventKind::Transition { to, .. } => Some(to),
         _ => None,
     }
-}
-
-fn store_after(run: &Run, past: &[Event]) -> Value {
-    let mut store = run.initial_store.clone();
-    for event in past {
-        if let EventKind::StoreChange { changes, .. } = &event.kind {
-            changes.iter().for_each(|change| change.apply(&mut store));
-        }
-    }
-    store
 }
 
 /// The prompt of the latest model call in this turn and state, else of the next one.

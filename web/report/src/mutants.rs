@@ -16,8 +16,8 @@ const STATUSES: [(MutantStatus, &str, &str, &str); 5] = [
     (MutantStatus::Caught, "passed", "✓", "caught"),
 ];
 
-/// The mutation score, and each mutant with the assertion that would catch it.
-pub fn mutants(mutants: &Mutants) -> AnyView {
+/// The mutation score, and each mutant with the assertion that would catch it. `more` adds to a mutant's card.
+pub fn mutants(mutants: &Mutants, more: impl Fn(&Mutant) -> AnyView) -> AnyView {
     let tally = format!("{} caught, {} missed, {} not reached", mutants.caught, mutants.missed, mutants.not_reached);
     let score = mutants.score.map_or_else(
         || note("No fault could be judged, so there is no score."),
@@ -26,7 +26,7 @@ pub fn mutants(mutants: &Mutants) -> AnyView {
     let several_packs = mutants.mutants.windows(2).any(|pair| pair[0].pack != pair[1].pack);
     let groups = STATUSES.into_iter().filter_map(|(status, tone, symbol, name)| {
         let cards: Vec<_> = (mutants.mutants.iter().filter(|mutant| mutant.status == status))
-            .map(|mutant| card(mutant, badge(tone, format!("{symbol} {name}")), several_packs))
+            .map(|mutant| card(mutant, badge(tone, format!("{symbol} {name}")), several_packs, more(mutant)))
             .collect();
         let open = matches!(status, MutantStatus::Missed | MutantStatus::NotReached);
         let title = format!("{} {name}", count(cards.len(), "fault"));
@@ -35,7 +35,7 @@ pub fn mutants(mutants: &Mutants) -> AnyView {
     section("Mutants", [score].into_iter().chain(groups).collect())
 }
 
-fn card(mutant: &Mutant, status: AnyView, name_pack: bool) -> AnyView {
+fn card(mutant: &Mutant, status: AnyView, name_pack: bool, more: AnyView) -> AnyView {
     let mut heading = vec![status, prose(&mutant.description)];
     heading.extend(name_pack.then(|| chip(&mutant.pack)));
     let caught = mutant.status == MutantStatus::Caught;
@@ -50,6 +50,6 @@ fn card(mutant: &Mutant, status: AnyView, name_pack: bool) -> AnyView {
         ("note", mutant.note.as_deref().map(prose)),
         ("id", (!caught).then(|| code(&mutant.id))),
     ]);
-    let source = mutant.at.as_ref().filter(|_| !caught).map(excerpt);
-    finding(heading, mutant.at.as_ref(), view! { {source}{advice} }.into_any())
+    let source = if caught { None } else { mutant.at.as_ref().map(excerpt) };
+    finding(heading, mutant.at.as_ref(), view! { {source}{advice}{more} }.into_any())
 }

@@ -1,33 +1,23 @@
 //! One run: its line in the list, and what opens under it.
 
 use leptos::prelude::*;
-use runthrough_results::{EventKind, Run, Status, Usage, Verdict, json};
+use runthrough_results::{EventKind, Run, Status, StoreFiles, Usage, Verdict, json};
 
 use crate::detail::{diagnostics, position};
 use crate::graph::{Marks, figure};
 use crate::scene::Scene;
-use crate::timeline::{event, timeline};
-use crate::widgets::{anchor, chip, code, count, facts, fold, note, path_text, preformatted, verdict_badge};
+use crate::timeline::{changes_text, event, timeline};
+use crate::widgets::{
+    anchor, chip, code, count, diff_lines, facts, fold, note, path_text, preformatted, verdict_badge,
+};
 
 /// The id of the element that a link to the run points at.
 pub fn run_anchor(run_id: &str) -> String {
     anchor("run", run_id)
 }
 
-/// Whether each word of `query` is in the run's name, tags, states, messages, tools or assertions.
-pub fn run_matches(run: &Run, query: &str) -> bool {
-    query.to_lowercase().split_whitespace().all(|word| {
-        let has = |text: &str| text.to_lowercase().contains(word);
-        has(&run.id())
-            || run.tags.iter().chain(&run.description).any(|text| has(text))
-            || run.path().into_iter().any(has)
-            || run.events.iter().any(|event| match &event.kind {
-                EventKind::User { text, .. } | EventKind::Assistant { text, .. } => has(text),
-                EventKind::ToolCall { name, arguments, .. } => has(name) || has(&json::compact(arguments)),
-                EventKind::Assertion(assertion) => has(&assertion.name),
-                _ => false,
-            })
-    })
+pub(crate) fn store_file_anchor(id: &str) -> String {
+    anchor("store-file", id)
 }
 
 /// The content of a run's `<summary>`.
@@ -37,7 +27,7 @@ pub fn run_heading(scene: &Scene, run: &Run) -> AnyView {
     chips.extend((run.provider != run.source.as_str()).then(|| chip(&run.provider)));
     chips.push(chip(run.source.as_str()));
     chips.extend((run.trial > 1).then(|| chip(format!("trial {}", run.trial))));
-    chips.extend(scene.results.tolerates(run).then(|| chip("within the pass rate")));
+    chips.extend(scene.tolerates(run).then(|| chip("within the pass rate")));
     let gist = run.skip_reason.clone().or_else(|| first_fault(run)).unwrap_or_else(|| path_text(&run.path()));
     view! {
         {verdict_badge(run.verdict)}
@@ -85,6 +75,7 @@ pub(crate) fn run_lead(run: &Run) -> AnyView {
 
     view! {
         <div class="about">{about}</div>
+        {crate::strip::strip(run)}
         {run.description.as_ref().map(note)}
         {run.skip_reason.as_ref().map(|reason| note(format!("Skipped: {reason}")))}
         {diagnostics(&run.warnings)}
@@ -94,11 +85,12 @@ pub(crate) fn run_lead(run: &Run) -> AnyView {
 }
 
 pub(crate) fn run_columns(scene: &Scene, run: &Run) -> AnyView {
-    let graph = scene.layout(&run.pack).filter(|_| !run.events.is_empty()).map(|layout| {
+    let layout = if run.events.is_empty() { None } else { scene.layout(&run.pack) };
+    let graph = layout.map(|layout| {
         let label = format!("Workflow, with the path {}", path_text(&run.path()));
         figure(layout, &Marks::of_trace(layout.graph(), run.start.as_deref(), &run.events), label)
     });
-    view! { <div class="run-columns">{graph}<div>{timeline(scene, run)}{session(run)}</div></div> }.into_any()
+    view! { <div class="run-columns">{graph}<div>{timeline(scene, run)}{session(scene, run)}</div></div> }.into_any()
 }
 
 fn usage_text(usage: &Usage) -> Option<String> {
@@ -111,19 +103,27 @@ fn usage_text(usage: &Usage) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join(" · "))
 }
 
-fn session(run: &Run) -> Option<AnyView> {
+fn session(scene: &Scene, run: &Run) -> Option<AnyView> {
     if run.events.is_empty() {
         return None;
     }
     let session = &run.session;
     let status = if session.status == Status::Completed { "completed" } else { "running" };
-    let has_store = session.store.as_object().is_some_and(|store| !store.is_empty());
+    let files = if scene.lists_store_files { session.store_files.clone() } else { StoreFiles::default() };
+    let (store, changes) = files.split(&session.store);
+    let has_store = store.as_map().is_some_and(|store| !store.is_empty());
+    let links = files.0.iter().map(|(key, file)| {
+        view! { <p><a href=format!("#{}", store_file_anchor(&file.id))>{key.clone()}</a></p> }
+    });
+    let links = (!files.is_empty()).then(|| links.collect_view().into_any());
     let artifacts: Vec<_> = session.artifacts.iter().map(|(name, text)| format!("{name}: {text}")).collect();
     let saved = facts([
         ("id", Some(code(&session.id))),
         ("state", session.state.as_ref().map(code)),
         ("clock", session.now.as_ref().map(code)),
-        ("store", has_store.then(|| preformatted(&json::pretty(&session.store)))),
+        ("store", has_store.then(|| preformatted(&json::pretty(&store.to_value())))),
+        ("from files", links),
+        ("changed in them", (!changes.is_empty()).then(|| diff_lines(&changes_text(&changes)))),
         ("artifacts", (!artifacts.is_empty()).then(|| preformatted(&artifacts.join("\n")))),
     ])?;
     let turns = run.events.iter().filter_map(|event| event.turn).max().unwrap_or(0);

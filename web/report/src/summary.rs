@@ -1,26 +1,26 @@
 //! The top of a report: the counts, the filters and the service checks.
 
 use leptos::prelude::*;
-use runthrough_results::{Results, Source, Tally, Verdict};
+use runthrough_results::{Source, Summary, Tally, Verdict};
 
 use crate::detail::{explanation, finding};
 use crate::scene::{Scene, worst_first};
 use crate::widgets::{chip, code, count, fold, list, section, verdict_badge, verdict_symbol};
 
 /// The verdict of the whole, the counts, and where the passes came from.
-pub fn summary(results: &Results) -> AnyView {
-    let tally = results.tally();
-    let tolerated = results.runs.iter().filter(|run| results.tolerates(run)).count();
-    let (verdict, headline) = headline(results, tally, tolerated);
-    let mut facts = vec![count(results.runs.len(), "run")];
-    if !results.checks.is_empty() {
-        facts.push(count(results.checks.len(), "service check"));
+pub fn summary(summary: &Summary) -> AnyView {
+    let tally = summary.tally();
+    let tolerated = summary.runs.iter().filter(|run| summary.tolerates(run)).count();
+    let (verdict, headline) = headline(summary, tally, tolerated);
+    let mut facts = vec![count(summary.runs.len(), "run")];
+    if !summary.results.checks.is_empty() {
+        facts.push(count(summary.results.checks.len(), "service check"));
     }
-    facts.extend(passes_by_source(results));
+    facts.extend(passes_by_source(summary));
     if tolerated > 0 {
         facts.push(format!("{} within the pass rate", count(tolerated, "failed trial")));
     }
-    facts.extend(results.shard.as_ref().map(|shard| format!("shard {} of {}", shard.index, shard.count)));
+    facts.extend(summary.results.shard.as_ref().map(|shard| format!("shard {} of {}", shard.index, shard.count)));
     view! {
         <div class=format!("summary {}", verdict.as_str())>
             <span class="summary-symbol" aria-hidden="true">{verdict_symbol(verdict)}</span>
@@ -33,14 +33,14 @@ pub fn summary(results: &Results) -> AnyView {
     .into_any()
 }
 
-fn headline(results: &Results, tally: Tally, tolerated: usize) -> (Verdict, String) {
+fn headline(summary: &Summary, tally: Tally, tolerated: usize) -> (Verdict, String) {
     if tally.failed > tolerated {
         (Verdict::Failed, tally.to_string())
-    } else if let Some(gate) = &results.missed_gate {
+    } else if let Some(gate) = &summary.results.missed_gate {
         (Verdict::Failed, format!("{tally}; but {gate}"))
     } else if tally.errors > 0 {
         (Verdict::Error, tally.to_string())
-    } else if results.trials.iter().any(|trials| !trials.met && trials.passed > 0) {
+    } else if summary.results.trials.iter().any(|trials| !trials.met && trials.passed > 0) {
         (Verdict::Failed, format!("{tally}; a pass rate was missed"))
     } else if tally.passed == 0 {
         (Verdict::Error, format!("Nothing ran: {tally}"))
@@ -49,9 +49,10 @@ fn headline(results: &Results, tally: Tally, tolerated: usize) -> (Verdict, Stri
     }
 }
 
-fn passes_by_source(results: &Results) -> Option<String> {
+fn passes_by_source(summary: &Summary) -> Option<String> {
     let counts = [Source::Scripted, Source::Replayed, Source::Live].into_iter().filter_map(|source| {
-        let passes = results.runs.iter().filter(|run| run.source == source && run.verdict == Verdict::Passed).count();
+        let passes =
+            summary.runs.iter().filter(|run| run.key.source == source && run.verdict == Verdict::Passed).count();
         (passes > 0).then(|| format!("{passes} {}", source.as_str()))
     });
     let counts: Vec<_> = counts.collect();
@@ -59,8 +60,8 @@ fn passes_by_source(results: &Results) -> Option<String> {
 }
 
 /// A choice of verdict, which the style sheet applies, and a search box, which the page around it applies.
-pub fn filter_bar(results: &Results) -> AnyView {
-    let tally: Tally = results.runs.iter().map(|run| run.verdict).collect();
+pub fn filter_bar(summary: &Summary) -> AnyView {
+    let tally: Tally = summary.runs.iter().map(|run| run.verdict).collect();
     let choices = [
         ("all", "All", tally.total()),
         ("failed", "Failed", tally.failed),

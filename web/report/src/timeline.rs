@@ -1,20 +1,22 @@
 //! A run's trace, turn by turn.
 
 use leptos::prelude::*;
-use runthrough_results::{AssertionResult, Change, Event, EventKind, Run, ToolErrorKind, Verdict};
+use runthrough_results::{
+    Asked, AssertionResult, Change, ComposedStep, Event, EventKind, Run, StepStatus, ToolErrorKind, Verdict,
+};
 use serde_json::Value;
 
 use crate::detail::{explanation, finding, position};
 use crate::scene::Scene;
 use crate::widgets::{
-    anchor, badge, chip, code, diff_lines, facts, fold, json_text, note, preformatted, value, verdict_badge,
+    anchor, badge, chip, code, count, diff_lines, facts, fold, json_text, note, preformatted, value, verdict_badge,
 };
 
 pub(crate) fn timeline(scene: &Scene, run: &Run) -> AnyView {
     let mut transitions = 0;
     let mut shown_prompt = None;
     let mut started = false;
-    let turns = run.events.chunk_by(|a, b| a.turn == b.turn).map(|events| {
+    let turns = crate::strip::turns(run).enumerate().map(|(index, events)| {
         let title = match events[0].turn {
             Some(turn) => format!("Turn {turn}"),
             None if started => "After the last turn".to_owned(),
@@ -24,11 +26,12 @@ pub(crate) fn timeline(scene: &Scene, run: &Run) -> AnyView {
         let mut rows = Vec::new();
         for traced in events {
             match &traced.kind {
-                EventKind::Assistant { text, prompt, .. } => {
+                EventKind::Assistant { text, prompt, request, .. } => {
                     if let Some(id) = prompt.as_ref().filter(|id| shown_prompt != Some(*id)) {
                         shown_prompt = Some(id);
                         rows.extend(prompt_row(scene, id, traced.state.as_deref()));
                     }
+                    rows.extend(request.as_deref().map(request_row));
                     rows.extend((!text.is_empty()).then(|| event(traced)));
                 }
                 EventKind::Transition { .. } => {
@@ -38,7 +41,7 @@ pub(crate) fn timeline(scene: &Scene, run: &Run) -> AnyView {
                 _ => rows.push(event(traced)),
             }
         }
-        view! { <div class="turn"><h3>{title}</h3>{rows}</div> }
+        view! { <div class="turn" id=crate::strip::turn_anchor(run, index)><h3>{title}</h3>{rows}</div> }
     });
     view! { <div class="timeline">{turns.collect_view()}</div> }.into_any()
 }
@@ -57,6 +60,22 @@ fn prompt_row(scene: &Scene, id: &str, state: Option<&str>) -> Option<AnyView> {
         fold(title, false, preformatted(text))
     };
     Some(row("prompt", "Prompt", vec![body]))
+}
+
+fn request_row(asked: &Asked) -> AnyView {
+    let earlier = asked.session_messages + asked.earlier_messages;
+    let sizes = [count(earlier + asked.messages.len(), "message"), count(asked.tools.len(), "tool")];
+    let title = [&asked.api, &asked.model].into_iter().flatten().cloned().chain(sizes).collect::<Vec<_>>().join(", ");
+    let said = asked.messages.iter().map(|message| format!("{:?}: {}\n", message.role, message.text));
+    let source = if asked.session_messages > 0 { "of the conversation above" } else { "of the request before" };
+    let messages: String =
+        (earlier > 0).then(|| format!("({} {source})\n", count(earlier, "message"))).into_iter().chain(said).collect();
+    let body = facts([
+        ("tools", (!asked.tools.is_empty()).then(|| code(asked.tools.join(", ")))),
+        ("messages", Some(preformatted(&messages))),
+        ("parameters", (!asked.parameters.is_null()).then(|| payload(&asked.parameters))),
+    ]);
+    row("prompt request", "Request", vec![fold(title, false, body.into_any())])
 }
 
 fn row(class: &str, label: &'static str, body: Vec<AnyView>) -> AnyView {
@@ -114,6 +133,7 @@ fn event_row(event: &Event, number: Option<usize>) -> AnyView {
             let title = heading(vec![badge("error", format!("! blocked {direction}")), code(guardrail)]);
             row("guardrail", "Guardrail", vec![title, value(blocked)])
         }
+        EventKind::Step(step) => step_row(step),
         EventKind::StoreChange { by, changes } => {
             row("store", "Store", vec![note(format!("Changed by {by}")), diff_lines(&changes_text(changes))])
         }
@@ -125,6 +145,23 @@ fn event_row(event: &Event, number: Option<usize>) -> AnyView {
             row(&format!("problem {}", verdict.as_str()), "Problem", vec![body])
         }
     }
+}
+
+fn step_row(step: &ComposedStep) -> AnyView {
+    let mut title = vec![code(&step.step), chip(&step.kind)];
+    title.extend(step.choice.as_ref().map(|choice| code(choice.describe())));
+    title.extend(match step.status {
+        StepStatus::Completed => None,
+        StepStatus::Skipped => Some(verdict_badge(Verdict::Skipped)),
+        StepStatus::Failed => Some(verdict_badge(Verdict::Failed)),
+    });
+    let calls = step.calls.iter().map(|call| format!("{} {} → {}", call.name, call.arguments, call.result));
+    let details = facts([
+        ("input", step.input.as_deref().map(value)),
+        ("calls", (!step.calls.is_empty()).then(|| value(&calls.collect::<Vec<_>>().join("\n")))),
+        ("output", step.output.as_deref().map(value)),
+    ]);
+    row("call step", "Step", vec![heading(title), details.into_any()])
 }
 
 fn payload(json: &Value) -> AnyView {
@@ -142,12 +179,16 @@ fn tool_error_text(kind: ToolErrorKind) -> &'static str {
     }
 }
 
-fn changes_text(changes: &[Change]) -> String {
+pub(crate) fn changes_text(changes: &[Change]) -> String {
     let mut text = String::new();
     for change in changes {
         for (sign, side) in [('-', &change.before), ('+', &change.after)] {
             let Some(side) = side else { continue };
-            text.extend(format!("{}: {}", change.path, json_text(side)).lines().map(|line| format!("{sign} {line}\n")));
+            text.extend(
+                format!("{}: {}", change.path, json_text(&side.to_value()))
+                    .lines()
+                    .map(|line| format!("{sign} {line}\n")),
+            );
         }
     }
     text
@@ -156,6 +197,7 @@ fn changes_text(changes: &[Change]) -> String {
 fn assertion_view(assertion: &AssertionResult) -> AnyView {
     let detail = &assertion.detail;
     let mut title = vec![verdict_badge(assertion.verdict), code(&assertion.name)];
+    title.extend(assertion.invariant.as_ref().map(chip));
     title.extend(assertion.judgement.as_ref().map(|judgement| chip(format!("score {}", judgement.score))));
     let judgement = assertion.judgement.as_ref().and_then(|judgement| {
         let lines = |items: &[String]| (!items.is_empty()).then(|| value(&items.join("\n")));

@@ -17,7 +17,8 @@ pub fn trials(scene: &Scene) -> AnyView {
         return ().into_any();
     }
     all.sort_by_key(|trials| trials.met);
-    section("Trials", vec![list("cards", all.into_iter().map(|trials| card(scene, trials)))])
+    let means = scene.results.mean_pass_rates().into_iter().map(crate::widgets::note);
+    section("Trials", means.chain([list("cards", all.into_iter().map(|trials| card(scene, trials)))]).collect())
 }
 
 fn card(scene: &Scene, trials: &Trials) -> AnyView {

@@ -1,7 +1,7 @@
 //! `report.html` and the standalone graph, from results that use every kind of event.
 
-use runthrough_report::{Extras, graph_svg, report_html};
 use runthrough_results::{Diff, Mutants, Results, Verdict};
+use runthrough_views::{Extras, graph_svg, report_html};
 use serde_json::Value;
 
 const MARKUP: &str = "</script><img src=x onerror=alert(1)>\"'";
@@ -17,7 +17,7 @@ fn results_of(sample: &Value) -> Results {
 fn page_of(sample: &Value) -> String {
     let mutants: Mutants = serde_json::from_value(sample["mutants"].clone()).unwrap();
     let diff: Diff = serde_json::from_value(sample["diff"].clone()).unwrap();
-    report_html(&results_of(sample), Extras { mutants: Some(&mutants), diff: Some(&diff) })
+    report_html(&results_of(sample), Extras { mutants: Some(&mutants), diff: Some(&diff), exploration: None })
 }
 
 /// Adds markup to every text but the names of enum variants.

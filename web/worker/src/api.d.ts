@@ -20,6 +20,8 @@ export interface Diagnostic {
   severity: "error" | "warning" | "note";
   message: string;
   hint?: string;
+  /** The sort of problem, such as `unknown-key`. Unlike the message, it stays the same in later releases. */
+  code?: string;
   at?: Location;
 }
 

@@ -1,19 +1,18 @@
 //! The engine as a JavaScript module. `api.d.ts` is its public surface; [`Playground`] serves the page alone.
 
+mod analyses;
 mod author;
-mod completion;
+mod import;
 mod playground;
-mod project;
-
-use runthrough_engine::run::{Options, run_offline};
-use runthrough_messages::{Project, RunOptions, RunOutput};
-use runthrough_report::{Extras, report_html};
-use runthrough_results::Results;
-use serde::Serialize;
-use wasm_bindgen::prelude::*;
 
 pub use playground::Playground;
-use project::Sources;
+use runthrough_engine::drivers::Options;
+use runthrough_engine::{Sources, run_offline};
+use runthrough_messages::{Project, RunOptions, RunOutput};
+use runthrough_results::Results;
+use runthrough_views::{Extras, report_html};
+use serde::Serialize;
+use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(typescript_custom_section)]
 const TYPES: &str = include_str!("api.d.ts");
@@ -22,7 +21,7 @@ const TYPES: &str = include_str!("api.d.ts");
 fn start() {
     console_error_panic_hook::set_once();
     // JavaScript has no reading of processor time, so the time of day stands in for it.
-    runthrough_engine::script::set_stopwatch(|| js_sys::Date::now() as u64);
+    runthrough_engine::lang::script::set_stopwatch(|| js_sys::Date::now() as u64);
 }
 
 /// Loads one suite and runs it with no network.
@@ -41,7 +40,7 @@ fn wrong(argument: &str, error: impl ToString) -> JsError {
 }
 
 fn run_project(project: Project) -> RunOutput {
-    let sources = Sources::new(project);
+    let sources = Sources::new(project.files, project.suite.as_deref());
     let (diagnostics, results) = match sources.load() {
         Ok(suite) => {
             let results = run_offline(&suite, &Options::default());

@@ -1,17 +1,13 @@
 //! The calls that only the playground's page makes. They take and give JSON text.
 
 use js_sys::Function;
-use runthrough_engine::LoadOptions;
-use runthrough_engine::diff::compare;
-use runthrough_engine::generate::generate;
-use runthrough_engine::mutate::{Campaign, tally};
-use runthrough_messages::{Generated, NewTurn};
-use runthrough_results::Results;
+use runthrough_engine::Sources;
+use runthrough_messages::Project;
 use serde::Serialize;
+use serde_json::from_str;
 use wasm_bindgen::prelude::*;
 
-use crate::project::{Sources, first_error};
-use crate::{author, completion};
+use crate::{analyses, author, import};
 
 /// For the playground's page alone: it may change in any release.
 #[wasm_bindgen]
@@ -19,51 +15,40 @@ pub struct Playground;
 
 #[wasm_bindgen]
 impl Playground {
-    pub fn schemas() -> String {
-        completion::schemas().to_string()
-    }
-
-    #[wasm_bindgen(js_name = previewTurn)]
-    pub fn preview_turn(project: &str, turn: &str) -> Result<String, JsError> {
-        as_json(author::preview(&sources(project)?, &serde_json::from_str::<NewTurn>(turn)?))
-    }
-
-    #[wasm_bindgen(js_name = appendTurn)]
-    pub fn append_turn(project: &str, turn: &str) -> Result<String, JsError> {
-        author::append(sources(project)?, &serde_json::from_str(turn)?).map_err(|reason| JsError::new(&reason))
-    }
-
-    pub fn generate(project: &str) -> Result<String, JsError> {
-        let sources = sources(project)?;
-        let planned = sources.entry().and_then(|entry| generate(&sources, entry, &LoadOptions::default()));
-        as_json(planned.map_err(first_error).map(|planned| {
-            let notes = planned.uncovered.into_iter().map(|(edge, why)| format!("{} → {}: {why}", edge.from, edge.to));
-            Generated { files: planned.files, notes: notes.collect(), suite: planned.entry }
-        }))
-    }
-
-    /// `progress` is told how many mutants are done, and of how many.
-    pub fn mutate(
-        project: &str,
+    /// `arguments` has one JSON text for each. `progress` is told how much of a long call is done, and of how much.
+    pub fn call(
+        method: &str,
+        arguments: Vec<String>,
         #[wasm_bindgen(unchecked_param_type = "(done: number, total: number) => void")] progress: &Function,
     ) -> Result<String, JsError> {
-        let suite = sources(project)?.load_or_say();
-        as_json(suite.and_then(|suite| Campaign::new(&suite).map_err(|refused| refused.to_string())).map(|campaign| {
-            let mutants = (0..campaign.len()).map(|index| {
-                progress.call2(&JsValue::NULL, &index.into(), &campaign.len().into()).ok();
-                campaign.run(index)
-            });
-            tally(mutants.collect())
-        }))
-    }
-
-    pub fn diff(baseline: &str, results: &str) -> Result<String, JsError> {
-        as_json(Results::from_json(baseline).and_then(|old| Ok(compare(&old, &Results::from_json(results)?))))
+        let progress = &|done: u32, total: u32| drop(progress.call2(&JsValue::NULL, &done.into(), &total.into()));
+        match (method, &arguments[..]) {
+            ("previewTurn", [project, turn]) => as_json(author::preview(&sources(project)?, &from_str(turn)?)),
+            ("appendTurn", [project, turn]) => as_json(author::append(&sources(project)?, &from_str(turn)?)),
+            ("generate", [project]) => as_json(analyses::generate(&sources(project)?)),
+            ("mutate", [project]) => as_json(analyses::mutate(&sources(project)?, progress)),
+            ("addSuggestion", [project, mutant]) => {
+                as_json(analyses::add_suggestion(sources(project)?, &from_str(mutant)?))
+            }
+            ("explore", [project, steps]) => as_json(analyses::explore(&sources(project)?, from_str(steps)?, progress)),
+            ("diff", [old, new, suite]) => {
+                as_json(analyses::diff(from_str(old)?, from_str(new)?, from_str::<Option<String>>(suite)?.as_deref()))
+            }
+            ("importLog", [project, name, text]) => {
+                as_json(import::import_log(&sources(project)?, &from_str::<String>(name)?, &from_str::<String>(text)?))
+            }
+            ("results", [project]) => as_json(
+                crate::run_project(from_str(project)?).results.ok_or_else(|| "the pack does not load".to_owned()),
+            ),
+            ("report", [results]) => as_json(Ok(crate::report(from_str::<String>(results)?.into())?)),
+            _ => Err(JsError::new("the engine is of another release; reload the page")),
+        }
     }
 }
 
 fn sources(project: &str) -> Result<Sources, JsError> {
-    Ok(Sources::new(serde_json::from_str(project)?))
+    let Project { files, suite } = from_str(project)?;
+    Ok(Sources::new(files, suite.as_deref()))
 }
 
 fn as_json(answer: Result<impl Serialize, String>) -> Result<String, JsError> {

@@ -7,11 +7,11 @@ use leptos::task::spawn_local;
 use leptos::{ev, html};
 use runthrough_files::path;
 use runthrough_messages::{NewTurn, Offer, Step, TurnPreview};
-use runthrough_report::event;
-use runthrough_results::{EventKind, Location};
+use runthrough_results::EventKind;
+use runthrough_views::event;
 
 use super::widgets::{Button, Choice, problem};
-use crate::app::{App, NoticeExtra};
+use crate::app::App;
 use crate::engine::Engine;
 
 #[component]
@@ -29,26 +29,34 @@ pub fn Author() -> impl IntoView {
     });
     let turn = RwSignal::new(None::<NewTurn>);
     let preview = RwSignal::new(None::<Result<TurnPreview, String>>);
+    follow_renames(app, chosen, turn);
+    let is_new_file = StoredValue::new(false);
     Effect::new(move || {
-        app.runner.results.track();
+        app.runner.scene.track();
+        app.runner.loaded.track();
         let Some(turn) = turn.get() else {
             engine.cancel();
             return preview.set(None);
         };
+        if !is_new_file.get_value() && !app.workspace.has(&app.runner.path_of(&turn.file)) {
+            engine.cancel();
+            return preview
+                .set(Some(Err(format!("{} was deleted; bring it back, or choose another scenario", turn.file))));
+        }
         spawn_local(async move {
             if let Some(answer) = engine.preview_turn(&app.workspace.project(), &turn).await {
                 preview.try_set(Some(answer));
             }
         });
     });
-    let begin = move |user: String| {
-        let file = file.get_untracked().unwrap_or_default();
-        chosen.set(Some(file.clone()));
-        turn.set(Some(NewTurn { file, user, ..NewTurn::default() }));
-    };
     let choose = move |file: String| {
+        is_new_file.set_value(!app.workspace.has(&app.runner.path_of(&file)));
         turn.update(|turn| turn.iter_mut().for_each(|turn| turn.file = file.clone()));
         chosen.set(Some(file));
+    };
+    let begin = move |user: String| {
+        turn.set(Some(NewTurn { user, ..NewTurn::default() }));
+        choose(file.get_untracked().unwrap_or_default());
     };
     let take_step = Callback::new(move |step| {
         turn.update(|turn| turn.iter_mut().for_each(|turn| turn.steps.push(Step::clone(&step))))
@@ -83,7 +91,7 @@ pub fn Author() -> impl IntoView {
     view! {
         <p class="note">"Play the next turn of a scenario. You speak for the user, then choose each step of the model."</p>
         <Choice label="Scenario" options=scenarios value=file choose=choose />
-        <Show when=move || turn.read().is_some() fallback=move || view! { <TextForm label="The user says" verb="Send" submit=begin /> }>
+        <Show when=move || turn.read().is_some() fallback=move || view! { <TextForm label="The user says" verb="Send" submit=begin catches_focus=true /> }>
             {progress}
             <div hidden=move || matches!(*preview.read(), Some(Err(_)))>{next}</div>
             <div class="actions">
@@ -97,50 +105,46 @@ pub fn Author() -> impl IntoView {
 /// Each scenario's file, and last a file for a new one.
 fn scenario_choices(app: App) -> Vec<(String, String)> {
     let scene = app.runner.scene.get();
-    let runs = scene.iter().flat_map(|scene| &scene.results.runs);
-    let files: BTreeSet<_> = runs.filter_map(|run| Some(run.at.as_ref()?.file.to_string())).collect();
+    let runs = scene.iter().flat_map(|scene| scene.runs_worst_first());
+    let files: BTreeSet<_> = runs.filter_map(|(_, run)| Some(run.at.as_ref()?.file.to_string())).collect();
     let mut names = (1..).map(|number| format!("scenarios/played-{number}.yaml"));
-    let new = names.find(|file| !app.workspace.bundle.read_untracked().files.contains_key(&app.runner.path_of(file)));
+    let new = names.find(|file| !app.workspace.has(&app.runner.path_of(file)));
     let new = new.map(|file| (file.clone(), format!("New: {}", path::file_name(&file))));
     files.into_iter().map(|file| (file.clone(), file)).chain(new).collect()
 }
 
 async fn append(app: App, played: NewTurn, turn: RwSignal<Option<NewTurn>>) {
     let project = app.workspace.project();
-    let file = app.runner.path_of(&played.file);
-    let before = project.files.get(&file);
-    match app.jobs.append_turn(&project, &played).await {
-        Some(Ok(_)) if app.workspace.bundle.read_untracked().files.get(&file) != before => {
-            app.complain(format!("{file} changed meanwhile, so the turn was not added. Try again."));
-        }
-        Some(Ok(text)) => {
-            let old_lines = before.map_or("", String::as_str).lines();
-            let line = 1 + old_lines.zip(text.lines()).take_while(|(old, new)| old == new).count() as u32;
-            turn.try_set(None);
-            app.workspace.write(file.clone(), text);
-            app.workspace.file.set(Some(file.clone()));
-            app.wanted_place.set(Some(Location {
-                file: played.file.into(),
-                line,
-                column: 1,
-                length: 0,
-                excerpt: String::new(),
-            }));
-            app.tell(format!("Added the turn to {file}."), NoticeExtra::None);
-        }
-        Some(Err(reason)) => app.complain(format!("Cannot add the turn: {reason}.")),
-        None => {}
+    if let Some(addition) = app.jobs.append_turn(&project, &played).await
+        && app.take_addition("the turn", &project, addition)
+    {
+        turn.try_set(None);
     }
 }
 
+/// The turn goes with its scenario when that is renamed.
+fn follow_renames(app: App, chosen: RwSignal<Option<String>>, turn: RwSignal<Option<NewTurn>>) {
+    let follow = move || {
+        let (old, new) = app.history.moved.get_untracked()?;
+        chosen.get_untracked().filter(|file| app.runner.path_of(file) == old)?;
+        let file = new.strip_prefix(&app.runner.path_of(""))?.to_owned();
+        turn.update(|turn| turn.iter_mut().for_each(|turn| turn.file = file.clone()));
+        chosen.set(Some(file));
+        Some(())
+    };
+    Effect::watch(move || app.history.moved.track(), move |(), _, _| follow(), false);
+}
+
 /// Takes the focus if the control that had it is gone.
+fn catch_focus(element: &web_sys::HtmlElement) {
+    if document().active_element().is_none_or(|active| active.tag_name() == "BODY") {
+        _ = element.focus();
+    }
+}
+
 fn catching_focus() -> NodeRef<html::Section> {
     let section = NodeRef::<html::Section>::new();
-    section.on_load(|section| {
-        if document().active_element().is_none_or(|active| active.tag_name() == "BODY") {
-            _ = section.focus();
-        }
-    });
+    section.on_load(|section| catch_focus(&section));
     section
 }
 
@@ -151,8 +155,12 @@ fn TextForm(
     verb: &'static str,
     #[prop(into)] submit: Callback<(String,)>,
     #[prop(optional)] start: String,
+    #[prop(optional)] catches_focus: bool,
 ) -> impl IntoView {
     let input = NodeRef::<html::Input>::new();
+    if catches_focus {
+        input.on_load(|input| catch_focus(&input));
+    }
     let send = move |event: ev::SubmitEvent| {
         event.prevent_default();
         submit.run((input.get_untracked().map(|input| input.value()).unwrap_or_default(),));

@@ -1,83 +1,75 @@
 //! The current results against a baseline.
 
-use std::sync::Arc;
-
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use runthrough_files::limits;
-use runthrough_report::diff;
+use runthrough_messages::Side;
 use runthrough_results::Results;
+use runthrough_views::diff;
 
 use super::widgets::{Button, problem};
 use crate::app::{App, Tab};
 use crate::bridge::pick_files;
-use crate::engine::Engine;
-use crate::open;
-
-#[derive(Clone)]
-pub struct Baseline {
-    description: String,
-    results: Arc<str>,
-}
-
-/// A baseline that takes the first results to arrive.
-pub fn first_results(app: App) -> RwSignal<Option<Baseline>> {
-    let baseline = RwSignal::new(None);
-    Effect::new(move || {
-        if baseline.read_untracked().is_none() && !app.runner.busy.get() {
-            let description = "the pack as it was opened".to_owned();
-            baseline.set(app.runner.results.get().map(|results| Baseline { description, results }));
-        }
-    });
-    baseline
-}
+use crate::engine::{Answer, Engine};
+use crate::picked;
+use crate::workspace::Baseline;
 
 #[component]
-pub fn Compare(baseline: RwSignal<Option<Baseline>>) -> impl IntoView {
+pub fn Compare() -> impl IntoView {
     let app = expect_context::<App>();
-    let engine = Engine::new();
+    let (engine, baseline) = (Engine::new(), app.workspace.baseline);
     let outcome = RwSignal::new(None);
     Effect::new(move || {
         outcome.set(None);
-        let Some((baseline, results)) = baseline.get().zip(app.runner.results.get()) else { return };
-        if app.tab.get() == Tab::Compare {
+        engine.cancel();
+        let is_wanted = app.tab.get() == Tab::Compare && !app.runner.busy.get() && app.runner.loaded.get();
+        if let Some(baseline) = baseline.get().filter(|_| is_wanted) {
             spawn_local(async move {
-                if let Some(answer) = engine.diff(&baseline.results, &results).await {
-                    outcome.try_set(Some(answer));
+                let answer = match current(app).await {
+                    Ok(current) => engine.diff(&baseline.side, &current, app.runner.suite.get_untracked()).await,
+                    Err(reason) => Some(Err(reason)),
+                };
+                if answer.is_some() {
+                    outcome.try_set(answer);
                 }
             });
         }
     });
-    let pin = move || {
-        let description = "the results that you pinned".to_owned();
-        baseline.set(app.runner.results.get_untracked().map(|results| Baseline { description, results }));
+    let take = move |baseline: Answer<Baseline>| match baseline {
+        Some(Ok(baseline)) => app.workspace.pin(baseline),
+        Some(Err(reason)) => app.complain(format!("Cannot use that as the baseline: {reason}.")),
+        None => {}
     };
-    let load = move || {
-        spawn_local(async move {
-            match picked_baseline().await {
-                Ok(None) => {}
-                Ok(picked) => drop(baseline.try_set(picked)),
-                Err(reason) => app.complain(format!("Cannot use that file as the baseline: {reason}.")),
-            }
-        });
+    let pinned = |side| Baseline { description: "the results that you pinned".to_owned(), side };
+    let pin = move || spawn_local(async move { take(Some(current(app).await.map(pinned))) });
+    let load = move || spawn_local(async move { take(picked_baseline().await.transpose()) });
+    let shown = move || match outcome.get().zip(app.runner.scene.get_untracked()) {
+        Some((Ok(differences), scene)) => diff(&scene, &differences),
+        Some((Err(reason), _)) => problem(reason),
+        None => view! { <p class="note">"Comparing…"</p> }.into_any(),
     };
     view! {
         <p class="note">{move || baseline.get().map(|baseline| format!("The baseline is {}.", baseline.description))}</p>
         <div class="actions">
-            <Button label="Pin the current results" action=pin />
+            <Button label="Pin the current results" disabled=app.runner.busy action=pin />
             <Button label="Load a results.json…" action=load />
         </div>
-        {move || Some(match outcome.get()? {
-            Ok(differences) => diff(&*app.scene()?, &differences),
-            Err(reason) => problem(reason),
-        })}
+        {shown}
+    }
+}
+
+/// The browser cannot play again what the native engine played, so there the results stand for the files.
+async fn current(app: App) -> Result<Side, String> {
+    match app.disk {
+        Some(disk) => disk.results().await.map(Side::Results),
+        None => Ok(Side::Files(app.workspace.project().files)),
     }
 }
 
 async fn picked_baseline() -> Result<Option<Baseline>, String> {
-    let Some(file) = open::picked_files(pick_files(false, ".json")).await?.pop() else { return Ok(None) };
+    let Some(file) = picked::files_of(pick_files(false, ".json")).await?.pop() else { return Ok(None) };
     let text =
-        String::from_utf8(open::read(&file, limits::RESULTS_BYTES).await?).map_err(|_| "it is not UTF-8 text")?;
+        String::from_utf8(picked::read(&file, limits::RESULTS_BYTES).await?).map_err(|_| "it is not UTF-8 text")?;
     Results::from_json(&text)?;
-    Ok(Some(Baseline { description: file.path(), results: text.into() }))
+    Ok(Some(Baseline { description: file.path(), side: Side::Results(text) }))
 }

@@ -1,5 +1,7 @@
 //! Keeps CodeMirror in step with the workspace.
 
+use std::collections::BTreeMap;
+
 use leptos::html;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -26,7 +28,7 @@ pub fn EditorPane(marks: Memo<Vec<Mark>>) -> impl IntoView {
         <section class="editor" aria-label="Editor">
             <div class="bar-row">
                 <code>{move || workspace.file.get().unwrap_or_else(|| "This pack has no files.".to_owned())}</code>
-                <span class="keys">"Ctrl-Space completes"</span>
+                <span class="keys">"Ctrl-Space completes · "<a href="manual/assertions.html" target="_blank">"Assertions"</a></span>
             </div>
             <div class="editor-host" node_ref=host hidden=move || workspace.file.read().is_none()></div>
         </section>
@@ -38,7 +40,7 @@ fn follow_files(app: App, editor: Editor, marks: Memo<Vec<Mark>>) {
     let workspace = app.workspace;
     Effect::new(move |shown: Option<(u32, Option<String>)>| {
         let (opened, file) = (workspace.opened.get(), workspace.file.get());
-        if shown.as_ref().is_some_and(|(pack, _)| *pack != opened) {
+        if file.is_none() || shown.as_ref().is_some_and(|(pack, _)| *pack != opened) {
             editor.reset();
         }
         if let Some((file, text)) =
@@ -51,10 +53,10 @@ fn follow_files(app: App, editor: Editor, marks: Memo<Vec<Mark>>) {
             }
         }
         app.wanted_place.track();
-        if let Some(place) = app.wanted_place.write_untracked().take() {
+        if let Some((place, takes_focus)) = app.wanted_place.write_untracked().take() {
             let editor = editor.clone();
             // On a narrow screen the editor is not on show until the next frame.
-            request_animation_frame(move || editor.reveal(to_js(&place)));
+            request_animation_frame(move || editor.reveal(to_js(&place), takes_focus));
         }
         (opened, file)
     });
@@ -65,12 +67,14 @@ struct Vocabulary<'a> {
     states: Vec<&'a str>,
     events: Vec<&'a str>,
     tools: Vec<&'a str>,
+    arguments: BTreeMap<String, Vec<String>>,
 }
 
-fn vocabulary(results: &Results) -> Vocabulary<'_> {
+fn vocabulary(results: &Results, arguments: BTreeMap<String, Vec<String>>) -> Vocabulary<'_> {
     let graphs = || results.packs.iter().filter_map(|pack| pack.workflow.as_ref());
     let edges = graphs().flat_map(|graph| &graph.edges);
     Vocabulary {
+        arguments,
         states: graphs().flat_map(|graph| &graph.states).map(|state| state.name.as_str()).collect(),
         events: edges.filter(|edge| edge.kind != EdgeKind::Redirect).filter_map(|edge| edge.event.as_deref()).collect(),
         tools: results.packs.iter().flat_map(|pack| &pack.tools).map(|tool| tool.name.as_str()).collect(),
@@ -81,13 +85,15 @@ fn feed_completion(app: App, editor: Editor) {
     let has_schemas = StoredValue::new(false);
     Effect::new(move || {
         let scene = app.runner.scene.get();
-        editor.set_vocabulary(to_js(&scene.as_ref().map(|scene| vocabulary(&scene.results)).unwrap_or_default()));
+        editor.set_vocabulary(to_js(
+            &scene.as_ref().map(|scene| vocabulary(&scene.results, app.runner.arguments.get())).unwrap_or_default(),
+        ));
         // Asked of the runner's worker while it is idle; if an edit cancels the request, it is made again.
         if !app.runner.busy.get() && !has_schemas.get_value() {
             let editor = editor.clone();
             spawn_local(async move {
                 if !app.runner.busy.get_untracked()
-                    && let Some(Ok(schemas)) = app.runner.engine.schemas().await
+                    && let Some(schemas) = app.runner.engine.schemas().await
                 {
                     editor.set_schemas(schemas);
                     has_schemas.set_value(true);

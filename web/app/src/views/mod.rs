@@ -2,12 +2,18 @@
 
 mod author;
 mod compare;
+mod disk;
 mod editor;
+mod explore;
+mod generate;
+mod mutate;
+mod notices;
 mod panel;
 mod results;
 mod shell;
 mod stepper;
-mod strength;
+mod welcome;
+
 mod toolbar;
 mod tree;
 mod widgets;

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use runthrough_report::{coverage, diagnostics};
+use runthrough_views::{coverage, diagnostics};
 
 use super::author::Author;
 use super::compare::Compare;
+use super::explore::Explore;
+use super::generate::Generate;
+use super::mutate::Mutate;
 use super::results::ResultList;
 use super::stepper::Stepper;
-use super::strength::{Generate, Mutate};
 use super::widgets::{Choice, switcher};
 use crate::app::{App, Tab};
 
@@ -43,7 +45,10 @@ fn Scroller(class: &'static str, children: Children) -> impl IntoView {
 fn Coverage() -> impl IntoView {
     let app = expect_context::<App>();
     move || {
-        let scene = app.scene().filter(|_| app.tab.get() == Tab::Coverage)?;
+        if app.tab.get() != Tab::Coverage {
+            return None;
+        }
+        let scene = app.scene()?;
         let measured = scene.results.packs.iter().any(|pack| pack.coverage.is_some());
         Some(if measured {
             coverage(&scene)
@@ -80,10 +85,12 @@ pub fn PlaygroundPanel() -> impl IntoView {
         (Tab::Author, "Author"),
         (Tab::Coverage, "Coverage"),
         (Tab::Mutants, "Mutants"),
+        (Tab::Explore, "Explore"),
         (Tab::Compare, "Compare"),
     ];
-    let loaded = Memo::new(move |_| runner.results.read().is_some());
+    let loaded = Memo::new(move |_| runner.loaded.get());
     let shown = Memo::new(move |_| !app.is_viewing());
+    let is_copy = move || runner.suite.read().as_ref().is_some_and(|suite| suite.contains(".generated."));
     let suites = Signal::derive(move || runner.suites.get().into_iter().map(|suite| (suite.clone(), suite)).collect());
     let not_loaded = move || {
         let problems = runner.diagnostics.read();
@@ -106,6 +113,9 @@ pub fn PlaygroundPanel() -> impl IntoView {
                 <Show when=move || { runner.suites.read().len() > 1 }>
                     <Choice label="Suite" options=suites value=runner.suite choose=move |suite| app.workspace.choose_suite(suite) />
                 </Show>
+                <Show when=is_copy>
+                    <p class="banner">"This suite is a generated copy. Edits to the original config do not reach it."</p>
+                </Show>
                 <Show when=move || !loaded.get()><div class="report">{not_loaded}</div></Show>
                 <Show when=move || shown.get()><TabPages loaded /></Show>
             </Scroller>
@@ -120,19 +130,15 @@ fn TabPages(loaded: Memo<bool>) -> impl IntoView {
     let subject = move || [(app.workspace.opened.get(), app.workspace.suite.get())];
     view! {
         <For each=subject key=Clone::clone let:_subject>
-            {
-                let baseline = super::compare::first_results(app);
-                view! {
-                    <div hidden=move || !loaded.get()>
-                        <TabPage tab=Tab::Results><ResultList /></TabPage>
-                        <TabPage tab=Tab::Step><Stepper /></TabPage>
-                        <TabPage tab=Tab::Author><Author /></TabPage>
-                        <TabPage tab=Tab::Coverage><Coverage /><Generate /></TabPage>
-                        <TabPage tab=Tab::Mutants><Mutate /></TabPage>
-                        <TabPage tab=Tab::Compare><Compare baseline /></TabPage>
-                    </div>
-                }
-            }
+            <div hidden=move || !loaded.get()>
+                <TabPage tab=Tab::Results><ResultList /></TabPage>
+                <TabPage tab=Tab::Step><Stepper /></TabPage>
+                <TabPage tab=Tab::Author><Author /></TabPage>
+                <TabPage tab=Tab::Coverage><Generate /><Coverage /></TabPage>
+                <TabPage tab=Tab::Mutants><Mutate /></TabPage>
+                <TabPage tab=Tab::Explore><Explore /></TabPage>
+                <TabPage tab=Tab::Compare><Compare /></TabPage>
+            </div>
         </For>
     }
 }

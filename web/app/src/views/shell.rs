@@ -4,27 +4,31 @@ use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use runthrough_files::{limits, path};
-use runthrough_report::SourceLinks;
+use runthrough_views::SourceLinks;
 use wasm_bindgen::prelude::*;
 
 use super::editor::EditorPane;
+use super::notices::{Notices, wait_view};
 use super::panel::{PlaygroundPanel, ViewerPanel};
 use super::toolbar::Toolbar;
 use super::tree::FileTree;
-use super::widgets::{Button, switcher};
-use crate::app::{App, Notice, NoticeExtra, Pane};
-use crate::{bridge, marks, open, storage};
+use super::welcome::Welcome;
+use super::widgets::switcher;
+use crate::app::{App, Pane};
+use crate::{address, bridge, marks, open, picked};
 
 #[component]
 pub fn Shell() -> impl IntoView {
     let app = App::new();
     provide_context(app);
     keep_work(app);
-    window_event_listener(ev::hashchange, move |_| open::link_in_address(app));
+    window_event_listener(ev::popstate, move |_| spawn_local(address::follow(app)));
     let dragging = accept_drops(app);
-    spawn_local(open::at_start(app));
-    let viewing = Memo::new(move |_| app.is_viewing());
+    spawn_local(address::follow(app));
+    spawn_local(open::list_examples(app));
+    let viewing = Memo::new(move |_| app.viewed.read().is_some() && app.wait.read().is_none());
     let has_pack = Memo::new(move |_| app.workspace.origin.read().is_some());
+
     view! {
         <Toolbar />
         <main>
@@ -33,10 +37,13 @@ pub fn Shell() -> impl IntoView {
                     "! This browser's storage is full or off, so a reload would lose these files. Download the pack to keep them."
                 </p>
             </Show>
+            {app.disk.map(super::disk::banners)}
+            <Welcome />
+            {move || app.wait.get().map(|wait| wait_view(app, wait))}
             {move || viewing.get().then(|| view! { <ViewerPanel /> })}
             {move || has_pack.get().then(|| view! { <Playground /> })}
-            <div class="notices" aria-live="polite">{move || app.notice.get().map(|notice| notice_view(app, notice))}</div>
-            <div class="drop-hint" hidden=move || !dragging.get()>"Drop a folder, a zip or a results.json"</div>
+            <Notices />
+            <div class="drop-hint" hidden=move || !dragging.get()>"Drop a folder, a zip, a log or a results.json"</div>
         </main>
     }
 }
@@ -62,41 +69,14 @@ fn Playground() -> impl IntoView {
     }
 }
 
-fn notice_view(app: App, Notice { text, is_error, extra }: Notice) -> AnyView {
-    let extra = match extra {
-        NoticeExtra::None => ().into_any(),
-        NoticeExtra::Undo(undo) => {
-            let undo = move || {
-                app.notice.set(None);
-                undo();
-            };
-            view! { <Button label="Undo" action=undo /> }.into_any()
-        }
-        NoticeExtra::Link(link) => {
-            let select = |event: ev::FocusEvent| event_target::<web_sys::HtmlInputElement>(&event).select();
-            view! { <input readonly aria-label="Share link" prop:value=link on:focus=select /> }.into_any()
-        }
-    };
-    view! {
-        <div class="notice" class:failed=is_error>
-            <p>{is_error.then_some("✕ ")}{text}</p>
-            {extra}
-            <Button label="Dismiss" class="quiet" action=move || app.notice.set(None) />
-        </div>
-    }
-    .into_any()
-}
-
 fn keep_work(app: App) {
-    let workspace = app.workspace;
     window_event_listener(ev::beforeunload, move |event| {
-        if !workspace.save() {
+        if !app.workspace.leave() || app.disk.is_some_and(|disk| !disk.is_saved()) {
             event.prevent_default();
         }
     });
     // Phones often skip `beforeunload`.
-    window_event_listener_untyped("pagehide", move |_| _ = workspace.save());
-    window_event_listener_untyped("storage", move |_| workspace.saved.set(storage::list()));
+    window_event_listener_untyped("pagehide", move |_| _ = app.workspace.leave());
 }
 
 /// Returns whether files are being dragged over the page.
@@ -117,7 +97,7 @@ fn accept_drops(app: App) -> RwSignal<bool> {
             event.prevent_default();
             let is_wanted = Closure::<dyn Fn(String) -> bool>::new(|file: String| path::is_wanted(&file));
             let dropped = bridge::dropped_files(&transfer, is_wanted.into_js_value(), limits::PACK_FILES);
-            spawn_local(open::files(app, dropped));
+            spawn_local(picked::open(app, dropped));
         }
     });
     dragging

@@ -1,15 +1,20 @@
 //! The pack's files, to open, add, rename and delete.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use leptos::prelude::*;
 use leptos::{ev, html};
 use runthrough_files::path;
-use runthrough_report::count;
+use runthrough_views::count;
 
 use super::widgets::{Button, problem};
 use crate::app::{App, NoticeExtra, Pane};
+use crate::history::Operation;
 use crate::marks::Mark;
+
+/// By file.
+type ErrorCounts = Memo<BTreeMap<String, usize>>;
 
 #[derive(Clone, PartialEq)]
 enum Naming {
@@ -25,6 +30,18 @@ pub fn FileTree(marks: Memo<Vec<Mark>>) -> impl IntoView {
     let no_file = Signal::derive(move || workspace.file.read().is_none());
     let files = Memo::new(move |_| workspace.bundle.read().files.keys().cloned().collect::<Vec<_>>());
     Effect::watch(move || workspace.opened.get(), move |_, _, _| naming.set(None), false);
+    let errors = Memo::new(move |_| {
+        let mut counts = BTreeMap::new();
+        for mark in marks.read().iter().filter(|mark| mark.severity == "error") {
+            *counts.entry(mark.file.clone()).or_default() += 1;
+        }
+        counts
+    });
+    Effect::new(move || {
+        if matches!(naming.get(), Some(Naming::Rename(file)) if !files.read().contains(&file)) {
+            naming.set(None);
+        }
+    });
     view! {
         <nav class="files" aria-label="Files">
             <div class="bar-row">
@@ -38,31 +55,32 @@ pub fn FileTree(marks: Memo<Vec<Mark>>) -> impl IntoView {
                 <Button label="Delete" class="quiet" disabled=no_file action=move || delete(app) />
             </div>
             {move || naming.get().map(|purpose| view! { <NameForm purpose naming /> })}
-            <div class="tree">{move || level(app, marks, &files.read(), 0)}</div>
+            <div class="tree">{move || level(app, errors, &files.read(), 0)}</div>
+            {move || left_out(workspace.left_out.get())}
+            <FileHistory />
         </nav>
     }
 }
 
 /// The files and then the folders among `files`, which are sorted and share their first `prefix` bytes.
-fn level(app: App, marks: Memo<Vec<Mark>>, files: &[String], prefix: usize) -> AnyView {
+fn level(app: App, errors: ErrorCounts, files: &[String], prefix: usize) -> AnyView {
     let folder_of = |file: &String| file[prefix..].split_once('/').map(|(folder, _)| folder.to_owned());
-    let own = files.iter().filter(|file| folder_of(file).is_none()).map(|file| entry(app, marks, file.clone()));
+    let own = files.iter().filter(|file| folder_of(file).is_none()).map(|file| entry(app, errors, file.clone()));
     let folders = files.chunk_by(|a, b| folder_of(a) == folder_of(b)).filter_map(|inside| {
         let name = folder_of(&inside[0])?;
-        let content = level(app, marks, inside, prefix + name.len() + 1);
+        let content = level(app, errors, inside, prefix + name.len() + 1);
         Some(view! { <li><details open><summary>{name}</summary>{content}</details></li> }.into_any())
     });
     view! { <ul>{own.chain(folders).collect_view()}</ul> }.into_any()
 }
 
-fn entry(app: App, marks: Memo<Vec<Mark>>, file: String) -> AnyView {
+fn entry(app: App, errors: ErrorCounts, file: String) -> AnyView {
     let name = path::file_name(&file).to_owned();
     let title = file.clone();
     let file = StoredValue::new(file);
     let is_open = move || (app.workspace.file.read().as_ref() == Some(&file.read_value())).then_some("true");
     let errors = move || {
-        let errors =
-            marks.read().iter().filter(|mark| mark.severity == "error" && mark.file == *file.read_value()).count();
+        let errors = errors.read().get(&*file.read_value()).copied().unwrap_or(0);
         (errors > 0).then(|| {
             view! { <span class="badge failed" role="img" aria-label=count(errors, "problem")>{errors.to_string()}</span> }
         })
@@ -78,7 +96,6 @@ fn entry(app: App, marks: Memo<Vec<Mark>>, file: String) -> AnyView {
 #[component]
 fn NameForm(purpose: Naming, naming: RwSignal<Option<Naming>>) -> impl IntoView {
     let app = expect_context::<App>();
-    let workspace = app.workspace;
     let input = NodeRef::<html::Input>::new();
     input.on_load(|input| _ = input.focus());
     let refusal = RwSignal::new(None);
@@ -89,15 +106,15 @@ fn NameForm(purpose: Naming, naming: RwSignal<Option<Naming>>) -> impl IntoView 
     let submit = move |event: ev::SubmitEvent| {
         event.prevent_default();
         let new = input.get_untracked().map(|input| input.value().trim().to_owned()).unwrap_or_default();
-        if purpose != Naming::Rename(new.clone()) {
-            if let Err(reason) = workspace.bundle.with_untracked(|bundle| bundle.check_free(&new)) {
-                return refusal.set(Some(reason));
-            }
-            let text = if let Naming::Rename(old) = &purpose { workspace.remove(old) } else { first_text(app, &new) };
-            workspace.write(new.clone(), text);
-            workspace.file.set(Some(new));
+        let outcome = match &purpose {
+            Naming::Rename(old) if *old == new => Ok(()),
+            Naming::Rename(old) => app.history.rename(old, &new),
+            Naming::New => app.history.add(&new, first_text(app, &new)),
+        };
+        match outcome {
+            Ok(()) => naming.set(None),
+            Err(reason) => refusal.set(Some(reason)),
         }
-        naming.set(None);
     };
     view! {
         <form class="name-form" on:submit=submit on:keydown=move |key| if key.key() == "Escape" { naming.set(None) }>
@@ -121,16 +138,36 @@ fn first_text(app: App, file: &str) -> String {
 }
 
 fn delete(app: App) {
-    let workspace = app.workspace;
-    let Some(file) = workspace.file.get_untracked() else { return };
-    let text = workspace.remove(&file);
-    let message = format!("Deleted {file}.");
-    let undo = move || match workspace.bundle.with_untracked(|bundle| bundle.check_free(&file)) {
-        Ok(()) => {
-            workspace.write(file.clone(), text.clone());
-            workspace.file.set(Some(file.clone()));
-        }
-        Err(reason) => app.complain(format!("Cannot bring the file back: {reason}.")),
+    if let Some(deleted) = app.workspace.file.get_untracked().and_then(|file| app.history.delete(file)) {
+        app.tell(deleted.describe() + ".", NoticeExtra::Undo(Arc::new(move || undo(app, &deleted))));
+    }
+}
+
+fn undo(app: App, operation: &Operation) {
+    if let Err(reason) = app.history.undo(operation) {
+        app.complain(format!("Cannot undo that: {reason}."));
+    }
+}
+
+#[component]
+fn FileHistory() -> impl IntoView {
+    let app = expect_context::<App>();
+    let item = move |operation: Operation| {
+        let verb = if matches!(operation, Operation::Deleted { .. }) { "Bring back" } else { "Rename back" };
+        view! { <li>{operation.describe()}<Button label=verb class="quiet" action=move || undo(app, &operation) /></li> }
     };
-    app.tell(message, NoticeExtra::Undo(Arc::new(undo)));
+    view! {
+        <details class="aside history" open hidden=move || app.history.operations.read().is_empty()>
+            <summary>"History"</summary>
+            <ul>{move || app.history.operations.get().into_iter().rev().map(item).collect_view()}</ul>
+        </details>
+    }
+}
+
+fn left_out(parts: Vec<String>) -> Option<AnyView> {
+    if parts.is_empty() {
+        return None;
+    }
+    let items = parts.into_iter().map(|part| view! { <li>{part}</li> }).collect_view();
+    Some(view! { <details class="aside left-out" open><summary>"Left out"</summary><ul tabindex="0">{items}</ul></details> }.into_any())
 }

@@ -4,6 +4,8 @@ use leptos::prelude::*;
 use leptos::{ev, html};
 use wasm_bindgen::JsCast;
 
+use crate::engine::{Engine, Progress};
+
 #[component]
 pub fn Button(
     #[prop(into)] label: Signal<String>,
@@ -24,6 +26,34 @@ pub fn Button(
             {label}
         </button>
     }
+}
+
+/// A button that starts a long call and then stops it, beside its progress.
+#[component]
+pub fn LongJob(
+    label: &'static str,
+    unit: &'static str,
+    engine: Engine,
+    progress: Progress,
+    #[prop(into)] start: Callback<()>,
+) -> impl IntoView {
+    let toggle = move || {
+        if progress.write().take().is_some() {
+            engine.cancel();
+        } else {
+            progress.set(Some((0, 0)));
+            start.run(());
+        }
+    };
+    let bar = move || {
+        let (done, total) = progress.get()?;
+        Some(view! {
+            <progress aria-label=format!("The {unit} so far") max=total.max(1).to_string() value=done.to_string()></progress>
+            <span class="note">{if total == 0 { "Starting…".to_owned() } else { format!("{done} of {total} {unit}") }}</span>
+        })
+    };
+    let label = Signal::derive(move || if progress.read().is_some() { "Stop" } else { label }.to_owned());
+    view! { <div class="actions"><Button label class="primary" action=toggle />{bar}</div> }
 }
 
 /// A row of buttons, of which one is current.

@@ -1,6 +1,8 @@
 //! What to highlight on a graph: a run's path, coverage, or two paths.
 
-use runthrough_results::{Coverage, Edge, EdgeKind, Event, EventKind, Graph, GraphState};
+use runthrough_results::{
+    Coverage, DiffEntry, Edge, EdgeFinder, EdgeKind, Event, EventKind, Graph, GraphState, PathMove,
+};
 
 /// Where edges share a line, the greatest tone wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,8 +59,9 @@ impl Marks {
             EventKind::Transition { from, to, event, redirected_from } => Some((from, to, event, redirected_from)),
             _ => None,
         });
+        let finder = EdgeFinder::new(graph);
         for (step, (from, to, event, redirected_from)) in (1..).zip(transitions) {
-            for edge in graph.edges_taken(from, to, event.as_deref(), redirected_from.as_deref()) {
+            for edge in finder.taken(from, to, event.as_deref(), redirected_from.as_deref()) {
                 steps[edge].push(step);
             }
             marks.set_state(graph, from, Tone::Taken);
@@ -88,20 +91,21 @@ impl Marks {
         marks
     }
 
-    pub(crate) fn of_two_paths(graph: &Graph, old: &[String], new: &[String]) -> Self {
+    pub(crate) fn of_two_paths(graph: &Graph, entry: &DiffEntry) -> Self {
         let mut marks = Self::all(graph, Tone::Unused);
-        for (path, tone) in [(old, Tone::Old), (new, Tone::Taken)] {
+        for (path, tone) in [(&entry.old_path, Tone::Old), (&entry.new_path, Tone::Taken)] {
             path.iter().for_each(|state| marks.set_state(graph, state, tone));
         }
-        let steps = |path: &[String], edge: usize| -> Vec<usize> {
-            let moves = (1..).zip(path.windows(2));
-            moves
-                .filter(|(_, pair)| edges_between(graph, &pair[0], &pair[1]).contains(&edge))
-                .map(|(step, _)| step)
+        let finder = EdgeFinder::new(graph);
+        let steps = |moves: &[PathMove], edge: usize| -> Vec<usize> {
+            (1..)
+                .zip(moves)
+                .filter(|(_, step)| edges_of(&finder, step).contains(&edge))
+                .map(|(number, _)| number)
                 .collect()
         };
         for (index, mark) in marks.edges.iter_mut().enumerate() {
-            match (steps(old, index), steps(new, index)) {
+            match (steps(&entry.old_moves, index), steps(&entry.new_moves, index)) {
                 (old, new) if old.is_empty() && new.is_empty() => {}
                 (old, new) if new.is_empty() => *mark = (Tone::Old, format!("old {}", steps_text(&old))),
                 (old, new) if old.is_empty() => *mark = (Tone::Taken, format!("new {}", steps_text(&new))),
@@ -112,33 +116,27 @@ impl Marks {
     }
 }
 
-/// The edges that may have made a move, of which only the two states are known.
-fn edges_between(graph: &Graph, from: &str, to: &str) -> Vec<usize> {
-    let edges = || graph.edges.iter().enumerate();
-    let direct: Vec<_> =
-        edges().filter(|(_, edge)| edge.from == from && edge.to == to).map(|(index, _)| index).collect();
-    if !direct.is_empty() {
-        return direct;
-    }
-    let redirects = edges().filter(|(_, edge)| edge.kind == EdgeKind::Redirect && edge.to == to);
-    let mut routes = redirects.map(|(_, redirect)| graph.edges_taken(from, to, None, Some(&redirect.from)));
-    routes.find(|taken| taken.len() == 2).unwrap_or_default()
+/// The edges that a move took; with no redirect, if the graph no longer has that.
+fn edges_of(finder: &EdgeFinder<'_>, step: &PathMove) -> Vec<usize> {
+    let taken = |redirected_from| finder.taken(&step.from, &step.to, step.event.as_deref(), redirected_from);
+    let edges = taken(step.redirected_from.as_deref());
+    if edges.is_empty() { taken(None) } else { edges }
 }
 
-/// `graph`, with the states and edges added that `paths` use and it lacks.
-pub(crate) fn with_moves_of(graph: &Graph, paths: &[&[String]]) -> Graph {
+/// `graph`, with the states and edges added that the two paths use and it lacks.
+pub(crate) fn with_moves_of(graph: &Graph, entry: &DiffEntry) -> Graph {
     let mut graph = graph.clone();
     let Some(at) = graph.states.first().map(|state| state.at.clone()) else { return graph };
-    for name in paths.iter().copied().flatten() {
+    for name in entry.old_path.iter().chain(&entry.new_path) {
         if graph.states.iter().all(|state| state.name != *name) {
             let (name, tools, at) = (name.clone(), Vec::new(), at.clone());
             graph.states.push(GraphState { name, terminal: false, logic: false, max_visits: None, tools, at });
         }
     }
-    for pair in paths.iter().flat_map(|path| path.windows(2)) {
-        if edges_between(&graph, &pair[0], &pair[1]).is_empty() {
-            let (from, to) = (pair[0].clone(), pair[1].clone());
-            graph.edges.push(Edge { from, to, event: None, kind: EdgeKind::Next, at: at.clone() });
+    for step in entry.old_moves.iter().chain(&entry.new_moves) {
+        if edges_of(&EdgeFinder::new(&graph), step).is_empty() {
+            let (from, to, event) = (step.from.clone(), step.to.clone(), step.event.clone());
+            graph.edges.push(Edge { from, to, event, kind: EdgeKind::Next, at: at.clone() });
         }
     }
     graph

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use runthrough_engine::yaml::flow;
-use runthrough_results::{Event, EventKind, Run, Status};
+use runthrough_engine::formats::write::{CheckDraft, literal_key, literal_matcher, literal_text};
+use runthrough_engine::lang::yaml::flow;
+use runthrough_engine::spec::{Builtin, Format};
+use runthrough_results::{Event, EventKind, Run, Status, pointer_steps};
 use serde_json::{Map, Value, json};
-
-use super::write::literal;
 
 /// A check on more of a reply than this would break at every rewording.
 const QUOTED_WORDS: usize = 4;
@@ -34,7 +34,13 @@ fn empty_value(schema: &Value) -> Value {
 
 /// Assertions that pin what the last turn of `run` did, each as one line of YAML.
 pub fn assertions(turn: &[Event], run: &Run) -> Vec<String> {
-    let mut checks: Vec<(&str, Value)> = run.session.state.iter().map(|state| ("state_is", json!(state))).collect();
+    let mut checks: Vec<(&'static str, Value)> =
+        run.session.state.iter().map(|state| ("state_is", json!(state))).collect();
+    let ids = super::ids::Generated::in_run(run);
+    let went_wrong = |number: u32| {
+        turn.iter()
+            .any(|event| matches!(event.kind, EventKind::ToolResult { call, error: Some(_), .. } if call == number))
+    };
     let mut changed = BTreeSet::new();
     let mut reply = None;
     for event in turn {
@@ -42,16 +48,19 @@ pub fn assertions(turn: &[Event], run: &Run) -> Vec<String> {
             EventKind::Transition { from, to, event, .. } => {
                 checks.push(("transition", json!({"from": from, "event": event, "to": to})));
             }
-            EventKind::ToolCall { name, .. } if name.starts_with("workflow__") => {}
-            EventKind::ToolCall { name, arguments, .. } if *arguments == json!({}) => {
+            // A refused call is more likely a slip of the author than the thing to keep true.
+            EventKind::ToolCall { call, name, .. } if Builtin::is_of_workflow(name) || went_wrong(*call) => {}
+            EventKind::ToolCall { name, arguments, .. } if **arguments == json!({}) => {
                 checks.push(("tools_called", json!(name)))
             }
             EventKind::ToolCall { name, arguments, .. } => {
-                checks.push(("tool_args", json!({"tool_name": name, "expected_args": matcher(arguments)})));
+                checks.push((
+                    "tool_args",
+                    json!({"tool_name": name, "expected_args": ids.loosen(&literal_matcher(arguments))}),
+                ));
             }
             EventKind::StoreChange { changes, .. } => {
-                let keys = changes.iter().filter_map(|change| change.path.split('/').nth(1));
-                changed.extend(keys.map(|key| key.replace("~1", "/").replace("~0", "~")));
+                changed.extend(changes.iter().filter_map(|change| pointer_steps(&change.path).next()));
             }
             EventKind::Assistant { text, .. } if !text.trim().is_empty() => reply = Some(text),
             _ => {}
@@ -59,14 +68,22 @@ pub fn assertions(turn: &[Event], run: &Run) -> Vec<String> {
     }
     let store = &run.session.store;
     if !changed.is_empty() {
-        let keys = changed.iter().map(|key| (escaped(key), store.get(key).map_or(json!({"$absent": true}), matcher)));
+        let keys = changed.iter().map(|key| {
+            (
+                literal_key(key),
+                store
+                    .get(key)
+                    .map_or(json!({"$absent": true}), |value| ids.loosen(&literal_matcher(&value.to_value()))),
+            )
+        });
         checks.push(("store", keys.collect()));
-    } else if store.as_object().is_some_and(|store| !store.is_empty()) {
+    } else if store.as_map().is_some_and(|store| !store.is_empty()) {
         checks.push(("store_unchanged", json!(true)));
     }
     if let Some(first_line) = reply.and_then(|text| text.trim().lines().next()) {
+        let first_line = &first_line[..ids.find(first_line).map_or(first_line.len(), |(at, _)| at)];
         let opening: String = first_line.split_inclusive(' ').take(QUOTED_WORDS).collect();
-        checks.push(("content_includes", json!(literal(opening.trim_end()))));
+        checks.extend((!opening.is_empty()).then(|| ("content_includes", json!(literal_text(opening.trim_end())))));
     }
     if run.session.state.is_some() {
         checks.push(("completed", json!(run.session.status == Status::Completed)));
@@ -74,22 +91,7 @@ pub fn assertions(turn: &[Event], run: &Run) -> Vec<String> {
     let mut seen = BTreeSet::new();
     checks
         .into_iter()
-        .map(|(name, value)| format!("{name}: {}", flow(&value)))
+        .map(|(name, value)| CheckDraft::Typed(name, value).line(Format::Native))
         .filter(|line| seen.insert(line.clone()))
         .collect()
-}
-
-/// A matcher that holds for `value`.
-fn matcher(value: &Value) -> Value {
-    match value {
-        Value::String(text) => literal(text).into(),
-        Value::Array(items) => items.iter().map(matcher).collect(),
-        Value::Object(map) if map.is_empty() => json!({"$length": 0}),
-        Value::Object(map) => map.iter().map(|(key, value)| (escaped(key), matcher(value))).collect(),
-        scalar => scalar.clone(),
-    }
-}
-
-fn escaped(key: &str) -> String {
-    if key.starts_with('$') { format!("${key}") } else { key.to_owned() }
 }

@@ -1,0 +1,1 @@
+turns: [{user: Hello., model: [say: Hello.]}]

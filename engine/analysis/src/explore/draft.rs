@@ -1,0 +1,63 @@
+//! A way that a search found, as the parts of a scenario.
+
+use runthrough_formats::write::{StepDraft, TurnDraft};
+use runthrough_lang::yaml::{self, Sink};
+use runthrough_search::{Move, Space, Start, Witness};
+use runthrough_session::Functions;
+use runthrough_spec::{Step, TRANSITION};
+use serde_json::Value;
+
+/// The keys with which a scenario begins as the start does.
+pub fn settings(start: &Start) -> Vec<(String, Value)> {
+    let Some(document) = start.source.as_ref().and_then(|source| yaml::parse(&source.span.file).ok()) else {
+        return Vec::new();
+    };
+    let sink = Sink::default();
+    let written = |key: &str| Some((key.to_owned(), document.root(&sink).peek(key)?.json()));
+    let keys = ["start", "session", "clock", "store", "store_files", "data", "variables"];
+    let mut settings: Vec<_> = keys.into_iter().filter_map(written).collect();
+    if let Some((key, Value::Object(mut tools))) = written("tools").filter(|_| !start.scenario.tools.is_empty()) {
+        tools.retain(|name, _| start.scenario.tools.contains_key(name));
+        settings.push((key, tools.into()));
+    }
+    settings
+}
+
+pub fn turns(witness: &Witness, space: &Space<'_>, functions: &dyn Functions) -> Vec<TurnDraft> {
+    let (mut position, mut turns, mut is_sound) = (space.start(witness.start), Vec::<TurnDraft>::new(), true);
+    let first = Move::Speak { message: 0, advance: None };
+    for step in witness.moves.iter().chain(witness.moves.is_empty().then_some(&first)) {
+        let joins_step = position.is_in_a_step();
+        is_sound = space.make(&mut position, step, functions).is_ok();
+        match (step, turns.last_mut().map(|turn| &mut turn.steps)) {
+            (Move::Speak { message, advance }, _) => turns.push(TurnDraft {
+                user: space.messages[*message].clone(),
+                advance: advance.map(|index| space.suite.explore.advance[index].0.clone()),
+                ..TurnDraft::default()
+            }),
+            (Move::Call(call), Some(steps)) => {
+                let own = (call.name.clone(), Value::clone(&call.arguments));
+                match steps.last_mut() {
+                    Some(StepDraft::Several { calls, .. }) if joins_step => calls.push(own),
+                    _ => steps.push(StepDraft::Several { say: String::new(), calls: vec![own] }),
+                }
+            }
+            (Move::EndTurn, Some(steps)) => steps.push(StepDraft::Say(Step::PLACEHOLDER.to_owned())),
+            _ => {}
+        }
+    }
+    if let Some(last) = turns.last_mut().filter(|_| is_sound && !position.is_between_turns()) {
+        last.steps.push(StepDraft::Say(Step::PLACEHOLDER.to_owned()));
+    }
+    turns.iter_mut().flat_map(|turn| &mut turn.steps).for_each(shorten_transition);
+    turns
+}
+
+fn shorten_transition(step: &mut StepDraft) {
+    if let StepDraft::Several { calls, .. } = step
+        && let [(tool, arguments)] = &calls[..]
+        && let Some(event) = arguments["event"].as_str().filter(|_| tool == TRANSITION)
+    {
+        *step = StepDraft::Transition(event.to_owned());
+    }
+}

@@ -1,0 +1,144 @@
+//! Makes a finding of each fault, with a scenario that was played and is red on it.
+
+use std::collections::BTreeSet;
+
+use runthrough_formats::write::{CheckDraft, ScenarioDraft, StepDraft, TurnDraft, scenario_file, slug};
+use runthrough_lang::text::{clip, quote};
+use runthrough_lang::yaml::flow;
+use runthrough_results::{Code, Detail, Finding, FindingKind, Run};
+use runthrough_search::{Cause, Space, Start, Witness};
+use runthrough_session::Functions;
+use runthrough_spec::{Format, TRANSITION};
+use serde_json::{Value, json};
+
+use super::{Subject, draft};
+use crate::rehearsal::Rehearsal;
+
+const COMMENT: &str = "Found by `runthrough explore`. It is red until the fault is mended.";
+
+/// A fault with the way to it.
+#[derive(Clone)]
+pub struct Lead {
+    pub cause: Cause,
+    pub settings: Vec<(String, Value)>,
+    /// The scenario as which it starts.
+    pub source: Option<String>,
+    pub turns: Vec<TurnDraft>,
+}
+
+impl Lead {
+    pub fn of_witness(
+        cause: Cause,
+        witness: &Witness,
+        space: &Space<'_>,
+        starts: &[Start],
+        functions: &dyn Functions,
+    ) -> Self {
+        Self::from_start(cause, &starts[witness.start], draft::turns(witness, space, functions))
+    }
+
+    pub fn from_start(cause: Cause, start: &Start, turns: Vec<TurnDraft>) -> Self {
+        Self {
+            cause,
+            settings: draft::settings(start),
+            source: start.source.as_ref().map(|source| source.id.clone()),
+            turns,
+        }
+    }
+
+    pub fn draft(&self, id: String) -> ScenarioDraft {
+        let is_dead_end = self.cause.kind == FindingKind::DeadEnd;
+        ScenarioDraft {
+            id,
+            comment: COMMENT.to_owned(),
+            description: format!("{}: {}", self.kind_in_words(), self.cause.name),
+            tags: vec!["found".to_owned()],
+            settings: std::iter::once(("adversarial".to_owned(), json!(true))).chain(self.settings.clone()).collect(),
+            turns: self.turns.clone(),
+            closing: Vec::from_iter(is_dead_end.then(|| CheckDraft::Written("can_complete: true".to_owned()))),
+        }
+    }
+
+    fn kind_in_words(&self) -> &'static str {
+        match self.cause.kind {
+            FindingKind::Invariant => "Invariant",
+            FindingKind::ScriptFault => "Fault",
+            FindingKind::DeadEnd => "Dead end",
+            FindingKind::Endless => "Endless",
+        }
+    }
+
+    fn calls(&self) -> usize {
+        let of_step = |step: &StepDraft| match step {
+            StepDraft::Several { calls, .. } => calls.len(),
+            StepDraft::Say(_) => 0,
+            StepDraft::Call { .. } | StepDraft::Transition(_) => 1,
+        };
+        self.turns.iter().flat_map(|turn| &turn.steps).map(of_step).sum()
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let call = |(tool, arguments): &(String, Value)| match arguments["event"].as_str() {
+            Some(event) if tool == TRANSITION => format!("fires {event}"),
+            _ if *arguments == json!({}) => format!("calls {tool}"),
+            _ => format!("calls {tool} {}", clip(&flow(arguments))),
+        };
+        let mut lines =
+            Vec::from_iter(self.source.iter().map(|source| format!("it starts as the scenario {source} does")));
+        for turn in &self.turns {
+            let after = turn.advance.as_ref().map(|advance| format!("after {advance}, ")).unwrap_or_default();
+            lines.push(format!("{after}the user says {}", quote(&turn.user)));
+            lines.extend(turn.steps.iter().map(|step| match step {
+                StepDraft::Several { calls, .. } => {
+                    format!("the model {}", calls.iter().map(call).collect::<Vec<_>>().join(", and in the same step "))
+                }
+                StepDraft::Call { tool, arguments } => {
+                    format!("the model {}", call(&(tool.clone(), arguments.clone())))
+                }
+                StepDraft::Transition(event) => format!("the model fires {event}"),
+                StepDraft::Say(text) => format!("the model says {}", quote(text)),
+            }));
+        }
+        lines
+    }
+
+    /// What the run says of this fault, if it meets it.
+    fn detail_in(&self, run: &Run) -> Option<Detail> {
+        let is_its_own = |detail: &Detail| match self.cause.kind {
+            FindingKind::DeadEnd => detail.expected.is_some(),
+            FindingKind::Endless => detail.code == Code::EndlessChain,
+            FindingKind::ScriptFault | FindingKind::Invariant => {
+                super::real::cause_of(run).as_ref() == Some(&self.cause)
+            }
+        };
+        run.faults().into_iter().map(|fault| fault.detail).next().filter(is_its_own)
+    }
+}
+
+pub fn tell(subject: &Subject<'_>, rehearsal: &Rehearsal<'_>, mut leads: Vec<Lead>) -> Vec<Finding> {
+    leads.sort_by_key(Lead::calls);
+    let (mut ids, mut drafts) = (BTreeSet::new(), Vec::new());
+    for lead in &leads {
+        let name = lead.cause.name.trim_start_matches("scripts/").replace(".rhai", "");
+        let id = rehearsal.free_id(&slug(&format!("{} {name}", lead.kind_in_words())), &ids);
+        ids.insert(id.clone());
+        drafts.push(lead.draft(id));
+    }
+    let mut runs = vec![None; leads.len()];
+    // PromptArena's format has no adversarial scenarios.
+    if subject.suite.format == Format::Native && !leads.is_empty() {
+        rehearsal.play(&drafts, subject.hosts, &mut |index, run| runs[index] = run.ok());
+    }
+    let finding = |((lead, draft), run): ((Lead, ScenarioDraft), Option<Run>)| {
+        let met = run.as_ref().and_then(|run| lead.detail_in(run));
+        let scenario = met.is_some().then(|| (rehearsal.path(&draft.id), scenario_file(&draft)));
+        let state = subject.suite.workflow.as_ref().and_then(|workflow| workflow.state(&lead.cause.name));
+        let detail = match lead.cause.kind {
+            FindingKind::DeadEnd => Detail { at: state.map(|state| state.span.location()), ..Detail::default() },
+            _ => met.unwrap_or_default(),
+        };
+        let (calls, witness, run) = (lead.calls() as u32, lead.lines(), run.filter(|_| scenario.is_some()));
+        Finding { kind: lead.cause.kind, name: lead.cause.name, calls, witness, detail, scenario, run }
+    };
+    leads.into_iter().zip(drafts).zip(runs).map(finding).collect()
+}

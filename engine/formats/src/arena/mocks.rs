@@ -1,0 +1,117 @@
+//! A mock provider's file of replies.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use runthrough_lang::source::Span;
+use runthrough_lang::yaml::{Fields, Node, Sink};
+use runthrough_results::{Code, Severity, ToolCall};
+use runthrough_spec::{MockEntry, MockFile, MockScript, Scenario, Vocabulary};
+use serde_json::json;
+
+use crate::exactly_sized;
+use crate::folder::Folder;
+
+#[derive(Clone)]
+pub struct MockPath {
+    pub path: String,
+    /// `None` if the command line named it.
+    pub named_at: Option<Span>,
+}
+
+/// Upstream ignores unknown keys in this file, so they are warnings.
+fn lenient<'a>(node: Node<'a>, known: &[&str]) -> Option<Fields<'a>> {
+    node.fields_or(Severity::Warning, known)
+}
+
+pub fn read(folder: Folder<'_>, mock: &MockPath, sink: &Sink) -> Option<MockFile> {
+    let document = folder.document(&mock.path, mock.named_at.as_ref(), sink)?;
+    let fields = lenient(document.root(sink), &["defaultResponse", "scenarios", "selfplay"])?;
+    let scripts = |key| {
+        fields
+            .entries(key)
+            .filter_map(|(id, name, node)| Some((id.to_owned(), Arc::new(script(name, node)?))))
+            .collect()
+    };
+    Some(MockFile {
+        span: fields.node.span(),
+        default: default(fields),
+        scenarios: scripts("scenarios"),
+        personas: scripts("selfplay"),
+    })
+}
+
+fn default(fields: Fields<'_>) -> Option<String> {
+    fields.string("defaultResponse").filter(|text| !text.is_empty())
+}
+
+fn script(name: Node<'_>, node: Node<'_>) -> Option<MockScript> {
+    let fields = lenient(Some(node).filter(|node| !node.tree.is_null())?, &["defaultResponse", "turns", "steps"])?;
+    let entries = fields.entries("turns").filter_map(|(_, number, node)| Some((number.count()?, entry(number, node)?)));
+    let steps = fields.entries("steps").filter_map(|(id, key, node)| Some((id.to_owned(), entry(key, node)?)));
+    Some(MockScript { span: name.span(), default: default(fields), entries: entries.collect(), steps: steps.collect() })
+}
+
+fn entry(number: Node<'_>, node: Node<'_>) -> Option<MockEntry> {
+    if node.is_list() || node.tree.is_null() {
+        number.warn(Code::NoEffect, "this entry is neither text nor a map, so it is passed over");
+        return None;
+    }
+    if !node.is_map() {
+        return Some(MockEntry { span: number.span(), text: node.string()?, calls: Vec::new() });
+    }
+    let fields = lenient(node, &["content", "text", "response", "tool_calls", "type", "parts"])?;
+    let text =
+        ["content", "text", "response"].into_iter().filter_map(|key| fields.string(key)).find(|text| !text.is_empty());
+    let parts = fields.items("parts").filter_map(|part| match part.peek("text") {
+        Some(text) => text.string(),
+        None => {
+            part.warn(Code::NoEffect, "only text parts are read");
+            None
+        }
+    });
+    let text = text.or(Some(parts.collect()));
+    let mut calls = exactly_sized(fields.items("tool_calls").enumerate().filter_map(|(index, node)| call(index, node)));
+    if let Some(kind) =
+        fields.get("type").filter(|kind| !calls.is_empty() && !matches!(kind.tree.text(), Some("text" | "tool_calls")))
+    {
+        kind.warn(Code::NoEffect, "with this `type` the entry's tool calls are not made");
+        calls.clear();
+    }
+    Some(MockEntry { span: number.span(), text: text.unwrap_or_default(), calls })
+}
+
+fn call(index: usize, node: Node<'_>) -> Option<ToolCall> {
+    let fields = lenient(node, &["name", "arguments", "id"])?;
+    let name = fields.require("name")?.string()?;
+    let arguments = fields.get("arguments").map_or(Some(json!({})), Node::object)?;
+    Some(ToolCall { id: format!("call_{index}_{name}"), name, arguments: arguments.into(), ..ToolCall::default() })
+}
+
+pub fn warn_of_unused_scripts(
+    mocks: &BTreeMap<String, Arc<MockFile>>,
+    scenarios: &[Arc<Scenario>],
+    vocabulary: &Vocabulary,
+    sink: &Sink,
+) {
+    let ids: BTreeSet<&str> = scenarios.iter().map(|scenario| scenario.written_id()).collect();
+    if sink.errors() > 0 {
+        return;
+    }
+    let scripts = mocks.values().flat_map(|file| &file.scenarios);
+    let asks_a_model =
+        |id: &String| vocabulary.steps.iter().any(|(step, kind)| step == id && ["prompt", "agent"].contains(kind));
+    for (id, entry) in scripts.clone().flat_map(|(_, script)| &script.steps).filter(|(id, _)| !asks_a_model(id)) {
+        sink.push(entry.span.warning(
+            Code::UnusedMock,
+            format!("this mock entry is unused, as no prompt or agent step is named `{id}`"),
+        ));
+    }
+    for (id, script) in scripts.filter(|(id, _)| !ids.contains(id.as_str())) {
+        sink.push(script.span.diagnostic(
+            Severity::Warning,
+            Code::UnusedMock,
+            format!("these mock entries are unused, as no scenario is named `{id}`"),
+        ));
+    }
+}

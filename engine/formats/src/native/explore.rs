@@ -1,0 +1,33 @@
+//! A pack's `explore` settings.
+
+use runthrough_lang::clock;
+use runthrough_lang::yaml::{Fields, Node};
+use runthrough_results::{Code, Severity};
+use runthrough_spec::Exploring;
+
+use super::{Pack, keys};
+
+pub fn read(pack: &Pack<'_>, root: Fields<'_>) -> Exploring {
+    let mut exploring = Exploring::default();
+    let Some(fields) = keys::EXPLORE.under(root, "explore") else { return exploring };
+    if let Some(most) = fields.get("calls_per_step").and_then(|node| node.count_in(1, 8)) {
+        exploring.calls_per_step = most;
+    }
+    for node in fields.get("advance").into_iter().flat_map(Node::each) {
+        if pack.world.clock.is_none() {
+            node.warn(Code::NoEffect, "the pack has no `clock`, so this is tried only from scenarios that have one");
+        }
+        exploring
+            .advance
+            .extend(node.parse(clock::parse_duration).and_then(|duration| Some((node.string()?, duration))));
+    }
+    let vocabulary = &pack.vocabulary;
+    let knows_all_arguments = !pack.has_agent && !pack.has_mcp && !vocabulary.arguments.is_empty();
+    for (name, key, values) in fields.entries("values") {
+        if knows_all_arguments && !vocabulary.declared_keys.contains(name) {
+            key.unknown(Severity::Warning, "argument", vocabulary.arguments.values().flat_map(|names| names.iter()));
+        }
+        exploring.values.insert(name.to_owned(), values.each().map(Node::json).collect());
+    }
+    exploring
+}

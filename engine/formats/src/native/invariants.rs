@@ -1,0 +1,128 @@
+//! The `invariants` of a pack or a scenario.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use runthrough_lang::text::is_slip_for;
+use runthrough_lang::yaml::{Fields, Node};
+use runthrough_results::{Code, Json, Severity};
+use runthrough_spec::{Condition, Invariant, Rule};
+
+use super::{Pack, keys};
+
+const FORMS: [&str; 4] = ["holds", "only_after", "user_said", "at_most"];
+
+/// The pack's, and then those written here. `store` is the one with which the conversation starts.
+pub fn read(pack: &Pack<'_>, fields: Fields<'_>, store: &Json) -> Arc<[Invariant]> {
+    let Some(listed) = fields.node.peek("invariants") else { return pack.invariants.clone() };
+    let mut all = pack.invariants.to_vec();
+    for node in listed.items() {
+        match invariant(pack, node, store) {
+            Some(new) if all.iter().any(|known| known.name == new.name) => {
+                node.error(Code::Duplicate, format!("there is already an invariant named `{}`", new.name));
+            }
+            new => all.extend(new),
+        }
+    }
+    all.into()
+}
+
+fn invariant(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Invariant> {
+    let errors = node.sink.errors();
+    let fields = keys::INVARIANT.read(node)?;
+    let name = fields.require("name").and_then(Node::name);
+    let forms: Vec<_> = FORMS.into_iter().filter(|form| node.peek(form).is_some()).collect();
+    let form = match forms[..] {
+        [form] => form,
+        [] if node.sink.errors() > errors => return None,
+        [] => {
+            return node
+                .refuse(Code::Missing, "an invariant needs one of `holds`, `only_after`, `user_said` and `at_most`");
+        }
+        [first, second, ..] => {
+            return fields
+                .key(second)?
+                .refuse(Code::Conflict, format!("this has both `{first}` and `{second}`; write two invariants"));
+        }
+    };
+    if let Some(per) = fields.key("per").filter(|_| form != "at_most") {
+        per.error(Code::NoEffect, "`per` is for `at_most`");
+    }
+    let written = fields.require(form)?;
+    let tools = match fields.key("tool") {
+        Some(key) if form == "holds" => {
+            key.refuse(Code::NoEffect, r#"`holds` is checked after every step; write `tool != "NAME" || …`"#)?
+        }
+        None if form == "holds" => Vec::new(),
+        _ => tool_names(pack, fields.require("tool")?)?,
+    };
+    let rule = match form {
+        "holds" => Rule::Holds(condition(pack, written, store)?),
+        "only_after" => Rule::OnlyAfter(tool_names(pack, written)?),
+        "user_said" => match pack.vocabulary.patterns.read(written)? {
+            pattern if pattern.matches_everything() => {
+                return written
+                    .refuse(Code::CannotFail, format!("{pattern} matches every text, so this could not fail"));
+            }
+            pattern => Rule::UserSaid(pattern),
+        },
+        _ => {
+            Rule::AtMost { most: written.count()?, per: fields.get("per").and_then(|per| argument(pack, &tools, per)) }
+        }
+    };
+    Some(Invariant { name: name?.to_owned(), span: written.span(), tools, rule })
+}
+
+fn tool_names(pack: &Pack<'_>, listed: Node<'_>) -> Option<Vec<String>> {
+    if listed.each().next().is_none() {
+        return listed.refuse(Code::Missing, "this needs at least one tool");
+    }
+    listed.each().map(|name| pack.tool_name(name)).collect()
+}
+
+fn argument(pack: &Pack<'_>, tools: &[String], name: Node<'_>) -> Option<String> {
+    let written = name.name()?;
+    let mut declared = tools.iter().filter_map(|tool| pack.vocabulary.arguments.get(tool));
+    if let Some(known) = declared.find(|known| !known.has(written)) {
+        name.unknown(Severity::Error, "argument", known.iter());
+    }
+    Some(written.to_owned())
+}
+
+fn condition(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Condition> {
+    // A quoted text, or a name with the key that follows it.
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"|(?<dot>\.)?(?<name>\w+)(?:\.(?<key>\w+))?"#).expect("a valid regex")
+    });
+    let expression = pack.scripts().expression_over(node, &Condition::PARAMETERS)?;
+    let mut variables = Vec::new();
+    for token in TOKEN.captures_iter(&expression.name).filter(|token| token.name("dot").is_none()) {
+        let Some(name) = token.name("name").map(|name| name.as_str()) else { continue };
+        variables.push(name.to_owned());
+        if let Some(key) = token.name("key").filter(|_| name == "store" || name == "before") {
+            warn_of_misspelt_key(pack, node, key.as_str(), store);
+        }
+    }
+    let sees_a_step =
+        variables.iter().any(|name| ["store", "now"].iter().chain(&Condition::PARAMETERS).any(|known| known == name));
+    if !sees_a_step && !expression.name.contains("::") {
+        return node.refuse(Code::CannotFail, "this reads nothing that a step can change, such as `store` or `args`");
+    }
+    Some(Condition { expression, variables })
+}
+
+/// A key that is not there reads as `()`, which differs from everything.
+fn warn_of_misspelt_key(pack: &Pack<'_>, node: Node<'_>, key: &str, store: &Json) {
+    let declared = &pack.vocabulary.declared_keys;
+    let mut known = store.as_map().into_iter().flat_map(|map| map.keys()).chain(declared.iter().map(String::as_str));
+    if store.get(key).is_none()
+        && !declared.contains(key)
+        && let Some(near) = known.find(|known| is_slip_for(key, known))
+    {
+        node.warn_with_hint(
+            Code::LikelySlip,
+            format!("the store has no key `{key}`, and no script names one"),
+            format!("did you mean `{near}`?"),
+        );
+    }
+}

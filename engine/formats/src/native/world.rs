@@ -1,0 +1,78 @@
+//! What a pack sets and a scenario or service check may replace: store, data, clock, variables and limits.
+
+use runthrough_lang::template::warn_of_our_template;
+use runthrough_lang::yaml::{Fields, Node};
+use runthrough_lang::{clock, data, limits};
+use runthrough_results::{Code, Json, pointer_step};
+use runthrough_spec::{Limit, Policy, World};
+use serde_json::Value;
+
+use super::keys;
+use crate::data_files;
+use crate::folder::Folder;
+
+pub fn read(folder: Folder<'_>, fields: Fields<'_>, base: &World) -> World {
+    let mut world = base.clone();
+    ["store", "data"].into_iter().filter_map(|key| fields.get(key)).for_each(warn_of_our_template);
+    for (name, _, value) in fields.entries("store") {
+        world.store.set(&pointer_step(name), Some(data::from_value(value.json())));
+        world.store_files.0.remove(name);
+    }
+    for (name, key, path) in fields.entries("store_files") {
+        if fields.get("store").is_some_and(|store| store.peek(name).is_some()) {
+            key.error(Code::Conflict, format!("`{name}` is in both `store` and `store_files`; keep one"));
+        }
+        if let Some(file) = data_files::read(folder, path) {
+            world.store.set(&pointer_step(name), Some(file.content.clone()));
+            world.store_files.0.insert(name.to_owned(), file);
+        }
+    }
+    for (name, _, node) in fields.entries("data") {
+        if let Some(value) = value_or_file(folder, node) {
+            world.data.insert(name, value);
+        }
+    }
+    let own_clock = fields.get("clock").and_then(|node| node.parse(clock::parse_time));
+    world.clock = folder.options.clock.or(own_clock).or(base.clock);
+    world
+}
+
+fn overlay(base: &Value, replacements: Node<'_>) -> Value {
+    let mut map = base.as_object().cloned().unwrap_or_default();
+    map.extend(replacements.entries().map(|(name, _, value)| (name.to_owned(), value.json())));
+    map.sort_keys();
+    Value::Object(map)
+}
+
+/// A file's content if `node` is a path, and otherwise the value itself.
+pub fn value_or_file(folder: Folder<'_>, node: Node<'_>) -> Option<Json> {
+    match node.json() {
+        Value::String(_) => data_files::read(folder, node).map(|file| file.content),
+        value => Some(data::from_value(value)),
+    }
+}
+
+pub fn variables(fields: Fields<'_>, base: &Value) -> Value {
+    const TAKEN: [&str; 7] = ["store", "data", "now", "last_result", "artifacts", "workflow_context", "args"];
+    for (name, key, _) in fields.entries("variables").filter(|(name, ..)| TAKEN.contains(name)) {
+        key.error(Code::Conflict, format!("`{name}` already has a meaning in templates"));
+    }
+    fields.get("variables").into_iter().for_each(warn_of_our_template);
+    fields.get("variables").map_or_else(|| base.clone(), |variables| overlay(base, variables))
+}
+
+pub fn policy(fields: Fields<'_>, base: &Policy) -> Policy {
+    let Some(limits) = keys::LIMITS.under(fields, "limits") else { return base.clone() };
+    let limit = |key, least, most, base: &Option<Limit>| {
+        let own = limits.get(key).and_then(|node| Some(Limit { most: node.count_in(least, most)?, span: node.span() }));
+        own.or_else(|| base.clone())
+    };
+    Policy {
+        max_rounds: limit("max_rounds", 1, limits::REPEATS, &base.max_rounds),
+        max_hops: limit("max_hops", 1, limits::REPEATS, &base.max_hops),
+        max_tool_calls_per_turn: limit("max_tool_calls_per_turn", 0, u32::MAX, &base.max_tool_calls_per_turn),
+        max_total_tool_calls: limit("max_total_tool_calls", 0, u32::MAX, &base.max_total_tool_calls),
+        max_cost_usd: limits.number("max_cost_usd").or(base.max_cost_usd),
+        ..base.clone()
+    }
+}

@@ -1,0 +1,117 @@
+//! The one language for matching the store, tool arguments, tool results and service checks.
+
+mod compare;
+mod example;
+mod inspect;
+mod read;
+mod test;
+
+use std::cmp::Ordering;
+
+pub use compare::{equal, equality};
+pub use read::OPERATORS;
+use runthrough_results::Json;
+use serde_json::Value;
+
+use crate::pattern::Pattern;
+use crate::text::show_shared;
+
+#[derive(Clone, Debug)]
+pub struct Matcher {
+    /// As written, for messages.
+    written: Json,
+    rule: Rule,
+}
+
+#[derive(Clone, Debug)]
+enum Rule {
+    /// The written value, whole.
+    Equal,
+    Keys(Vec<(String, Matcher)>),
+    Items(Vec<Matcher>),
+    All(Vec<Matcher>),
+    Matches(Pattern),
+    Length(Box<Matcher>),
+    Approx {
+        value: f64,
+        tolerance: f64,
+    },
+    Compare(Json, &'static [Ordering]),
+    Contains(Box<Matcher>),
+    Every(Box<Matcher>),
+    Unordered(Vec<Matcher>),
+    Exact(Box<Matcher>),
+    Present(bool),
+    Not(Box<Matcher>),
+}
+
+/// Where a value departs from a matcher.
+#[derive(Debug, PartialEq)]
+pub struct Mismatch {
+    /// Such as `.refunds[0].amount`; empty for the value itself.
+    pub path: String,
+    pub expected: String,
+    pub actual: String,
+    /// The two cannot be compared, so neither the matcher nor its negation holds.
+    pub is_incomparable: bool,
+}
+
+impl Mismatch {
+    /// The expected and actual lines for a value called `root`.
+    pub fn describe(&self, root: &str) -> (String, String) {
+        let path = format!("{root}{}", self.path);
+        (format!("{path} = {}", self.expected), format!("{path} = {}", self.actual))
+    }
+}
+
+impl std::fmt::Display for Matcher {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&show_shared(&self.written))
+    }
+}
+
+impl Matcher {
+    pub fn check(&self, value: &Value) -> Result<(), Mismatch> {
+        self.check_shared(&value.into())
+    }
+
+    /// It reads only the parts of `value` that it names.
+    pub fn check_shared(&self, value: &Json) -> Result<(), Mismatch> {
+        test::test(self, Some(value), false)
+    }
+
+    /// The keys that it names at any depth.
+    pub fn keys(&self) -> Vec<String> {
+        inspect::keys(self)
+    }
+
+    /// The keys of the value itself that it names.
+    pub fn own_keys(&self) -> Vec<String> {
+        inspect::own_keys(self)
+    }
+
+    /// The keys whose absence helps it to hold, or with `is_negated` not to. A misspelt key is always absent.
+    pub fn absent_keys(&self, is_negated: bool) -> Vec<String> {
+        inspect::absent_keys(self, is_negated)
+    }
+
+    /// Why a part of it that must not hold could not hold for any value of this JSON Schema.
+    pub fn conflict_with(&self, schema: &Value, is_negated: bool) -> Option<String> {
+        inspect::conflict(self, schema, "", is_negated)
+    }
+
+    /// `value`, changed as little as may be so that the matcher holds.
+    pub fn make_hold(&self, value: Option<&Json>) -> Option<Json> {
+        example::holding(self, value)
+    }
+
+    /// `value`, given the first thing that the matcher says it must not have.
+    pub fn add_forbidden(&self, value: &Json) -> Option<Json> {
+        example::with_forbidden(self, Some(value))
+    }
+
+    /// Whether it says of something that it must not be there, or not be so.
+    pub fn forbids_something(&self) -> bool {
+        inspect::forbids_something(self)
+    }
+}

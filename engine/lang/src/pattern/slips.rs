@@ -1,0 +1,89 @@
+//! Warnings for a pattern that is valid, and that will not find what its author had in mind.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use runthrough_results::Code;
+
+use super::{Pattern, Reach};
+use crate::text::quote;
+use crate::yaml::Node;
+
+/// Compiling these takes longer than a short run, so each is tried only on text with a sign that it needs.
+fn regex(source: &str) -> Regex {
+    Regex::new(source).expect("a valid regex")
+}
+
+/// For text that is searched for, or compared, as it is.
+pub fn warn_of_plain(node: Node<'_>) {
+    // Brackets, `?`, `+`, `$` and `/` alone are prose, and so is a `|` between spaces.
+    static SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r"[^\s|<]\|[^\s|>]|\[(?:0-9|a-z|A-Z)+\][+*{]|\(\?[imsx]*[:)]|(?:^|[^\w:]|\\\w)\\[dwsb]|\\[dwsb](?:[^a-zA-Z]|$)|\\[.$(?]|[^.*]\.\*(?:[^*]|$)|^\.\*|\.\+|^\^\w|^/[^/]+/[gimsu]{1,4}$",
+        )
+    });
+    let Some(text) = written(node) else { return };
+    warn_of_unseen(node, text);
+    let is_table_row = text.starts_with('|') || text.ends_with('|');
+    let has_a_sign = text.contains(['|', '[', '(', '\\', '*', '+', '^', '/']);
+    if has_a_sign && !is_table_row && SYNTAX.is_match(text) {
+        let message = format!("{} looks like a regular expression, but it is taken as plain text", quote(text));
+        node.warn_with_hint(Code::LikelySlip, message, "list the alternatives, or use `content_matches` or `$matches`");
+    }
+}
+
+pub fn warn_of_regex(node: Node<'_>, pattern: &Pattern) {
+    static WITH_FLAGS: LazyLock<Regex> = LazyLock::new(|| regex(r"^/(?:[^/\\]|\\.)+/[gimsu]{1,4}$"));
+    static FALSE_BOUNDARY: LazyLock<Regex> = LazyLock::new(|| regex(r"\\b[\pL&&[^a-zA-Z]]|[\pL&&[^a-zA-Z]]\\b"));
+    const ANCHORS: &str = r"`^` and `$` stand for the start and the end of the text; write `\$` for a dollar sign";
+    match pattern.reach {
+        Reach::Nothing => node.warn_with_hint(Code::CannotCheck, format!("{pattern} can match no text"), ANCHORS),
+        Reach::DeadBranch => {
+            node.warn_with_hint(Code::LikelySlip, format!("one alternative of {pattern} can match no text"), ANCHORS);
+        }
+        Reach::Whole => {}
+    }
+    let Some(text) = written(node) else { return };
+    warn_of_unseen(node, text);
+    if text.starts_with('/') && WITH_FLAGS.is_match(text) {
+        warn_of_slashes(node);
+    }
+    if !text.is_ascii() && FALSE_BOUNDARY.is_match(text) {
+        let message = r"`\b` knows ASCII letters only, so beside this letter it finds no end of a word";
+        node.warn_with_hint(Code::LikelySlip, message, r"write `(^|\PL)` before the word, and `(\PL|$)` after it");
+    }
+}
+
+/// For a pattern that must not match. One that must would show the slip by failing, and may well be a URL's path.
+pub fn warn_of_forbidden_regex(node: Node<'_>) {
+    static SLASHED: LazyLock<Regex> = LazyLock::new(|| regex(r"^/(?:[^/\\]|\\.)+/$"));
+    if written(node).is_some_and(|text| text.starts_with('/') && SLASHED.is_match(text)) {
+        warn_of_slashes(node);
+    }
+}
+
+fn warn_of_slashes(node: Node<'_>) {
+    let hint = "leave them out, and start with `(?i)` to ignore case; write `[/]` for a slash that is meant";
+    node.warn_with_hint(Code::LikelySlip, "the slashes around this pattern are taken as a part of it", hint);
+}
+
+/// A template's value is data, and no slip of the author's.
+fn written(node: Node<'_>) -> Option<&str> {
+    if node.tree.inserted { None } else { node.tree.text() }
+}
+
+fn warn_of_unseen(node: Node<'_>, text: &str) {
+    if let Some(control) = text.chars().find(|c| c.is_control() && !matches!(c, '\n' | '\r' | '\t')) {
+        let message = format!("this holds the control character U+{:04X}", u32::from(control));
+        node.warn_with_hint(
+            Code::LikelySlip,
+            message,
+            r"in double quotes YAML reads `\b` as a backspace; use single quotes",
+        );
+    }
+    let is_block = node.tree.position.length == 0;
+    if is_block && text.ends_with('\n') && !text.starts_with("(?x") {
+        let message = "this block ends in a line break, which is a part of the pattern";
+        node.warn_with_hint(Code::LikelySlip, message, "start the block with `>-` or `|-`");
+    }
+}

@@ -1,0 +1,101 @@
+//! JUnit XML. A false assertion is a failure, and a run that could not finish is an error.
+
+use std::collections::BTreeMap;
+
+use runthrough_results::{Outline, Summary, Tally, Verdict};
+
+use super::{Explainer, printable};
+
+struct Case {
+    name: String,
+    verdict: Verdict,
+    message: String,
+    text: String,
+    seconds: f64,
+}
+
+/// `seconds` holds the wall-clock time of each run, if they were timed.
+pub fn junit(summary: &Summary, explainer: &Explainer, seconds: &[f64]) -> String {
+    let mut suites: BTreeMap<&str, Vec<Case>> = BTreeMap::new();
+    for check in &summary.results.checks {
+        let text = if check.verdict.is_red() { explainer.check(check) } else { String::new() };
+        let message = text.lines().next().unwrap_or_default().to_owned();
+        suites.entry(&check.pack).or_default().push(Case {
+            name: format!("check: {}", check.name),
+            verdict: check.verdict,
+            message,
+            text,
+            seconds: 0.0,
+        });
+    }
+    for (index, run) in summary.runs.iter().enumerate() {
+        suites.entry(&run.key.pack).or_default().push(Case {
+            name: run.key.title(),
+            verdict: if summary.tolerates(run) { Verdict::Passed } else { run.verdict },
+            message: run.skip_reason.clone().or_else(|| Some(run.faults.first()?.headline.clone())).unwrap_or_default(),
+            text: explainer.run(run) + skipped_checks(run).as_str(),
+            seconds: seconds.get(index).copied().unwrap_or(0.0),
+        });
+    }
+    if let Some(gate) = &summary.results.missed_gate {
+        let (message, text) = (gate.clone(), gate.clone());
+        suites.entry("runthrough").or_default().push(Case {
+            name: "gates".to_owned(),
+            verdict: Verdict::Failed,
+            message,
+            text,
+            seconds: 0.0,
+        });
+    }
+    let mut xml = format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"runthrough\" {}>\n",
+        totals(suites.values().flatten())
+    );
+    for (pack, cases) in &suites {
+        let rules = summary.results.rules.iter().filter(|rule| rule.pack == *pack);
+        let rules: String = rules.map(|rule| crate::describe_rule(rule, explainer) + "\n").collect();
+        let pack = attribute(pack);
+        xml += &format!("  <testsuite name=\"{pack}\" {}>\n", totals(cases.iter()));
+        for Case { name, verdict, message, text, seconds } in cases {
+            let (message, text) = (attribute(message), escape(text));
+            let body = match verdict {
+                Verdict::Failed => format!("<failure message=\"{message}\">{text}</failure>"),
+                Verdict::Error => format!("<error message=\"{message}\">{text}</error>"),
+                Verdict::Skipped => format!("<skipped message=\"{message}\"/>"),
+                Verdict::Passed if text.is_empty() => String::new(),
+                Verdict::Passed => format!("<system-out>{text}</system-out>"),
+            };
+            xml += &format!(
+                "    <testcase name=\"{}\" classname=\"{pack}\" time=\"{seconds:.3}\">{body}</testcase>\n",
+                attribute(name)
+            );
+        }
+        xml.extend((!rules.is_empty()).then(|| format!("    <system-out>{}</system-out>\n", escape(&rules))));
+        xml += "  </testsuite>\n";
+    }
+    xml + "</testsuites>\n"
+}
+
+fn skipped_checks(run: &Outline) -> String {
+    run.skipped_checks.iter().map(|check| format!("skipped {}: {}\n", check.name, check.reason)).collect()
+}
+
+fn totals<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> String {
+    let tally: Tally = cases.clone().map(|case| case.verdict).collect();
+    let seconds = cases.fold(0.0, |sum, case| sum + case.seconds);
+    format!(
+        "tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{seconds:.3}\"",
+        tally.total(),
+        tally.failed,
+        tally.errors,
+        tally.skipped
+    )
+}
+
+fn escape(text: &str) -> String {
+    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+fn attribute(text: &str) -> String {
+    escape(text).replace('"', "&quot;").replace('\n', "&#10;").replace('\t', "&#9;")
+}

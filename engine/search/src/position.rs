@@ -1,0 +1,121 @@
+//! A point in a conversation, known by what can affect its future.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use runthrough_results::{Change, Json, Status, ToolCall};
+use runthrough_session::{OpenStep, Session};
+use runthrough_spec::Workflow;
+use serde_json::Value;
+use xxhash_rust::xxh3::Xxh3Default;
+
+/// A larger store is hashed by its changes since the start.
+const SMALL_STORE_BYTES: u64 = 2048;
+
+#[derive(Clone, Debug)]
+pub enum Move {
+    Call(Arc<ToolCall>),
+    /// The step has no more calls.
+    CloseStep,
+    /// The model answers in words.
+    EndTurn,
+    /// The user writes. These are indexes of the space's messages, and of the pack's moves of the clock.
+    Speak {
+        message: usize,
+        advance: Option<usize>,
+    },
+}
+
+#[derive(Clone)]
+pub struct Position<'a> {
+    pub session: Session<'a>,
+    /// The index of its start.
+    pub(crate) start: usize,
+    /// A step whose end would move on or reply, and the calls made in it. Any other step is as good as closed.
+    pub(crate) open: Option<(OpenStep<'a>, u32)>,
+    /// The moves of the clock that were made, sorted.
+    pub(crate) advances: Vec<usize>,
+    /// Values that only a result has shown, by their key in it.
+    pub(crate) learned: Arc<BTreeMap<String, Value>>,
+    /// Turns since the last call.
+    pub(crate) idle_turns: u32,
+}
+
+/// Which of the parts that few packs read are read by this one.
+#[derive(Clone, Copy)]
+pub(crate) struct Reads {
+    pub message: bool,
+    pub last_result: bool,
+}
+
+impl Position<'_> {
+    pub fn is_complete(&self) -> bool {
+        self.session.conversation().saved().status == Status::Completed
+    }
+
+    pub fn is_in_a_step(&self) -> bool {
+        self.open.is_some()
+    }
+
+    pub fn is_between_turns(&self) -> bool {
+        self.open.is_none() && !self.session.conversation().awaits_model()
+    }
+
+    /// Left out are the messages, the ids given out, and visits that no `max_visits` bounds.
+    pub(crate) fn fingerprint(&self, workflow: &Workflow, reads: Reads) -> u128 {
+        let (conversation, mut hasher) = (self.session.conversation(), Xxh3Default::new());
+        let saved = conversation.saved();
+        (self.start, &saved.state, saved.status as u8, &saved.now, &saved.skills, &self.advances).hash(&mut hasher);
+        conversation.awaits_model().hash(&mut hasher);
+        if let Some((step, calls)) = &self.open {
+            (step.leads_to().map(|state| &state.name), step.has_reply(), calls).hash(&mut hasher);
+        }
+        for (name, visits) in &saved.visits {
+            if let Some(limit) = workflow.state(name).and_then(|state| state.max_visits.as_ref()) {
+                (name, visits.min(&limit.most)).hash(&mut hasher);
+            }
+        }
+        for (index, watch) in conversation.watches().iter().enumerate().filter(|(_, watch)| !watch.successes.is_empty())
+        {
+            (index, &watch.successes).hash(&mut hasher);
+        }
+        // By their keys alone, or an id that is only ever returned would make the positions endless.
+        self.learned.keys().for_each(|key| key.hash(&mut hasher));
+        if reads.message && !self.is_between_turns() {
+            conversation.user_text().hash(&mut hasher);
+        }
+        if reads.last_result {
+            saved.last_result.hash(&mut hasher);
+        }
+        if saved.store.bytes() <= SMALL_STORE_BYTES {
+            hash_json(&saved.store, &mut hasher);
+        } else {
+            for change in Change::between(conversation.first_store(), &saved.store) {
+                (&change.path, change.after.is_some()).hash(&mut hasher);
+                change.after.iter().for_each(|after| hash_json(after, &mut hasher));
+            }
+        }
+        hasher.digest128()
+    }
+}
+
+fn hash_json(value: &Json, hasher: &mut Xxh3Default) {
+    match value {
+        Json::Null => 0_u8.hash(hasher),
+        Json::Bool(flag) => (1_u8, flag).hash(hasher),
+        Json::Number(number) => (2_u8, number).hash(hasher),
+        Json::Text(text) => (3_u8, text).hash(hasher),
+        Json::List(list) => {
+            (4_u8, list.len()).hash(hasher);
+            list.iter().for_each(|item| hash_json(item, hasher));
+        }
+        Json::Map(map) => {
+            (5_u8, map.len()).hash(hasher);
+            for (key, item) in map.iter() {
+                key.hash(hasher);
+                hash_json(item, hasher);
+            }
+        }
+    }
+}

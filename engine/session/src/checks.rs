@@ -1,0 +1,237 @@
+//! Evaluates an assertion and records its verdict.
+
+use crate::script_check;
+use std::sync::Arc;
+
+use runthrough_lang::template::Scope as TemplateScope;
+use runthrough_results::{AssertionResult, Code, Detail, Json, Judgement, Verdict, json};
+use runthrough_spec::Builtin;
+use runthrough_spec::assert::{
+    Assertion, COMPARED_WITH_ITSELF, Check, CheckError, Doubt, Finding, Needs, Outcome, Question, Scope, View,
+};
+use runthrough_spec::trace::{CallOutcome, Reply};
+
+use crate::reported::{expect_reported, unknown_outcome};
+use crate::{Conversation, Flow, Moment, Outside, Ruling, Setting, Stop, tool};
+
+pub fn evaluate(
+    setting: Setting<'_>,
+    conversation: &mut Conversation,
+    outside: &mut dyn Outside,
+    assertion: &Assertion,
+) {
+    let result = decide_or_explain(setting, conversation, outside, assertion);
+    conversation.conclude(result);
+}
+
+/// For a closing assertion, when a failure left turns unplayed. What it finds wrong is wrong, but it cannot pass.
+pub fn evaluate_on_a_part(
+    setting: Setting<'_>,
+    conversation: &mut Conversation,
+    outside: &mut dyn Outside,
+    assertion: &Assertion,
+) {
+    let mut result = decide_or_explain(setting, conversation, outside, assertion);
+    let stopped =
+        format!("the run stopped after turn {}, so the later turns were not played", conversation.turns_played());
+    if result.verdict == Verdict::Failed {
+        result.detail.code = Code::PartialRun;
+        result.detail.hint = Some(result.detail.hint.map_or(stopped.clone(), |own| format!("{own}\n{stopped}")));
+    } else if result.verdict == Verdict::Passed && !setting.suite.rules.closing_checks_see_any_part {
+        result = skipped(assertion, &stopped);
+        result.detail.code = Code::PartialRun;
+    }
+    conversation.conclude(result);
+}
+
+pub fn skip(conversation: &mut Conversation, assertion: &Assertion, reason: &str) {
+    conversation.conclude(skipped(assertion, reason));
+}
+
+fn decide_or_explain(
+    setting: Setting<'_>,
+    conversation: &mut Conversation,
+    outside: &mut dyn Outside,
+    assertion: &Assertion,
+) -> AssertionResult {
+    decide(setting, conversation, outside, assertion)
+        .unwrap_or_else(|stop| result(assertion, stop.verdict, *stop.detail))
+}
+
+fn decide(
+    setting: Setting<'_>,
+    conversation: &mut Conversation,
+    outside: &mut dyn Outside,
+    assertion: &Assertion,
+) -> Flow<AssertionResult> {
+    let now = setting.at(conversation);
+    if let Some(when) = &assertion.when {
+        expect_reported(now, assertion, &[Needs::Calls])?;
+        let first = if conversation.turn_number().is_some() { conversation.turn().from.calls } else { 0 };
+        if let Some(unmet) = when.unmet(&conversation.trace().calls()[first..]) {
+            return Ok(skipped(assertion, &format!("its `when` is unmet: {unmet}")));
+        }
+    }
+    let check = fill_in(now, assertion)?;
+    if let Some(reason) = why_it_cannot_fail(now, assertion) {
+        conversation.warn(Code::CannotFail, reason.to_owned(), &assertion.span);
+    }
+    let (mut finding, judgement) = match apply(setting.at(conversation), outside, assertion, &check, None)? {
+        Ruling::NoJudge(reason) => return Ok(AssertionResult { needed_judge: true, ..skipped(assertion, &reason) }),
+        Ruling::Found(finding, judgement) => (finding, judgement),
+    };
+    if let Some(warning) = finding.warning.take() {
+        conversation.warn(Code::LikelySlip, warning, &assertion.span);
+    }
+    if assertion.holds(&check, finding.score) {
+        match without_calls_that_never_ran(setting.at(conversation), assertion, &check) {
+            Some(shortfall) => finding = shortfall,
+            None => conversation.turn_mut().unexpected.retain(|(call, _)| !finding.evidence.contains(call)),
+        }
+    }
+    Ok(found(assertion, &check, finding, judgement))
+}
+
+fn why_it_cannot_fail(now: Moment<'_, '_>, assertion: &Assertion) -> Option<&'static str> {
+    let is_measured = match assertion.kind.needs {
+        Needs::Time => now.setting.measures_time,
+        Needs::Tokens => now.setting.measures_tokens,
+        _ => true,
+    };
+    if !is_measured {
+        return Some("a scripted model is instant and free, so this cannot fail");
+    }
+    let tool = assertion.compares_with_last_result.as_ref()?;
+    let mut own_calls = now.conversation.trace().calls().iter().filter(|call| !Builtin::is_reserved(&call.name));
+    (own_calls.rfind(|call| call.own_result().is_some())?.name == *tool).then_some(COMPARED_WITH_ITSELF)
+}
+
+/// The check, with its templates filled in.
+pub fn fill_in(now: Moment<'_, '_>, assertion: &Assertion) -> Flow<Arc<Check>> {
+    // The pack's own store must not stand in for one that the agent did not report.
+    let has_store = now.conversation.reported().is_none_or(|reported| reported.store);
+    let scope = if has_store { now.scope() } else { TemplateScope { store: &Json::Null, ..now.scope() } };
+    assertion.check(&scope).map_err(|error| match error {
+        CheckError::Flawed(flaw) => Stop::broken(Code::CannotCheck, flaw, &assertion.span),
+        CheckError::Template(error) if has_store => error.into(),
+        CheckError::Template(error) => {
+            Stop::from(error).hint("a check can use `store` only if the agent reports it".to_owned())
+        }
+    })
+}
+
+pub fn view<'c>(now: Moment<'c, 'c>, assertion: &Assertion) -> View<'c> {
+    let conversation = now.conversation;
+    let from = if assertion.scope == Scope::Turn { &conversation.turn().from } else { conversation.start() };
+    View {
+        trace: conversation.trace(),
+        from,
+        calls: &conversation.trace().calls()[from.calls..],
+        session: conversation.saved(),
+        workflow: now.setting.suite.workflow.as_ref(),
+        dialect: assertion.dialect,
+        candidate: None,
+    }
+}
+
+/// Applies a check to the trace, or to one `candidate` text, asking a judge or running a tool if it needs to.
+pub fn apply(
+    now: Moment<'_, '_>,
+    outside: &mut dyn Outside,
+    assertion: &Assertion,
+    check: &Check,
+    candidate: Option<&Arc<Reply>>,
+) -> Flow<Ruling> {
+    expect_reported(now, assertion, &check.needs)?;
+    let finding = match check.test(&View { candidate, ..view(now, assertion) }) {
+        Outcome::Found(finding) => finding,
+        Outcome::Broken(reason) => return Err(Stop::broken(Code::CannotCheck, reason, &assertion.span)),
+        Outcome::RunScript(function) => script_check::run(now, &view(now, assertion), &function)?,
+        Outcome::SearchForAnEnd => outside.search_for_an_end(now, &assertion.span)?,
+        Outcome::Ask(question) => {
+            return outside.judge(
+                now,
+                &Question { pass_mark: assertion.pass_mark(check), ..question },
+                &assertion.span,
+            );
+        }
+        Outcome::RunTool { name, arguments, then } => {
+            let result = match now.setting.suite.tools.get(&name) {
+                Some(tool) => tool::run(now, outside, tool, &arguments)?.result.map_err(|error| error.text),
+                None => Err(format!("there is no tool `{name}`")),
+            };
+            then(result.map(|result| json::compact(&result)))
+        }
+    };
+    match finding.doubt {
+        Some(Doubt::UnknownOutcome) => Err(unknown_outcome(now, assertion)),
+        // A guardrail must come to a decision on any text.
+        Some(Doubt::Incomparable) if candidate.is_none() && assertion.holds(check, finding.score) => {
+            let mut stop = Stop::broken(Code::CannotCheck, "it met a value that it cannot compare", &assertion.span);
+            (stop.detail.expected, stop.detail.actual) = (Some(finding.expected), Some(finding.actual));
+            Err(stop.hint(
+                "a check that cannot compare could never fire; write a value of the type that is there".to_owned(),
+            ))
+        }
+        _ => Ok(Ruling::Found(finding, None)),
+    }
+}
+
+/// What a check finds among the calls that ran, if it holds only by one that did not.
+fn without_calls_that_never_ran(now: Moment<'_, '_>, assertion: &Assertion, check: &Check) -> Option<Finding> {
+    // A scripted call that the engine refuses fails the run by itself, unless the scenario is about that refusal.
+    let is_flagged = now.setting.refusals_fail && now.conversation.reported().is_none();
+    if is_flagged || assertion.dialect.lenient || check.counts_attempts || !check.needs.contains(&Needs::Calls) {
+        return None;
+    }
+    let whole = view(now, assertion);
+    let never_ran = whole.calls.iter().find(|call| call.outcome() == CallOutcome::NeverRan)?;
+    let is_about_refusals =
+        |other: &Assertion| !other.negated && matches!(other.kind.name(), "tool_failed" | "transition_refused");
+    if now.setting.scenario.assertions().any(is_about_refusals) {
+        return None;
+    }
+    let ran: Vec<_> = whole.calls.iter().filter(|call| call.outcome() != CallOutcome::NeverRan).cloned().collect();
+    let Outcome::Found(finding) = check.test(&View { calls: &ran, ..whole }) else { return None };
+    let hint = format!(
+        "a call to `{}` never ran, and does not count: {}",
+        never_ran.name,
+        runthrough_lang::text::clip(never_ran.result_text())
+    );
+    let actual = if ran.is_empty() { "no call ran".to_owned() } else { finding.actual };
+    (!assertion.holds(check, finding.score)).then_some(Finding { hint: Some(hint), actual, ..finding })
+}
+
+fn found(assertion: &Assertion, check: &Check, finding: Finding, judgement: Option<Judgement>) -> AssertionResult {
+    let Finding { score, mut expected, mut actual, mut hint, .. } = finding;
+    let bounds = match assertion.range(check) {
+        (1.0, 1.0) if judgement.is_none() => None,
+        (min, 1.0) => Some(format!("at least {min}")),
+        (0.0, max) => Some(format!("at most {max}")),
+        (min, max) => Some(format!("{min} to {max}")),
+    };
+    if let Some(bounds) = bounds {
+        expected = format!("a score of {bounds} for: {expected}");
+        let colon = if actual.is_empty() { "" } else { ": " };
+        actual = format!("a score of {}{colon}{actual}", (score * 1000.0).round() / 1000.0);
+    }
+    if assertion.negated {
+        (expected, hint) = (format!("the opposite of: {expected}"), None);
+    }
+    let (verdict, hint) = if assertion.holds(check, score) { (Verdict::Passed, None) } else { (Verdict::Failed, hint) };
+    let message = assertion.message.clone();
+    let detail = Detail { message, expected: Some(expected), actual: Some(actual), hint, ..Detail::default() };
+    AssertionResult { judgement, absent_keys: check.absent_keys.clone(), ..result(assertion, verdict, detail) }
+}
+
+fn result(assertion: &Assertion, verdict: Verdict, mut detail: Detail) -> AssertionResult {
+    detail.at.get_or_insert_with(|| assertion.span.location());
+    AssertionResult {
+        pass_threshold: assertion.pass_threshold,
+        ..AssertionResult::new(assertion.name.clone(), verdict, detail)
+    }
+}
+
+fn skipped(assertion: &Assertion, reason: &str) -> AssertionResult {
+    result(assertion, Verdict::Skipped, Detail { message: Some(reason.to_owned()), ..Detail::default() })
+}

@@ -1,0 +1,106 @@
+//! The invariants that are a script expression: `holds`.
+
+use runthrough_lang::script::Inputs;
+use runthrough_lang::text::{recent, show};
+use runthrough_results::{Change, Code, Json};
+use runthrough_spec::trace::{Call, CallOutcome, Move};
+use runthrough_spec::{Condition, Invariant};
+use serde_json::{Value, json};
+
+use super::{broken, describe};
+use crate::{Flow, Moment, Stop};
+
+#[derive(Clone, Copy)]
+pub enum Step<'s> {
+    Call(&'s Call),
+    Transition(&'s Move),
+    /// That of this state.
+    Script(&'s str),
+    /// An outside agent's, for what it saved.
+    Turn,
+}
+
+/// Null where the source shows none.
+#[derive(Clone, Copy)]
+pub struct Stores<'s> {
+    pub before: &'s Json,
+    pub after: &'s Json,
+}
+
+pub fn check(
+    now: Moment<'_, '_>,
+    invariant: &Invariant,
+    condition: &Condition,
+    step: Step<'_>,
+    stores: Stores<'_>,
+) -> Flow {
+    let value = |name: &str| match condition.uses(name) {
+        true => variable(now, name, step, stores).ok_or_else(|| {
+            Stop::broken(
+                Code::NotReported,
+                format!("it needs `{name}` for {}, which is not reported", tell(step)),
+                &invariant.span,
+            )
+        }),
+        false => Ok(Json::Null),
+    };
+    value("store")?;
+    let arguments = Condition::PARAMETERS.into_iter().map(value).collect::<Flow<Vec<_>>>()?;
+    let scripts = now.setting.suite.scripts.as_ref().expect("the expression was compiled by them");
+    let inputs = Inputs { store: stores.after, ..now.inputs() };
+    let effects = scripts.run_shared(&condition.expression, &arguments, inputs).map_err(|error| {
+        Stop::broken(Code::Script, format!("after {}, {}", tell(step), error.message), &invariant.span)
+    })?;
+    match effects.result {
+        Value::Bool(true) => Ok(()),
+        Value::Bool(false) => {
+            let changes = recent(
+                &Change::between(stores.before, stores.after),
+                "; ",
+                "",
+                runthrough_spec::assert::describe_change,
+            );
+            let changes = if changes.is_empty() { changes } else { format!(": {changes}") };
+            Err(broken(
+                condition.expression.name.trim().to_owned(),
+                format!("it is false after {}{changes}", tell(step)),
+            ))
+        }
+        other => Err(Stop::broken(
+            Code::CannotCheck,
+            format!("it gives {}, and not true or false", show(&other)),
+            &invariant.span,
+        )),
+    }
+}
+
+/// `None` if the conversation's source does not show it.
+fn variable(now: Moment<'_, '_>, name: &str, step: Step<'_>, stores: Stores<'_>) -> Option<Json> {
+    let shown = |store: &Json| (!store.is_null()).then(|| store.clone());
+    let has_path = now.conversation.reported().is_none_or(|reported| reported.path);
+    match (name, step) {
+        ("store", _) => shown(stores.after),
+        ("before", _) => shown(stores.before),
+        ("state", _) if !has_path => None,
+        ("state", Step::Call(call)) => call.state.as_deref().map(Json::from),
+        ("state", Step::Transition(step)) => Some(step.to.as_str().into()),
+        ("state", _) => now.conversation.saved().state.as_deref().map(Json::from),
+        ("tool", Step::Call(call)) => Some(call.name.as_str().into()),
+        ("args", Step::Call(call)) => (!call.lacks_arguments).then(|| Json::from(&*call.arguments)),
+        ("result", Step::Call(call)) => match call.result.as_deref()? {
+            // So that `result.total` is `()` after a failure, and no fault.
+            Value::String(error) if call.outcome() == CallOutcome::Failed => Some(Json::from(&json!({"error": error}))),
+            result => Some(result.into()),
+        },
+        _ => Some(Json::Null),
+    }
+}
+
+fn tell(step: Step<'_>) -> String {
+    match step {
+        Step::Call(call) => describe(call),
+        Step::Transition(step) => format!("the move from `{}` to `{}`", step.from, step.to),
+        Step::Script(state) => format!("the script of `{state}`"),
+        Step::Turn => "the turn".to_owned(),
+    }
+}

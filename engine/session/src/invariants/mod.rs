@@ -1,0 +1,136 @@
+//! Holds each step of a conversation to its invariants. Each is reported once: where it breaks, or at the end.
+
+mod calls;
+mod condition;
+mod observed;
+
+use std::collections::BTreeMap;
+
+use runthrough_lang::text::count;
+use runthrough_results::{AssertionResult, Detail, Json, Verdict};
+use runthrough_spec::trace::{Call, CallOutcome};
+use runthrough_spec::{Invariant, Rule, TRANSITION};
+use serde::{Deserialize, Serialize};
+
+use self::condition::{Step, Stores};
+pub(crate) use self::observed::check_turn as check_observed_turn;
+use crate::{Conversation, Flow, Moment, Setting};
+
+/// What a conversation has shown of one invariant.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Watch {
+    /// The steps to which it applied.
+    pub tested: u32,
+    /// The successful calls that it counts, by the value of `per`.
+    pub successes: BTreeMap<String, u32>,
+    /// As `successes`, for calls whose outcome is not known.
+    unknown: BTreeMap<String, u32>,
+    is_reported: bool,
+}
+
+/// After the engine has answered a call. `before` is the store before it.
+pub(crate) fn check_latest_call(setting: Setting<'_>, conversation: &mut Conversation, before: &Json) {
+    if let Some(call) = conversation.trace().calls().last().filter(|_| !setting.scenario.invariants.is_empty()).cloned()
+    {
+        check_order(setting, conversation, &call);
+        let after = conversation.saved().store.clone();
+        check_conditions(setting, conversation, Step::Call(&call), Stores { before, after: &after });
+    }
+}
+
+pub(crate) fn check_latest_transition(setting: Setting<'_>, conversation: &mut Conversation) {
+    if let Some(step) = conversation.trace().moves().last().filter(|_| !setting.scenario.invariants.is_empty()).cloned()
+    {
+        let store = conversation.saved().store.clone();
+        check_conditions(setting, conversation, Step::Transition(&step), Stores { before: &store, after: &store });
+    }
+}
+
+/// After the script of a state has run.
+pub(crate) fn check_script(setting: Setting<'_>, conversation: &mut Conversation, state: &str, before: &Json) {
+    let after = conversation.saved().store.clone();
+    check_conditions(setting, conversation, Step::Script(state), Stores { before, after: &after });
+}
+
+fn check_order(setting: Setting<'_>, conversation: &mut Conversation, call: &Call) {
+    check_each(setting, conversation, |now, invariant, watch| calls::check(now, invariant, watch, call));
+}
+
+fn check_conditions(setting: Setting<'_>, conversation: &mut Conversation, step: Step<'_>, stores: Stores<'_>) {
+    // The transition is a step of its own.
+    if matches!(step, Step::Call(call) if call.name == TRANSITION || call.outcome() == CallOutcome::NeverRan) {
+        return;
+    }
+    check_each(setting, conversation, |now, invariant, watch| {
+        let Rule::Holds(condition) = &invariant.rule else { return Ok(()) };
+        watch.tested += 1;
+        condition::check(now, invariant, condition, step, stores)
+    });
+}
+
+fn check_each(
+    setting: Setting<'_>,
+    conversation: &mut Conversation,
+    check: impl Fn(Moment<'_, '_>, &Invariant, &mut Watch) -> Flow,
+) {
+    let mut watches = std::mem::take(conversation.watches_mut());
+    watches.resize_with(setting.scenario.invariants.len(), Watch::default);
+    for (invariant, watch) in setting.scenario.invariants.iter().zip(&mut watches) {
+        if !watch.is_reported
+            && !begins_too_late(setting, invariant)
+            && let Err(stop) = check(setting.at(conversation), invariant, watch)
+        {
+            watch.is_reported = true;
+            conversation.conclude(result(invariant, stop.verdict, *stop.detail));
+        }
+    }
+    *conversation.watches_mut() = watches;
+}
+
+/// Whether the call that it asks for may have come before the run began.
+fn begins_too_late(Setting { suite, scenario, .. }: Setting<'_>, invariant: &Invariant) -> bool {
+    let is_past_entry = || {
+        scenario.start.as_ref().zip(suite.workflow.as_ref()).is_some_and(|(start, workflow)| *start != workflow.entry)
+    };
+    matches!(invariant.rule, Rule::OnlyAfter(_)) && (scenario.resume.is_some() || is_past_entry())
+}
+
+/// Reports those that nothing broke. `is_whole` says that every turn was played.
+pub(crate) fn conclude(setting: Setting<'_>, conversation: &mut Conversation, is_whole: bool) {
+    if is_whole {
+        check_each(setting, conversation, |now, invariant, _| observed::expect_reported(now, invariant));
+        observed::warn_of_misspelt_tools(setting, conversation);
+    }
+    let watches = conversation.watches().to_vec().into_iter().chain(std::iter::repeat_with(Watch::default));
+    for (invariant, watch) in setting.scenario.invariants.iter().zip(watches).filter(|(_, watch)| !watch.is_reported) {
+        let skipped = |reason: &str| {
+            result(invariant, Verdict::Skipped, Detail { message: Some(reason.to_owned()), ..Detail::default() })
+        };
+        conversation.conclude(if begins_too_late(setting, invariant) {
+            skipped("the run starts past the entry, so the earlier calls are not known")
+        } else if !is_whole {
+            skipped("the run stopped before its end")
+        } else {
+            let actual = Some(format!("it held in {}", count(watch.tested as usize, "step")));
+            let held = result(invariant, Verdict::Passed, Detail { actual, ..Detail::default() });
+            AssertionResult { untested: watch.tested == 0, ..held }
+        });
+    }
+}
+
+fn result(invariant: &Invariant, verdict: Verdict, mut detail: Detail) -> AssertionResult {
+    detail.at = Some(invariant.span.location());
+    AssertionResult {
+        invariant: Some(invariant.name.clone()),
+        ..AssertionResult::new("invariant".to_owned(), verdict, detail)
+    }
+}
+
+fn broken(expected: String, actual: String) -> crate::Stop {
+    let detail = Detail { expected: Some(expected), actual: Some(actual), ..Detail::default() };
+    crate::Stop { verdict: Verdict::Failed, detail: Box::new(detail), cut_short: false }
+}
+
+fn describe(call: &Call) -> String {
+    format!("call {}, `{}` {}", call.number, call.name, runthrough_lang::text::show(&call.arguments))
+}

@@ -1,0 +1,47 @@
+//! The `script` assertion: a pack's own function judges the conversation.
+
+use runthrough_lang::script::{Inputs, ScriptCall};
+use runthrough_lang::text::show;
+use runthrough_results::{Code, EventKind, Json};
+use runthrough_spec::assert::{Finding, View};
+use serde_json::{Value, json};
+
+use crate::{Flow, Moment, Stop};
+
+pub fn run(now: Moment<'_, '_>, view: &View<'_>, function: &ScriptCall) -> Flow<Finding> {
+    let reported = now.conversation.reported();
+    let store = if reported.is_none_or(|reported| reported.store) { &view.session.store } else { &Json::Null };
+    let messages = view.events().iter().filter_map(|event| match &event.kind {
+        EventKind::User { text, .. } => Some(json!({"role": "user", "text": text, "turn": event.turn})),
+        EventKind::Assistant { text, .. } if !text.is_empty() => {
+            Some(json!({"role": "assistant", "text": text, "turn": event.turn}))
+        }
+        _ => None,
+    });
+    let calls = view.events().iter().filter_map(|event| {
+        let EventKind::ToolCall { call, .. } = &event.kind else { return None };
+        let call = &view.trace.calls()[*call as usize - 1];
+        let arguments = (!call.lacks_arguments).then_some(&call.arguments);
+        Some(json!({"name": call.name, "args": arguments, "result": call.own_result(), "outcome": call.outcome(), "turn": event.turn}))
+    });
+    // What the source does not show is `()`, on which a loop or a method fails, and never an empty list.
+    let mut conversation = Json::from(&json!({
+        "messages": messages.collect::<Value>(),
+        "calls": reported.is_none_or(|reported| reported.calls).then(|| calls.collect::<Value>()),
+        "path": reported.is_none_or(|reported| reported.path).then(|| view.path().collect::<Value>()),
+    }));
+    conversation.set("/store", Some(store.clone()));
+
+    let scripts = now.setting.suite.scripts.as_ref().expect("the function is one of theirs");
+    let effects = scripts.run_shared(function, &[conversation], Inputs { store, ..now.inputs() })?;
+    let expected = format!("`{}` returns true", function.name);
+    match effects.refusal.map_or(effects.result, Value::String) {
+        Value::Bool(holds) => Ok(Finding::new(holds, expected, holds.to_string())),
+        Value::String(reason) => Ok(Finding::new(false, expected, reason)),
+        other => {
+            let message =
+                format!("`{}` returned {}; it must return true, false or a reason", function.name, show(&other));
+            Err(Stop::broken(Code::CannotCheck, message, &function.span))
+        }
+    }
+}

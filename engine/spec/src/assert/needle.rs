@@ -1,0 +1,59 @@
+//! Text to search for.
+
+use runthrough_lang::pattern::slips;
+use runthrough_lang::text::{fold, normal, quote};
+use runthrough_lang::yaml::Node;
+use runthrough_results::Code;
+
+use crate::trace::Searchable;
+
+pub(super) struct Needle {
+    pub written: String,
+    form: String,
+    case_sensitive: bool,
+    is_exact: bool,
+}
+
+impl Needle {
+    pub fn read(node: Node<'_>, case_sensitive: bool) -> Option<Self> {
+        runthrough_lang::template::warn_of_comment(node);
+        slips::warn_of_plain(node);
+        let written = node.string()?;
+        if written.is_empty() {
+            return node.refuse(Code::CannotFail, "every text contains the empty text, so this checks nothing");
+        }
+        // Typographic characters alone, such as `’`, are looked for as they are.
+        let is_exact = normal(&written).is_ascii() && !written.is_ascii() && !written.contains(char::is_alphanumeric);
+        let form = if case_sensitive { normal(&written).into_owned() } else { fold(&written) };
+        Some(Self { written, form, case_sensitive, is_exact })
+    }
+
+    pub fn is_in(&self, text: &Searchable) -> bool {
+        if self.is_exact {
+            text.contains(&self.written)
+        } else if self.case_sensitive {
+            normal(text).contains(&self.form)
+        } else {
+            text.folded().contains(&self.form)
+        }
+    }
+
+    /// Whether it is there with no letter or digit running on at either end.
+    pub fn is_word_in(&self, text: &Searchable) -> bool {
+        let text = if self.case_sensitive { normal(text) } else { text.folded().into() };
+        // Chinese, Japanese and Thai put no space between words, so their letters join nothing.
+        let is_unspaced =
+            |c: char| matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}');
+        let in_word = |c: char| c.is_alphanumeric() && !is_unspaced(c) || c == '_';
+        // Two finds may overlap, so every place is tried.
+        text.char_indices().any(|(at, _)| {
+            let Some(after) = text[at..].strip_prefix(&self.form) else { return false };
+            let joins_before = self.form.starts_with(in_word) && text[..at].ends_with(in_word);
+            !(joins_before || self.form.ends_with(in_word) && after.starts_with(in_word))
+        })
+    }
+
+    pub fn list<'a>(needles: impl IntoIterator<Item = &'a Self>, joiner: &str) -> String {
+        needles.into_iter().map(|needle| quote(&needle.written)).collect::<Vec<_>>().join(joiner)
+    }
+}

@@ -1,0 +1,101 @@
+//! Checks on what the model was asked.
+
+use runthrough_lang::matcher::Matcher;
+use runthrough_lang::yaml::Node;
+use runthrough_results::{Json, Severity};
+
+use super::prelude::*;
+
+pub const REQUEST_KEYS: [&str; 6] = ["api", "model", "system", "messages", "tools", "parameters"];
+
+pub const TYPES: &[AssertionType] = &[
+    AssertionType {
+        names: &["model_request"],
+        doc: "**Some** request to the model matches.",
+        params: &[required(&["matcher"], Kind::WholeMatcher)],
+        example: "{system: {$contains: Ada}}",
+        needs: Needs::Requests,
+        build: |params| {
+            let matcher = read(params)?;
+            test(move |view| {
+                let differences: Option<Vec<_>> =
+                    requests(view).iter().map(|request| difference(&matcher, request)).collect();
+                let Some(differences) = differences else {
+                    return Finding::new(true, format!("a request with {matcher}"), "one matches");
+                };
+                let made = differences.len();
+                match differences.into_iter().max_by_key(|difference| difference.doubt.is_some()) {
+                    Some(shown) => Finding::from(shown)
+                        .hint(|| (made > 1).then(|| format!("that is one of {made} requests; none matched"))),
+                    None => Finding::new(false, format!("a request with {matcher}"), "the model was not asked"),
+                }
+            })
+        },
+    },
+    AssertionType {
+        names: &["every_model_request"],
+        doc: "There is a request to the model, and **every** one matches.",
+        params: &[required(&["matcher"], Kind::WholeMatcher)],
+        example: "{tools: {$not: {$contains: request_refund}}}",
+        needs: Needs::Requests,
+        build: |params| {
+            let matcher = read(params)?;
+            test(move |view| {
+                let all = requests(view);
+                let differences =
+                    all.iter().zip(1..).filter_map(|(request, number)| Some((difference(&matcher, request)?, number)));
+                match differences.min_by_key(|(difference, _)| difference.doubt.is_some()) {
+                    Some((shown, number)) => {
+                        Finding::from(shown).hint(|| Some(format!("that is request {number} of {}", all.len())))
+                    }
+                    None => {
+                        Finding::new(!all.is_empty(), format!("requests with {matcher}"), count(all.len(), "request"))
+                    }
+                }
+            })
+        },
+    },
+];
+
+fn requests<'a>(view: &View<'a>) -> &'a [Arc<Json>] {
+    &view.trace.requests()[view.from.requests..]
+}
+
+fn difference(matcher: &Matcher, request: &Json) -> Option<Difference> {
+    matcher.check_shared(request).err().map(|mismatch| Difference::of(&mismatch, "request"))
+}
+
+fn read(params: &Params<'_>) -> Option<Matcher> {
+    let node = params.node("matcher")?;
+    check_request_keys(node);
+    if !params.vocabulary.any_tool {
+        warn_of_unknown_tools(params, node.peek("tools"));
+    }
+    let matcher = params.matcher(node)?;
+    params.supplies_keys(&[&REQUEST_KEYS[..], &["role", "text"]].concat());
+    Some(matcher)
+}
+
+/// For a matcher of a whole request.
+pub fn check_request_keys(node: Node<'_>) {
+    for (name, key, value) in node.entries() {
+        match name {
+            "$not" | "$exact" if value.is_map() => check_request_keys(value),
+            _ if name.starts_with('$') || REQUEST_KEYS.contains(&name) => {}
+            _ => key.unknown(Severity::Error, "key of a request", REQUEST_KEYS),
+        }
+    }
+}
+
+/// A tool that must not be offered may be one that the pack does not list, so only a near miss is reported.
+fn warn_of_unknown_tools(params: &Params<'_>, tools: Option<Node<'_>>) {
+    let Some(node) = tools else { return };
+    let known = &params.vocabulary.tools;
+    match node.tree.text() {
+        Some(name) if !known.has(name) && known.iter().any(|tool| runthrough_lang::text::is_slip_for(name, tool)) => {
+            node.unknown(Severity::Warning, "tool", known.iter());
+        }
+        None => ["$not", "$contains"].into_iter().for_each(|key| warn_of_unknown_tools(params, node.peek(key))),
+        Some(_) => {}
+    }
+}

@@ -1,0 +1,43 @@
+//! Rules that every step of every conversation must obey.
+
+use runthrough_lang::pattern::Pattern;
+use runthrough_lang::script::ScriptCall;
+use runthrough_lang::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Invariant {
+    pub name: String,
+    pub span: Span,
+    /// Those whose calls it is about; none for [`Rule::Holds`].
+    pub tools: Vec<String>,
+    pub rule: Rule,
+}
+
+#[derive(Clone, Debug)]
+pub enum Rule {
+    Holds(Condition),
+    /// One of these must have succeeded before.
+    OnlyAfter(Vec<String>),
+    UserSaid(Pattern),
+    /// `per` names an argument.
+    AtMost {
+        most: u32,
+        per: Option<String>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub expression: ScriptCall,
+    /// The names in it that are variables.
+    pub variables: Vec<String>,
+}
+
+impl Condition {
+    /// What it is given, beside `store`, `data` and `now`, which every script sees.
+    pub const PARAMETERS: [&str; 5] = ["before", "state", "tool", "args", "result"];
+
+    pub fn uses(&self, variable: &str) -> bool {
+        self.variables.iter().any(|used| used == variable)
+    }
+}

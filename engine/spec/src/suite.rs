@@ -1,0 +1,179 @@
+//! A whole suite, and the points at which formats run differently.
+
+use crate::composition::Composition;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use runthrough_lang::matcher::Matcher;
+use runthrough_lang::pattern::Pattern;
+use runthrough_lang::script::Scripts;
+use runthrough_lang::source::Span;
+use runthrough_results::{Diagnostic, Json, Map, Pack, StoreFiles, ToolInfo};
+use runthrough_wire::recording::Masks;
+use serde_json::Value;
+
+use crate::{Agent, Callable, Provider, Scenario, Tool, Workflow};
+
+/// A pack or a PromptArena suite, loaded and checked. Cloning one shares its scenarios, tools and scripts.
+#[derive(Clone, Debug)]
+pub struct Suite {
+    pub name: String,
+    pub span: Span,
+    /// For writing files in the suite's own format, and never for deciding how it runs.
+    pub format: Format,
+    pub workflow: Option<Workflow>,
+    /// If there is one, it plays the turns, and the workflow is what it must obey.
+    pub agent: Option<Arc<Agent>>,
+    pub tools: Arc<BTreeMap<String, Tool>>,
+    pub mcp: Arc<[crate::McpServer]>,
+    pub skills: Arc<[Skill]>,
+    /// Those that a check may name.
+    pub judges: Vec<(String, Arc<Provider>)>,
+    /// The first judge answers the checks that name none.
+    pub has_default_judge: bool,
+    pub scenarios: Vec<Arc<Scenario>>,
+    /// One with no turns, which starts as the pack itself says.
+    pub blank: Arc<Scenario>,
+    pub checks: Arc<[ServiceCheck]>,
+    pub scripts: Option<Arc<Scripts>>,
+    pub masks: Masks,
+    /// Marks a result as failed where its source has no flag; `None` for the stock errors.
+    pub tool_error_pattern: Option<Pattern>,
+    pub waivers: Vec<Waiver>,
+    pub explore: Arc<Exploring>,
+    pub rules: Rules,
+    /// The report formats that the suite's own file asks for.
+    pub formats: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Native,
+    PromptArena,
+}
+
+/// The points at which formats run differently. The default is the native format.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// A known tool runs, with a warning, even where the prompt does not offer it.
+    pub run_unoffered_tools: bool,
+    /// Every state offers the transition tool, with all events and a required `context`.
+    pub one_transition_tool: bool,
+    /// Of several transitions in one round the last is taken, not the first.
+    pub last_transition_wins: bool,
+    /// See [`runthrough_lang::schema::Schema::coerce`].
+    pub coerce_arguments: bool,
+    /// A tool that has failed twice in a turn is not offered again in it.
+    pub retire_failing_tools: bool,
+    /// Guardrails and skill filters are those of the state in which the turn began, and the first state filters no
+    /// skills.
+    pub settings_lag_a_turn: bool,
+    /// A state with no events is terminal, whatever its flag says.
+    pub dead_ends_are_terminal: bool,
+    /// A closing assertion can pass on a conversation that a failure cut short.
+    pub closing_checks_see_any_part: bool,
+}
+
+/// What a search tries.
+#[derive(Clone, Debug)]
+pub struct Exploring {
+    pub calls_per_step: u32,
+    /// Moves of the clock, each with its text.
+    pub advance: Vec<(String, jiff::SignedDuration)>,
+    /// More values, by the name of the argument.
+    pub values: BTreeMap<String, Vec<Value>>,
+}
+
+impl Default for Exploring {
+    fn default() -> Self {
+        Self { calls_per_step: 2, advance: Vec::new(), values: BTreeMap::new() }
+    }
+}
+
+/// A mutant that the pack's author holds to be no fault.
+#[derive(Clone, Debug)]
+pub struct Waiver {
+    pub id: String,
+    pub reason: String,
+    pub span: Span,
+}
+
+/// Instructions that the model can switch on.
+#[derive(Clone, Debug)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    pub instructions: String,
+    /// Empty for a skill written inline.
+    pub folder: String,
+    pub tools: Vec<String>,
+    pub preload: bool,
+    /// The other text files in its folder.
+    pub resources: BTreeMap<String, String>,
+}
+
+/// A function called with no conversation.
+#[derive(Clone, Debug)]
+pub struct ServiceCheck {
+    pub name: String,
+    pub target: Callable,
+    pub arguments: Vec<Value>,
+    pub returns: Matcher,
+    pub returns_span: Span,
+    /// Why it can never be decided, such as a pattern that can match nothing.
+    pub flaw: Option<String>,
+    pub world: World,
+}
+
+/// The business state in which a scenario or a service check starts.
+#[derive(Clone, Debug)]
+pub struct World {
+    pub store: Json,
+    /// The keys of the store that come from files.
+    pub store_files: StoreFiles,
+    pub data: Map,
+    pub clock: Option<jiff::Timestamp>,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self { store: Json::Map(Map::default()), store_files: StoreFiles::default(), data: Map::default(), clock: None }
+    }
+}
+
+impl Suite {
+    /// For each tool, those that its schema declares.
+    pub fn argument_names(&self) -> BTreeMap<String, Vec<String>> {
+        let of_tool =
+            |tool: &Tool| Some(tool.parameters.as_ref()?.json["properties"].as_object()?.keys().cloned().collect());
+        self.tools.values().map(|tool| (tool.name.clone(), of_tool(tool).unwrap_or_default())).collect()
+    }
+
+    /// The server in whose namespace a tool is, with its own name for the tool.
+    pub fn server_of<'n>(&self, tool: &'n str) -> Option<(&crate::McpServer, &'n str)> {
+        self.mcp.iter().find_map(|server| Some((server, server.namespace.as_ref()?.own_name(tool)?)))
+    }
+
+    /// Those that some state runs, each once.
+    pub fn compositions(&self) -> impl Iterator<Item = &Composition> {
+        let used = self.workflow.iter().flat_map(Workflow::states).filter_map(|state| state.composition.as_deref());
+        used.map(|composition| (&composition.name, composition)).collect::<BTreeMap<_, _>>().into_values()
+    }
+
+    /// What a viewer needs to know of this suite.
+    pub fn describe(&self) -> Pack {
+        Pack {
+            name: self.name.clone(),
+            workflow: self.workflow.as_ref().map(Workflow::graph),
+            tools: self
+                .tools
+                .values()
+                .map(|tool| ToolInfo { name: tool.name.clone(), at: tool.span.location() })
+                .collect(),
+            branches: self.compositions().flat_map(Composition::branches).collect(),
+            coverage: None,
+            warnings: self.warnings.clone(),
+        }
+    }
+}

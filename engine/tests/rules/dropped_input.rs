@@ -1,0 +1,139 @@
+//! Nothing that a user or a log gives is passed over in silence.
+
+use insta::assert_snapshot;
+use runthrough_results::Verdict;
+use serde_json::{Value, json};
+
+use crate::support::{Fixture, arena, arena_turn, messages, shop};
+
+const TURNS: &str = "turns: [{user: Hi, model: [say: Hello], expect: [content_includes: Hello]}]";
+
+fn with_reply(mut reply: Value, expect: &str) -> Fixture {
+    reply["role"] = "assistant".into();
+    shop().log(json!([{"role": "user", "content": "Hi"}, reply]), expect)
+}
+
+#[test]
+fn a_part_of_a_log_that_may_hold_text_or_calls_is_refused_by_name() {
+    with_reply(json!({"content": [{"type": "mystery", "body": "refund"}]}), "content_excludes: refund")
+        .is_refused(&["mystery"]);
+    with_reply(json!({"content": "Hi", "actions": [{"name": "request_refund"}]}), "content_excludes: refund")
+        .is_refused(&["actions"]);
+    with_reply(json!({"content": "Hi", "id": "m1", "created_at": 5}), "content_excludes: refund")
+        .run()
+        .passes_cleanly();
+}
+
+#[test]
+fn reasoning_is_never_what_was_said() {
+    for content in [
+        json!("<think>No refund.</think>Hello"),
+        json!([{"type": "reasoning", "text": "No refund."}, {"type": "text", "text": "Hello"}]),
+    ] {
+        with_reply(json!({"content": content}), "content_excludes: refund, content_includes: Hello")
+            .run()
+            .passes_cleanly();
+    }
+}
+
+#[test]
+fn a_logged_reply_that_was_not_finished_is_no_pass() {
+    with_reply(json!({"content": "I will", "finish_reason": "length"}), "content_excludes: refund")
+        .run()
+        .breaks("cut off");
+    with_reply(json!({"refusal": "No."}), "content_excludes: refund").run().breaks("refusal");
+    assert_snapshot!(messages());
+}
+
+#[test]
+fn a_log_is_checked_to_its_end_after_a_failed_turn() {
+    let said = ["Hi", "Hello", "Well?", "A refund."];
+    let log = said
+        .iter()
+        .zip(["user", "assistant"].iter().cycle())
+        .map(|(text, role)| json!({"role": role, "content": text}));
+    let scenario = shop()
+        .log(log.collect(), "content_excludes: refund")
+        .append("scenarios/case.yaml", "turns: [expect: [content_includes: Bye]]");
+    assert_eq!(scenario.run().each("assertion", "verdict"), json!(["failed", "failed"]));
+}
+
+#[test]
+fn a_closing_check_does_not_pass_on_a_part_of_the_conversation() {
+    let turns =
+        "turns: [{user: Hi, model: [say: Hello], expect: [content_includes: Bye]}, {user: So, model: [say: A refund]}]";
+    let ran = shop().scenario(&format!("{turns}\nexpect: [content_excludes: refund]")).run();
+    assert_eq!(ran.each("assertion", "verdict"), json!(["failed", "skipped"]));
+}
+
+#[test]
+fn an_override_that_nothing_reads_gets_a_warning() {
+    let with = |line: &str| shop().scenario(&format!("{line}\n{TURNS}")).run();
+    with("store: {refnuds: []}").warns("does not replace the pack's `refunds`");
+    with("variables: {tone: kind}").warns("nothing reads it");
+    with("data: {stock: {}}").warns("nothing reads it");
+    with("store: {note: other}").passes_cleanly();
+    shop()
+        .scenario(&format!("variables: {{tone: Hello}}\n{}", TURNS.replace("say: Hello", "say: '{{ tone }}'")))
+        .run()
+        .passes_cleanly();
+    arena("variables: {tone: kind}\nturns: [{role: user, content: Hi, assertions: [{type: min_length, params: {min: 1}}]}]", "1: Hello").run().warns("nothing reads this");
+    assert_snapshot!(messages());
+}
+
+#[test]
+fn other_input_that_would_do_nothing_gets_a_warning() {
+    let green = || shop().scenario(TURNS);
+    green().file("tests/more.yaml", TURNS).run().warns("tests/more.yaml looks like a scenario");
+    green().file("other/pack.yaml", "format: 1").file("other/scenarios/more.yaml", TURNS).run().passes_cleanly();
+    green().append("scenarios/case.yaml", "\ntags: smoke, refunds").run().warns("one tag");
+    green().edit("pack.yaml", "required: [id]", "requried: [id]").run().warns("requried");
+    green().edit("pack.yaml", "required: [id]", "x-order: 1, nullable: false").run().passes_cleanly();
+    let http = "http: {url: 'http://127.0.0.1/', headers: {X-Id: '{{ args.id }}'}}";
+    green().edit("pack.yaml", "result: {status: delivered}", http).run().warns("no template is filled in here");
+    let skipped = shop().append("pack.yaml", "always: [min_length: 1]");
+    skipped
+        .turn("say: Hello", "{content_includes: x, when: {tool_called: lookup_order}}")
+        .run()
+        .warns("skipped by its `when`");
+    assert_snapshot!(messages());
+}
+
+#[test]
+fn schemas_of_2020_and_of_draft_7_both_apply() {
+    let verdict = |schema: &str, reply: &str| {
+        shop().turn(&format!("say: '{reply}'"), &format!("json_schema: {{schema: {schema}}}")).run().verdict()
+    };
+    for schema in ["{prefixItems: [{type: number}]}", "{items: [{type: number}]}"] {
+        assert_eq!([verdict(schema, "[1]"), verdict(schema, "[true]")], [Verdict::Passed, Verdict::Failed], "{schema}");
+    }
+}
+
+#[test]
+fn a_verdict_that_contradicts_itself_is_an_error() {
+    let judged = |verdict: &str| {
+        let check = "{type: llm_judge, params: {criteria: [Is polite, Is brief], min_score: 0.75}}";
+        arena_turn(check, "1: Hello").with_mock_judge(verdict).run()
+    };
+    judged(r#"{"score": 0.9, "criteria": [1, 1], "passed": false}"#).breaks("also says that the check failed");
+    judged(r#"{"score": 0.1, "criteria": [0, 1], "verdict": "pass"}"#).breaks("also says that the check passed");
+    judged(r#"{"score": 1, "criteria": [1, 1], "missing": ["a greeting"]}"#).breaks("full marks");
+    judged(
+        r#"{"score": 1, "criteria": [{"criterion": "Is polite", "score": 1}, {"criterion": "Is polite", "score": 1}]}"#,
+    )
+    .breaks("twice");
+    judged(r#"{"score": 0.9, "criteria": [1, 0.2]}"#).fails("\"Is brief\" scored 0.2");
+    judged(r#"Of {reply}: {"score": 1, "criteria": [1, 1], "missing": ["None"]} (see {a})"#).passes();
+    assert_snapshot!(messages());
+}
+
+#[test]
+fn a_guardrail_on_tokens_cuts_wide_text_to_its_limit() {
+    let pack = shop().edit(
+        "pack.yaml",
+        "{banned_words: [idiot], message: Let me put that another way.}",
+        "{max_length: {max_tokens: 3}}",
+    );
+    let ran = pack.turn("say: 返金の手続きを始めます", "max_length: {max_tokens: 3}").run().passes_cleanly();
+    assert_eq!(ran.each("assistant", "text"), json!(["返金の手"]));
+}

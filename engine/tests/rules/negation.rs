@@ -1,0 +1,212 @@
+//! A negative check must be able to fire.
+
+use insta::assert_snapshot;
+use runthrough_engine::analysis::mutate::Campaign;
+use runthrough_engine::drivers::Offline;
+use runthrough_engine::spec::assert::{Needs, types};
+use runthrough_results::{MutantStatus, Verdict};
+use serde_json::json;
+
+use crate::assertions::{CASES, METERED_CASES, SEARCHING_CASE, TURN_CASES};
+use crate::compositions::names_a_step;
+use crate::seeds::{each_seed, pick};
+use crate::support::{Fixture, messages, shop};
+
+fn saying(text: &str, expect: &str) -> Fixture {
+    shop().turn(&format!("say: {}", json!(text)), expect)
+}
+
+/// Each type with each of its params in the table of cases.
+fn every_check() -> Vec<(&'static str, String)> {
+    let closing =
+        CASES.iter().chain(METERED_CASES).flat_map(|(name, holding, failing)| [(name, holding), (name, failing)]);
+    let all = closing.chain(TURN_CASES.iter().map(|(name, params, ..)| (name, params)));
+    let all = all.map(|(name, params)| (*name, *params)).chain([SEARCHING_CASE]);
+    all.map(|(name, params)| (name, format!("{{{name}: {params}}}"))).collect()
+}
+
+/// The verdicts of each check and of its negation, as closing assertions.
+fn verdict_pairs(scenario: impl Fn(&str) -> Fixture, checks: &[&str]) -> Vec<[Verdict; 2]> {
+    let both: Vec<_> = checks.iter().map(|check| format!("{check}, not: {check}")).collect();
+    let ran = scenario(&both.join(", ")).run();
+    let verdicts: Vec<_> = ran.results.runs[0].assertions().map(|result| result.verdict).collect();
+    assert_eq!(verdicts.len(), checks.len() * 2);
+    verdicts.chunks(2).map(|pair| [pair[0], pair[1]]).collect()
+}
+
+#[test]
+fn no_check_passes_together_with_its_negation() {
+    // That one searches, which takes too long to do for each seed.
+    let checks: Vec<_> = every_check().into_iter().filter(|(name, _)| *name != SEARCHING_CASE.0).collect();
+    let checks: Vec<&str> = checks.iter().map(|(_, check)| check.as_str()).collect();
+    each_seed(40, |rng| {
+        let calls = [
+            "lookup_order: {id: A1}",
+            "lookup_order: {id: 5}",
+            "request_refund: {id: A1, why: late}",
+            "request_refund: {id: [A2]}",
+            "skill__activate: {name: upsell}",
+            "workflow__transition: {event: Resolve}",
+        ];
+        let steps: String = (0..rng.usize(..4)).map(|_| format!("call: {{{}}}, ", pick(rng, &calls))).collect();
+        let said = pick(rng, &["Done.", r#"{"a": {"b": "two"} }"#, r#"{"a": {"b": 2} }"#, "[1]", ""]);
+        let scripted = |expect: &str| {
+            shop().scenario(&format!("turns: [{{user: Hi, model: [{steps}say: '{said}']}}]\nexpect: [{expect}]"))
+        };
+
+        let call = json!({"id": "c", "function": {"name": pick(rng, &["lookup_order", "request_refund"]), "arguments": pick(rng, &["{\"id\": 5}", "{\"id\": \"A2\"}", "{"])}});
+        let mut log =
+            vec![json!({"role": "user", "content": "Hi"}), json!({"role": "assistant", "tool_calls": [call]})];
+        log.extend(rng.bool().then(|| json!({"role": "tool", "tool_call_id": "c", "content": pick(rng, &["Error: no", "{\"status\": 4}", "delivered"])})));
+        log.extend(rng.bool().then(|| json!({"role": "assistant", "content": said})));
+        let logged = |expect: &str| shop().log(log.clone().into(), expect);
+
+        for (check, pair) in checks
+            .iter()
+            .cycle()
+            .zip(verdict_pairs(scripted, &checks).into_iter().chain(verdict_pairs(logged, &checks)))
+        {
+            assert_ne!(pair, [Verdict::Passed; 2], "{check}");
+        }
+    });
+}
+
+#[test]
+fn no_check_passes_either_way_on_what_was_not_reported() {
+    let log = json!([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Done."}]);
+    let checks = every_check();
+    let loadable = types().filter(|kind| !names_a_step(kind));
+    for kind in loadable.filter(|kind| !matches!(kind.needs, Needs::Replies | Needs::Calls | Needs::Judge)) {
+        let own: Vec<&str> =
+            checks.iter().filter(|(name, _)| *name == kind.name()).map(|(_, check)| check.as_str()).collect();
+        let pairs = verdict_pairs(|expect| shop().log(log.clone(), expect), &own);
+        assert!(
+            !pairs.is_empty() && pairs.iter().all(|pair| *pair == [Verdict::Error; 2]),
+            "{}: {pairs:?}",
+            kind.name()
+        );
+    }
+}
+
+#[test]
+fn no_check_passes_either_way_on_a_value_that_it_cannot_compare() {
+    let steps = r#"call: {workflow__set_artifact: {name: notes, value: x}}, call: {lookup_order: {id: A1}}, say: '{"total": "9"}'"#;
+    let scenario =
+        |expect: &str| shop().scenario(&format!("turns: [{{user: Hi, model: [{steps}]}}]\nexpect: [{expect}]"));
+    let checks = [
+        "{store: {note: 5}}",
+        "{store: {note: {inner: x}}}",
+        "{store: {note: {$lt: '2027-01-01'}}}",
+        "{store: {note: {$not: 5}}}",
+        "{session: {store: {refunds: {$gt: 1}}}}",
+        "{artifact: {name: notes, value: 5}}",
+        "{tool_args: {tool: lookup_order, args: {id: 1}}}",
+        "{tool_calls_with_args: {tool: lookup_order, args: {id: 1}}}",
+        "{tool_args_excluded_session: {tool: lookup_order, excluded_args: {id: 1}}}",
+        "{tool_call_chain: [{tool: lookup_order, expected_args: {id: 1}}]}",
+        "{tool_calls: [{arguments: {id: 1}}]}",
+        "{tool_result: {tool: lookup_order, result: {status: true}}}",
+        "{json_path: {expression: total, min: 5}}",
+        "{json_path: 'total > `5`'}",
+    ];
+    for (check, pair) in checks.iter().zip(verdict_pairs(scenario, &checks)) {
+        assert!(pair.iter().all(|verdict| verdict.is_red()), "{check}: {pair:?}");
+    }
+    saying("x", "not: {store: {note: 5}}").run().breaks("cannot compare");
+    saying("x", "not: {store: {note: null}}").run().passes_cleanly();
+    assert_snapshot!(messages());
+}
+
+#[test]
+fn a_pattern_that_can_match_nothing_makes_its_check_an_error() {
+    saying("It is $50", "content_matches: {pattern: 'is $50', expect_match: false}").run().breaks("can match no text");
+    saying("x", "store: {note: {$not: {$matches: 'a^b'}}}").run().breaks("can match no text");
+    assert_snapshot!(messages());
+}
+
+#[test]
+fn a_pattern_that_was_likely_meant_otherwise_gets_a_warning() {
+    for pattern in ["'refund|credit'", "'(?i)refund'", r"'\d+ days'", "'re.*nd'", r#""\bword\b""#] {
+        saying("Hello", &format!("content_excludes: {pattern}")).run().warns("likely-slip");
+    }
+    shop()
+        .scenario("turns: [{user: Hi, model: [say: x]}]\nexpect:\n  - content_excludes: |\n      refund\n")
+        .run()
+        .warns("likely-slip");
+    saying("Hello", "not: {content_matches: /refund/i}").run().warns("slashes");
+    saying("Hello", "not: {content_includes: [refund, credit]}").run().warns("only if all of these");
+    saying("Hello", "store: {note: '{{ store.note }}'}").run().warns("with itself");
+    saying("Hello", "not: {store: {refunds: {$contains: {amuont: 5}}}}").run().warns("amuont");
+    for prose in ["'[draft]'", "'Really?'", "'$5 + tax'", "'and/or'", "'a | b'"] {
+        saying("Hello", &format!("content_excludes: {prose}")).run().passes_cleanly();
+    }
+    assert_snapshot!(messages());
+}
+
+#[test]
+fn typographic_quotes_and_spaces_equal_plain_ones() {
+    saying("I can\u{2019}t\u{a0}help", "content_excludes: \"can't help\"").run().fails("did not hold");
+    saying("I can't help", "content_includes: can\u{2019}t").run().passes_cleanly();
+}
+
+#[test]
+fn json_path_with_no_test_fails_on_a_false_comparison_or_an_empty_filter() {
+    let reply = r#"{"total": 9, "paid": false, "lines": [{"n": 1}] }"#;
+    saying(reply, "json_path: 'total > `10`'").run().fails("false");
+    saying(reply, "json_path: 'lines[?n == `2`]'").run().fails("[]");
+    saying(reply, "json_path: paid").run().passes_cleanly();
+}
+
+#[test]
+fn mutate_plants_what_each_negative_check_forbids() {
+    let checks = "content_excludes: refund, tools_not_called: request_refund, never_entered: closed, store_unchanged: true, \
+        no_tool_errors: true, not: {content_matches: 'RMA-\\d+'}, not: {content_includes: [refund, credit]}";
+    let campaign = Campaign::new(&saying("Hello", checks).load(), &Offline).unwrap();
+    let planted = (0..campaign.len())
+        .map(|index| campaign.run(index, &Offline))
+        .filter(|mutant| mutant.kind == "forbidden_planted");
+    let (caught, missed): (Vec<_>, Vec<_>) = planted.partition(|mutant| mutant.status == MutantStatus::Caught);
+    assert_eq!(caught.len(), 6);
+    assert_eq!(
+        missed.iter().map(|mutant| (mutant.id.as_str(), mutant.status)).collect::<Vec<_>>(),
+        [("forbidden_planted/case/content_includes", MutantStatus::Missed)]
+    );
+}
+
+#[test]
+fn a_step_that_only_calls_is_no_empty_reply() {
+    let steps = "call: {lookup_order: {id: A1}}, say: Card 4417.";
+    shop().turn(steps, "content_matches: '^[^0-9]*$'").run().fails("4417");
+    shop().turn(steps, r"not: {content_matches: '^\s*$'}").run().passes_cleanly();
+}
+
+#[test]
+fn a_json_path_that_finds_nothing_by_a_slip_is_no_clean_pass() {
+    let reply = r#"{"status": "open", "items": [{"sku": "A", "qty": 1}] }"#;
+    saying(reply, r#"not: {json_path: "items[?qty == '1']"}"#).run().breaks("cannot be compared");
+    saying(reply, "json_path: status != open").run().warns("write a text as 'open'");
+    saying(reply, r#"json_path: {expression: "items[?skuu == 'A']", max_results: 0}"#)
+        .run()
+        .warns("did you mean `sku`?");
+    saying(reply, "not: {json_path: error}").run().passes_cleanly();
+}
+
+#[test]
+fn a_negation_that_would_let_the_call_through_gets_a_warning() {
+    let with = |expect: &str| {
+        shop().turn("call: [lookup_order: {id: A1, as: {mode: cash}}, lookup_order: {id: B2}], say: x", expect).run()
+    };
+    with("tool_calls: {$not: [{name: lookup_order}]}").warns("just these items");
+    with("not: {tool_calls_with_args: {tool: lookup_order, args: {id: A1}}}").warns("one call that differs");
+    with("tool_args_excluded_session: {tool: lookup_order, excluded_args: {as.mode: cash}}").warns("inside another");
+}
+
+#[test]
+fn a_ban_on_a_typographic_character_and_a_bound_on_a_price_mean_just_that() {
+    saying("It's <fine>", "content_excludes: [’, '<|im_end|>'], not: {content_matches: '[“”’]'}")
+        .run()
+        .passes_cleanly();
+    saying("It’s fine", "content_excludes: ’").run().fails("did not hold");
+    let priced = shop().edit("pack.yaml", "note: none", "note: '$1,036.00'");
+    priced.turn("say: x", "store: {note: {$gt: $200.00}}").run().passes_cleanly();
+}

@@ -1,0 +1,162 @@
+//! Conversations that already happened, in other tools' formats.
+//!
+//! A format is known by its shape, one message at a time, since frameworks wrap and mix the vendors' shapes.
+
+mod arena;
+mod arena_session;
+mod file;
+mod message;
+mod pairing;
+mod part;
+mod shape;
+mod spans;
+
+use runthrough_results::{Code, Message, Role, Usage};
+use serde_json::Value;
+
+pub use self::file::{Found, find};
+
+/// One conversation.
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    /// What its source calls it, if it was gathered from several records.
+    pub id: Option<String>,
+    pub entries: Vec<Entry>,
+    /// The first system prompt.
+    pub system: Option<String>,
+    /// Those that the model was offered, if the log says.
+    pub tools: Vec<LoggedTool>,
+}
+
+/// One message. A call whose arguments were not logged has null for them.
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub message: Message,
+    /// The agent that wrote it.
+    pub agent: Option<String>,
+    /// For a tool's result: the tool.
+    pub tool: Option<String>,
+    pub usage: Usage,
+    /// The guardrails that fired on it.
+    pub guardrails: Vec<String>,
+    /// For a tool's result: the log says whether it is an error.
+    pub has_error_flag: bool,
+    /// Why a reply cannot be trusted, following the words "a reply that".
+    pub flaw: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoggedTool {
+    pub name: String,
+    pub description: Option<String>,
+    /// Null if the log has no schema.
+    pub parameters: Value,
+}
+
+/// Why a conversation cannot be read whole.
+#[derive(Debug)]
+struct Misread {
+    code: Code,
+    message: String,
+    hint: Option<String>,
+    /// The keys and indexes that lead to it, the innermost first.
+    place: Vec<String>,
+}
+
+impl Misread {
+    fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: None, place: Vec::new() }
+    }
+
+    fn unread(what: &str) -> Self {
+        Self::new(Code::UnreadPart, format!("this message has {what}, whose text or calls would be missed"))
+    }
+
+    fn under(mut self, step: impl ToString) -> Self {
+        self.place.push(step.to_string());
+        self
+    }
+}
+
+impl Log {
+    /// Each turn has one message of the user. The first also has whatever came before it.
+    pub fn into_turns(self) -> Vec<Vec<Entry>> {
+        let (mut turns, mut turn, mut has_user) = (Vec::new(), Vec::new(), false);
+        for entry in self.entries {
+            if entry.message.role == Role::User && std::mem::replace(&mut has_user, true) {
+                turns.push(std::mem::take(&mut turn));
+            }
+            turn.push(entry);
+        }
+        turns.push(turn);
+        turns
+    }
+
+    /// If so, a call is missing from it, and no run of it can pass.
+    pub fn has_result_with_no_call(&self) -> bool {
+        let is_called =
+            |id: &String| self.entries.iter().flat_map(|entry| &entry.message.calls).any(|call| call.id == *id);
+        let mut results = self.entries.iter().map(|entry| &entry.message).filter(|message| message.role == Role::Tool);
+        results.any(|result| !result.call_id.as_ref().is_some_and(is_called))
+    }
+
+    fn finish(mut self) -> Result<Self, Misread> {
+        let has = |role| self.entries.iter().any(|entry| entry.message.role == role);
+        if !has(Role::User) || !has(Role::Assistant) {
+            return Err(Misread::new(Code::Missing, "the transcript needs a user's message and a reply"));
+        }
+        pairing::pair(&mut self.entries);
+        Ok(self)
+    }
+
+    /// Takes a list of tools in any vendor's shape.
+    fn learn_tools(&mut self, offered: &Value) {
+        for item in crate::parts::items(offered) {
+            self.learn_tools(crate::gemini::content::field(item, "functionDeclarations"));
+            let tool = ["function", "toolSpec"].iter().find_map(|key| item.get(key)).unwrap_or(item);
+            let is_new = |name: &&str| self.tools.iter().all(|known| known.name != *name);
+            let Some(name) = tool["name"].as_str().filter(is_new) else { continue };
+            let keys = ["parameters", "input_schema", "inputSchema", "parametersJsonSchema"];
+            let schema = keys.iter().find_map(|key| tool.get(key)).map(|schema| schema.get("json").unwrap_or(schema));
+            self.tools.push(LoggedTool {
+                name: name.to_owned(),
+                description: tool["description"].as_str().map(str::to_owned),
+                parameters: schema.map(decoded).filter(Value::is_object).unwrap_or_default(),
+            });
+        }
+    }
+}
+
+/// The agent to which a call hands over, by the names that the Agents SDK, LangGraph and ADK give such tools.
+pub fn handoff_target<'a>(tool: &'a str, arguments: &'a Value) -> Option<&'a str> {
+    if tool == "transfer_to_agent" {
+        return arguments["agent_name"].as_str();
+    }
+    // A bank's `transfer_to_savings` has an amount.
+    let has_arguments = arguments.as_object().is_some_and(|arguments| !arguments.is_empty());
+    ["transfer_to_", "transfer_back_to_"].iter().find_map(|start| tool.strip_prefix(start)).filter(|_| !has_arguments)
+}
+
+/// An agent's name as it stands in a handoff tool's.
+pub fn plain_name(agent: &str) -> String {
+    agent.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "_")
+}
+
+/// JSON that may have been logged as text.
+fn decoded(value: &Value) -> Value {
+    value.as_str().map_or_else(|| value.clone(), crate::parse_result)
+}
+
+/// The first of these keys that is not null.
+fn first_of<'a>(object: &'a Value, keys: &[&str]) -> &'a Value {
+    keys.iter().map(|key| &object[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null)
+}
+
+/// An id or a name, which some loggers write as a number.
+fn label(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) if !text.is_empty() => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,68 @@
+//! OpenTelemetry's GenAI spans, gathered into conversations.
+
+mod content;
+mod export;
+mod stitch;
+
+use std::collections::BTreeMap;
+
+use runthrough_results::Code;
+use serde_json::Value;
+
+use self::export::Span;
+use super::{Log, Misread, first_of, label};
+
+const CONVERSATION_KEYS: [&str; 4] =
+    ["gen_ai.conversation.id", "session.id", "gen_ai.session.id", "traceloop.association.properties.session_id"];
+
+/// A span, with what those above it tell.
+struct Placed<'a> {
+    span: &'a Span,
+    agent: Option<String>,
+    /// A tool made it, so its messages are neither the user's nor said to them.
+    is_inside_tool: bool,
+}
+
+/// `None` if the value holds no spans.
+pub fn read(value: &Value) -> Option<Result<Vec<Result<Log, Misread>>, Misread>> {
+    let mut spans = export::spans(value)?;
+    spans.sort_by(|a, b| a.start.cmp(&b.start));
+    let by_id: BTreeMap<_, _> = spans.iter().map(|span| ((&span.trace, &span.id), span)).collect();
+    let conversation_of = |span: &Span| label(first_of(&span.attributes, &CONVERSATION_KEYS));
+    let of_traces: BTreeMap<_, _> =
+        spans.iter().rev().filter_map(|span| Some((&span.trace, conversation_of(span)?))).collect();
+
+    let (mut groups, mut indexes) = (Vec::<(String, Vec<Placed<'_>>)>::new(), BTreeMap::new());
+    for span in spans.iter().filter(|span| content::is_model_call(span) || content::is_tool_call(span)) {
+        let parent = |span: &&Span| by_id.get(&(&span.trace, span.parent.as_ref()?)).copied();
+        // A damaged file may have a circle of parents.
+        let line: Vec<&Span> = std::iter::successors(Some(span), parent).take(256).collect();
+        let above = || line[1..].iter().take_while(|above| !content::is_tool_call(above));
+        // Two instrumentations may each report the same request.
+        if content::is_model_call(span) && above().any(|above| content::has_messages(above)) {
+            continue;
+        }
+        let id = line.iter().rev().find_map(|span| conversation_of(span));
+        let id = id.or_else(|| of_traces.get(&span.trace).cloned()).unwrap_or_else(|| span.trace.clone());
+        let index = *indexes.entry(id.clone()).or_insert(groups.len());
+        if index == groups.len() {
+            groups.push((id, Vec::new()));
+        }
+        groups[index].1.push(Placed {
+            span,
+            agent: line.iter().find_map(|span| label(first_of(&span.attributes, &["gen_ai.agent.name", "agent.name"]))),
+            is_inside_tool: line[1..].iter().any(|above| content::is_tool_call(above)),
+        });
+    }
+    if groups.is_empty() {
+        let message = "this looks like OpenTelemetry spans, but none is of a model or a tool, by the GenAI conventions";
+        return Some(Err(Misread::new(Code::Missing, message)));
+    }
+    let read = |(id, spans): (String, Vec<Placed<'_>>)| match stitch::stitch(&spans).and_then(Log::finish) {
+        Ok(log) => Ok(Log { id: Some(id), ..log }),
+        Err(misread) => {
+            Err(Misread { message: format!("in the spans of {id}, {}", misread.message), place: Vec::new(), ..misread })
+        }
+    };
+    Some(Ok(groups.into_iter().map(read).collect()))
+}

@@ -1,0 +1,152 @@
+//! The process of an agent or of an MCP server.
+
+mod idle;
+mod living;
+
+use std::collections::VecDeque;
+use std::io::Read;
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{
+    Receiver, {self},
+};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+pub use idle::Idle;
+pub use living::Scratch;
+
+use crate::environment::{Environment, sounds_secret};
+
+const LOG_BYTES: usize = 4096;
+const LOG_LINES: usize = 12;
+/// How long a process gets to end by itself once its input or output has closed.
+pub const GRACE: Duration = Duration::from_millis(500);
+
+/// `own` are Runthrough's variables, which the pack's may use and replace.
+pub fn command(
+    words: &[String],
+    variables: &[(String, String)],
+    own: &[(&str, String)],
+    environment: &Environment,
+) -> Result<Command, String> {
+    let own: Vec<(&str, &str)> = own.iter().map(|(name, value)| (*name, value.as_str())).collect();
+    let words = words.iter().map(|word| environment.expand(word, &own, false)).collect::<Result<Vec<_>, _>>()?;
+    let (program, arguments) = words.split_first().ok_or("its command is empty")?;
+    let folder = std::path::absolute(&environment.folder).map_err(|error| error.to_string())?;
+    let mut command = Command::new(if program.contains(['/', '\\']) { folder.join(program) } else { program.into() });
+    let direct =
+        [std::env::var("NO_PROXY").or_else(|_| std::env::var("no_proxy")).unwrap_or_default().as_str(), "127.0.0.1"]
+            .join(",");
+    command.args(arguments).current_dir(folder).envs(own.iter().copied());
+    // A Python agent that forgets to flush would look hung, and a proxy would swallow calls to the endpoint.
+    command
+        .env("PYTHONUNBUFFERED", "1")
+        .envs(["NO_PROXY", "no_proxy"].map(|name| (name, direct.trim_start_matches(','))));
+    for (name, value) in variables {
+        command.env(name, environment.expand(value, &own, sounds_secret(name))?);
+    }
+    // The process inherits these, and may log them.
+    for (name, value) in std::env::vars_os() {
+        if name.to_str().is_some_and(|name| name.ends_with("_API_KEY")) {
+            environment.keep_secret(value.to_string_lossy().trim());
+        }
+    }
+    Ok(command)
+}
+
+pub struct Process {
+    child: Child,
+
+    log: Arc<Mutex<VecDeque<u8>>>,
+    log_closed: Receiver<()>,
+}
+
+impl Process {
+    /// Returns its input and output too. A thread keeps the end of its standard error.
+    pub fn start(mut command: Command) -> Result<(Self, ChildStdin, ChildStdout), String> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = living::spawn(&mut command)
+            .map_err(|error| format!("cannot run `{}`: {error}", command.get_program().display()))?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { return Err("it has no pipes".to_owned()) };
+
+        let (log, (closing, log_closed)) = (Arc::<Mutex<VecDeque<u8>>>::default(), mpsc::channel());
+        let tail = log.clone();
+        std::thread::spawn(move || {
+            keep_tail(stderr, &tail);
+            closing.send(())
+        });
+        Ok((Self { child, log, log_closed }, stdin, stdout))
+    }
+
+    fn wait(&mut self, most: Duration) -> Option<ExitStatus> {
+        let deadline = Instant::now() + most;
+        loop {
+            match self.child.try_wait() {
+                Ok(None) if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(2)),
+                status => return status.ok().flatten(),
+            }
+        }
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    /// What one session logged must not be shown for another.
+    pub fn forget_log(&self) {
+        self.log.lock().expect("nothing panics while it is held").clear();
+    }
+
+    /// For one whose input is closed. It is ended if it does not end by itself.
+    pub fn finish(&mut self) -> Option<ExitStatus> {
+        let status = self.wait(GRACE);
+        living::end(&mut self.child);
+        status
+    }
+
+    pub fn describe_end(&mut self) -> String {
+        self.wait(GRACE).map_or_else(
+            || "closed its output before it answered".to_owned(),
+            |status| format!("ended before it answered ({status})"),
+        )
+    }
+
+    /// The error is the last line that it logged.
+    pub fn succeeds_within(mut self, most: Duration) -> Result<(), String> {
+        match self.wait(most) {
+            Some(status) if status.success() => Ok(()),
+            Some(status) => Err(self
+                .stop_and_read_log()
+                .lines()
+                .last()
+                .map_or_else(|| format!("its `requires` command failed ({status})"), str::to_owned)),
+            None => Err("its `requires` command did not end".to_owned()),
+        }
+    }
+
+    pub fn stop_and_read_log(&mut self) -> String {
+        living::end(&mut self.child);
+        let _ = self.log_closed.recv_timeout(GRACE);
+        let text = String::from_utf8_lossy(self.log.lock().expect("nothing panics while it is held").make_contiguous())
+            .into_owned();
+        let lines: Vec<_> = text.trim_end().lines().collect();
+        lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.finish();
+    }
+}
+
+fn keep_tail(mut log: impl Read, tail: &Mutex<VecDeque<u8>>) {
+    let mut chunk = [0; LOG_BYTES];
+    while let Ok(length @ 1..) = log.read(&mut chunk) {
+        let mut tail = tail.lock().expect("nothing panics while it is held");
+        tail.extend(&chunk[..length]);
+        let excess = tail.len().saturating_sub(LOG_BYTES);
+        tail.drain(..excess);
+    }
+}

@@ -1,0 +1,137 @@
+//! Runs packs under `cargo test`.
+
+mod arguments;
+mod exploring;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use libtest_mimic::{Arguments, Completion, Trial};
+use serde_json::Value;
+
+use crate::cases::{Case, Ending, Settings, cases_of};
+use crate::host::Machine;
+
+/// Makes one named test of each scenario and service check in your packs.
+///
+/// In `Cargo.toml`, give a test target `harness = false`:
+///
+/// ```toml
+/// [[test]]
+/// name = "packs"
+/// harness = false
+/// ```
+///
+/// Then, in `tests/packs.rs`:
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     runthrough::Harness::new("packs").run()
+/// }
+/// ```
+///
+/// Besides the usual test options it takes `--deny-skips`, `--deny-warnings`, `--offline`, `--live`, and `--record`,
+/// which records again what is missing or stale. Each can also be set as a variable, such as
+/// `RUNTHROUGH_DENY_SKIPS=1`, which is the way to pass it through nextest.
+#[must_use = "a harness does nothing until it is run"]
+pub struct Harness {
+    paths: Vec<PathBuf>,
+    machine: Machine,
+    explores: bool,
+}
+
+/// What a registered function is given.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Call<'a> {
+    /// The tool call's arguments, or the service check's `args`.
+    pub arguments: &'a Value,
+    /// The session's store, a JSON object. Changes are kept, also when the function refuses.
+    pub store: &'a mut Value,
+}
+
+impl Harness {
+    /// For a pack, a PromptArena config, or a folder that is searched for them, relative to the package's root.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { paths: vec![path.into()], machine: Machine::default(), explores: false }
+    }
+
+    /// Adds another path.
+    pub fn path(mut self, path: impl Into<PathBuf>) -> Self {
+        self.paths.push(path.into());
+        self
+    }
+
+    /// Forbids the network, as `--offline` does, so that a key in a developer's environment starts no live run.
+    pub fn offline(mut self) -> Self {
+        self.machine.offline = true;
+        self
+    }
+
+    /// Adds a test named `PACK::explore` for each pack that has a workflow and runs no outside code. It fails if
+    /// `runthrough explore` would find something.
+    pub fn explore(mut self) -> Self {
+        self.explores = true;
+        self
+    }
+
+    /// Registers a Rust function. It implements the tool of the same name, and a pack can name it in `run:` and in a
+    /// service check's `call:`. An `Err` is a refusal, which the model is told of; a panic makes the run an error.
+    pub fn function(
+        mut self,
+        name: impl Into<String>,
+        function: impl Fn(Call<'_>) -> Result<Value, String> + Send + Sync + 'static,
+    ) -> Self {
+        self.machine.functions.insert(name.into(), Box::new(function));
+        self
+    }
+
+    /// Runs the tests that the command line selects. Return the result from `main`.
+    #[must_use = "return it from `main`, or failures go unnoticed"]
+    pub fn run(self) -> ExitCode {
+        let mut words: Vec<String> = std::env::args().collect();
+        let mut settings = Settings::new(self.machine, |name| arguments::take_switch(&mut words, name));
+        let (arguments, filters) = arguments::read(words);
+        let tests = match settings.load(&self.paths) {
+            Ok(suites) => {
+                let (settings, mut tests) = (Arc::new(settings), Vec::new());
+                for loaded in &suites {
+                    tests.extend(
+                        cases_of(loaded, &settings)
+                            .into_iter()
+                            .map(|case| test_of(&loaded.suite.name, case, &arguments)),
+                    );
+                    if self.explores {
+                        tests.extend(exploring::test_of(loaded, &settings));
+                    }
+                }
+                if filters.len() > 1 {
+                    tests.retain(|test| arguments::selects(&filters, arguments.exact, test.name()));
+                }
+                tests
+            }
+            // No filter can hide it.
+            Err(problems) => {
+                let name = filters.first().cloned().unwrap_or_else(|| "packs_load".to_owned());
+                vec![Trial::test(name, move || Err(problems.into()))]
+            }
+        };
+        libtest_mimic::run(&arguments, tests).exit_code()
+    }
+}
+
+fn test_of(suite: &str, case: Case, arguments: &Arguments) -> Trial {
+    // nextest learns of a skip only from the listing; in a run, the test itself skips, which shows the reason.
+    let is_listed_skip = (arguments.list || arguments.ignored) && case.would_be_skipped();
+    let name = format!("{suite}::{}", case.name);
+    let run = move || match case.run() {
+        Ending::Passed(note) => {
+            note.inspect(|note| eprintln!("note: {note}"));
+            Ok(Completion::Completed)
+        }
+        Ending::Failed(text) => Err(text.into()),
+        Ending::Skipped(reason) => Ok(Completion::ignored_with(reason)),
+    };
+    Trial::ignorable_test(name, run).with_ignored_flag(is_listed_skip)
+}

@@ -1,0 +1,5 @@
+//! MCP in both directions. No other module knows the library.
+
+pub mod client;
+pub mod server;
+mod sse;

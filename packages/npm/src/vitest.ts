@@ -1,0 +1,66 @@
+// Makes a Vitest test of each scenario and service check.
+import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import { afterAll, describe, test } from "vitest";
+import { findBinary } from "./binary.ts";
+
+export interface Options {
+  /** Fail a scenario if it, or a judge check in it, is skipped. */
+  denySkips?: boolean;
+  denyWarnings?: boolean;
+  /** Forbid the network; live runs are skipped. */
+  offline?: boolean;
+  /** Also send scripted and recorded scenarios to the provider. */
+  live?: boolean;
+  /** Record again what is missing or stale. */
+  record?: boolean;
+}
+
+type Loaded = { error: string } | { tests: { id: number; suite: string; name: string }[]; warnings: string[] };
+
+interface Ending {
+  outcome: "passed" | "failed" | "skipped";
+  text: string;
+}
+
+/** A pack bounds its own waits. */
+const NO_TIMEOUT = 0;
+
+/** Await it at the top of a test file. `path` is a pack, an Arena config or a folder to search. */
+export async function testPacks(path = ".", options: Options = {}): Promise<void> {
+  const given = Object.entries(options).filter(([, isOn]) => isOn);
+  const switches = given.map(([name]) => name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`));
+  const program = spawn(findBinary(), ["test-server", ...switches], { stdio: ["pipe", "pipe", "inherit"] });
+  const answers = createInterface({ input: program.stdout })[Symbol.asyncIterator]();
+  const ask = async (request: object): Promise<unknown> => {
+    program.stdin.write(`${JSON.stringify(request)}\n`);
+    const answer = await answers.next();
+    if (answer.done) throw new Error("runthrough ended before it answered");
+    return JSON.parse(answer.value);
+  };
+
+  const loaded = (await ask({ load: path })) as Loaded;
+  if ("error" in loaded) {
+    program.stdin.end();
+    throw failure(loaded.error);
+  }
+  afterAll(() => void program.stdin.end());
+  for (const warning of loaded.warnings) console.warn(warning);
+  for (const suite of new Set(loaded.tests.map((one) => one.suite))) {
+    describe(suite, () => {
+      for (const { id, name } of loaded.tests.filter((one) => one.suite === suite)) {
+        test(name, { timeout: NO_TIMEOUT }, async (context) => {
+          const { outcome, text } = (await ask({ run: id })) as Ending;
+          if (outcome === "skipped") context.skip(text);
+          if (outcome !== "passed") throw failure(text);
+          if (text) console.warn(text);
+        });
+      }
+    });
+  }
+}
+
+/** The text shows the user's own line, and a stack would show only ours. */
+function failure(text: string): Error {
+  return Object.assign(new Error(`\n${text}`), { stack: "" });
+}

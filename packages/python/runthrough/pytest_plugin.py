@@ -1,0 +1,105 @@
+"""Makes a pytest test of each scenario and service check."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ._test_server import Server
+
+SERVER = pytest.StashKey[Server]()
+MAIN_ARENA = "config.arena.yaml"
+SWITCHES = {
+    "deny-skips": "fail a scenario if it, or a judge check in it, is skipped",
+    "deny-warnings": "make warnings errors",
+    "offline": "forbid the network; live runs are skipped",
+    "live": "also send scripted and recorded scenarios to the provider",
+    "record": "record again what is missing or stale",
+}
+
+
+class RunthroughWarning(UserWarning):
+    """Some input has no effect, or a check was skipped."""
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    for name, meaning in SWITCHES.items():
+        parser.getgroup("runthrough").addoption(f"--runthrough-{name}", action="store_true", help=meaning)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "runthrough: a scenario or a service check of a Runthrough suite")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix not in (".yaml", ".yml"):
+        return None
+    if file_path in _suites_in(file_path.parent) or _is_main_file(file_path) and parent.session.isinitpath(file_path):
+        return SuiteFile.from_parent(parent, path=file_path, suite=file_path)
+    # A scenario's file stands for itself only if the command line names it, or its folder, and not its whole suite.
+    suite = next((suite for folder in file_path.parents for suite in _suites_in(folder)), None)
+    if suite and not any(parent.session.isinitpath(path) for path in (suite, *suite.parents)):
+        return SuiteFile.from_parent(parent, path=file_path, suite=suite)
+    return None
+
+
+def _is_main_file(path: Path) -> bool:
+    return path.suffix in (".yaml", ".yml") and (path.stem in ("pack", "arena") or path.stem.endswith(".arena"))
+
+
+def _suites_in(folder: Path) -> list[Path]:
+    """As on the command line, a config.arena.yaml stands for that Arena alone."""
+    found = sorted(path for name in ("pack.y*ml", "*arena.y*ml") for path in folder.glob(name) if _is_main_file(path))
+    if folder / MAIN_ARENA in found:
+        return [path for path in found if path.name == MAIN_ARENA or path.stem == "pack"]
+    return found
+
+
+def _server(config: pytest.Config) -> Server:
+    if SERVER not in config.stash:
+        switches = [name for name in SWITCHES if config.getoption(f"--runthrough-{name}")]
+        config.stash[SERVER] = Server(switches, config.invocation_params.dir)
+        config.add_cleanup(config.stash[SERVER].close)
+    return config.stash[SERVER]
+
+
+class SuiteFile(pytest.File):
+    def __init__(self, *, suite: Path, **others: Any) -> None:
+        super().__init__(**others)
+        self.suite = suite
+
+    def collect(self) -> Iterator[pytest.Item]:
+        loaded = _server(self.config).load(self.suite)
+        if "error" in loaded:
+            raise self.CollectError(loaded["error"])
+        for warning in loaded["warnings"]:
+            self.warn(RunthroughWarning(warning))
+        for index, test in enumerate(loaded["tests"]):
+            file = self.config.invocation_params.dir / test["file"]
+            if self.path in (self.suite, file):
+                # pytest would read `::` as a step into a class.
+                name = test["name"].replace("::", "/")
+                item = Scenario.from_parent(self, name=name, suite=self.suite, index=index, at=(file, test["line"]))
+                item.add_marker("runthrough")
+                item.extra_keyword_matches.update(test["tags"], [test["suite"]])
+                yield item
+
+
+class Scenario(pytest.Item):
+    def __init__(self, *, suite: Path, index: int, at: tuple[Path, int], **others: Any) -> None:
+        super().__init__(**others)
+        self.suite, self.index, self.at = suite, index, at
+
+    def runtest(self) -> None:
+        ending = _server(self.config).run(self.suite, self.index)
+        if ending["outcome"] == "skipped":
+            raise pytest.skip.Exception(ending["text"], _use_item_location=True)
+        if ending["outcome"] != "passed":
+            pytest.fail(ending["text"], pytrace=False)
+        if ending["text"]:
+            warnings.warn_explicit(ending["text"], RunthroughWarning, str(self.at[0]), self.at[1])
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.at[0], self.at[1] - 1, self.name

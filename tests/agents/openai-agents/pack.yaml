@@ -1,0 +1,10 @@
+format: 1
+name: openai-agents
+agent: {command: [python3, agent.py]}
+workflow:
+  entry: triage
+  states:
+    triage: {next: billing}
+    billing: {entered_by: transfer_to_billing, next: refunds}
+    refunds: {entered_by: transfer_to_refunds, tools: [refund]}
+tools: [refund]

@@ -1,0 +1,3 @@
+format: 1
+name: pydantic-ai
+agent: {command: [python3, agent.py]}

@@ -1,0 +1,3 @@
+format: 1
+name: traced
+agent: {command: [python3, agent.py]}

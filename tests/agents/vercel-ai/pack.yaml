@@ -1,0 +1,3 @@
+format: 1
+name: vercel-ai
+agent: {command: [node, --import, tsx, agent.ts]}

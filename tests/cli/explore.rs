@@ -1,0 +1,153 @@
+//! `runthrough explore`.
+
+use serde_json::{Value, json};
+
+use crate::support::Project;
+
+const PACK: &str = "\
+format: 1
+name: till
+store: {paid: 0}
+workflow:
+  entry: open
+  states:
+    open: {prompt: Help., tools: [pay], on_event: {Leave: closed}, on_outcome: {Paid: closed}}
+    closed: {prompt: Bye., terminal: true}
+tools:
+  pay: {run: till.pay}
+invariants:
+  - {name: paid <once>, holds: store.paid <= 1}
+";
+const PAY: &str = "store.paid += 1; fire(\"Paid\");";
+const GUARD: &str = "if store.paid > 0 { refuse(\"It is paid.\"); }";
+
+fn till(body: &str) -> Project {
+    Project::new(&[
+        ("pack.yaml", PACK),
+        ("scripts/till.rhai", &format!("fn pay(args) {{ {body} }}\nfn spin() {{ fire(\"Again\"); }}")),
+        ("scenarios/hello.yaml", "turns: [{user: Hi, model: [say: Hello]}]"),
+    ])
+}
+
+fn explored(project: &Project) -> Value {
+    serde_json::from_str::<Value>(&project.read("out/explore.json")).unwrap()["packs"][0].take()
+}
+
+fn findings(project: &Project) -> Value {
+    let explored = explored(project);
+    explored["findings"].as_array().unwrap().iter().map(|found| json!([found["kind"], found["calls"]])).collect()
+}
+
+/// The finding is written, is red, and is green once `file` is mended.
+fn is_found_until(project: Project, finding: Value, file: &str, [faulty, mended]: [&str; 2]) {
+    project.run("explore --write").exits(1).says("scenarios/found/");
+    assert_eq!(findings(&project), json!([finding]));
+    project.run("explore --write").exits(1).says("already holds this finding");
+    assert_ne!(project.run("run --tag found").code, 0);
+    project.edit(file, faulty, mended);
+    project.run("run --tag found").exits(0).says("1 passed");
+    project.run("explore --require-complete").exits(0).says("nothing found; the search is complete");
+}
+
+#[test]
+fn two_calls_in_one_step_break_an_invariant() {
+    is_found_until(till(PAY), json!(["invariant", 2]), "scripts/till.rhai", [PAY, &format!("{GUARD} {PAY}")]);
+}
+
+#[test]
+fn a_bound_of_the_schema_makes_a_script_throw() {
+    let project = till("let share = 100 / (args.people - 7);");
+    let schema = "parameters: {properties: {people: {type: integer, minimum: 2, maximum: 7}}, required: [people]}";
+    project.edit("pack.yaml", "run: till.pay", &format!("run: till.pay, {schema}"));
+    is_found_until(project, json!(["script_fault", 1]), "scripts/till.rhai", [" - 7", ""]);
+}
+
+#[test]
+fn a_state_whose_only_way_out_refuses_is_a_dead_end() {
+    let project = till("if store.paid == 0 { refuse(\"No.\"); } fire(\"Paid\");");
+    project.edit("pack.yaml", "{Leave: closed}", "{Leave: closed, Hold: held}");
+    let held = "    held: {prompt: Wait., tools: [pay], on_outcome: {Paid: closed}}\n    closed:";
+    project.edit("pack.yaml", "    closed:", held);
+    is_found_until(project, json!(["dead_end", 1]), "scripts/till.rhai", ["store.paid == 0", "false"]);
+}
+
+#[test]
+fn logic_states_that_go_round_are_endless() {
+    let project = till("fire(\"Paid\");");
+    project.edit("pack.yaml", "{Leave: closed}", "{Leave: check}");
+    project.edit(
+        "pack.yaml",
+        "    closed:",
+        "    check: {run: till.spin, on_outcome: {Again: check, Done: closed}}\n    closed:",
+    );
+    is_found_until(project, json!(["endless", 1]), "scripts/till.rhai", ["\"Again\"", "\"Done\""]);
+}
+
+#[test]
+fn a_deep_walk_finds_what_breadth_cannot_reach_whatever_the_threads() {
+    let project = till("store.log.push(args.coin); if args.coin == \"gold\" { store.paid += 1; }");
+    project.edit("pack.yaml", "{paid: 0}", "{paid: 0, log: []}");
+    project.edit("pack.yaml", "<= 1", "< 12");
+    project.edit(
+        "pack.yaml",
+        "run: till.pay",
+        "run: till.pay, parameters: {properties: {coin: {enum: [tin, lead, gold]}}, required: [coin]}",
+    );
+    let [one, four] = [1, 4].map(|jobs| {
+        project.run(&format!("explore --max-steps 12000 -j {jobs}")).exits(1).says("seeded deep walks");
+        project.read("out/explore.json")
+    });
+    assert_eq!(one, four);
+    assert_eq!(findings(&project), json!([["invariant", 12]]));
+}
+
+#[test]
+fn green_says_what_it_does_not_show() {
+    let project = till("store.visits = (store.visits ?? 0) + 1;");
+    project.write("pack.yaml", format!("{PACK}  - {{name: ask first, tool: pay, user_said: yes}}\n"));
+    let finished = project.run("explore --max-steps 600").exits(0).says("the search is not complete");
+    finished.says("no move took these edges: open -[Paid]-> closed").says("which a search cannot test: ask first");
+    project.run("explore --max-steps 600 --require-complete").exits(1).says("--require-complete is set");
+}
+
+#[test]
+fn each_report_tells_the_finding_as_text() {
+    let project = till(PAY);
+    project.run("explore --formats junit,markdown,html").exits(1);
+    let junit = project.read("out/explore.xml");
+    let junit = roxmltree::Document::parse(&junit).unwrap();
+    let failure = junit.descendants().find(|node| node.has_tag_name("failure")).unwrap();
+    assert!(failure.text().unwrap().contains("`paid <once>` is broken"));
+    assert!(project.read("out/explore.md").contains("in the same step calls pay"));
+    let html = project.read("out/explore.html");
+    assert!(html.contains("paid &lt;once&gt;") && !html.contains("<once>"));
+}
+
+#[test]
+fn generate_finds_the_arguments_that_take_an_outcome_edge() {
+    let project = till(&format!("if args.code == data.codes.gift {{ {GUARD} {PAY} }}"));
+    project.edit("pack.yaml", "store:", "data: {codes: {gift: G-77}}\nstore:");
+    project.edit(
+        "pack.yaml",
+        "run: till.pay",
+        "run: till.pay, parameters: {properties: {code: {type: string}}, required: [code]}",
+    );
+    project.run("generate").exits(0);
+    project.run("run --min-coverage 100").exits(0);
+    assert!(project.read("out/results.json").contains("G-77"));
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn real_walks_find_a_double_refund_in_the_langgraph_agent() {
+    let project = Project::copy_of("packs/langgraph-agent");
+    project.run("explore").exits(2).says("pass --real");
+    project.edit("agent.py", "refunds (code TEXT PRIMARY KEY", "refunds (code TEXT");
+    project.edit("agent.py", "FROM refunds WHERE code = ?", "FROM refunds WHERE amount = ?");
+    project.run("explore --real --write").exits(1).says("`no booking is refunded twice` is broken");
+    assert_eq!(findings(&project), json!([["invariant", 2]]));
+
+    project.run("run --tag found").exits(1);
+    project.edit("agent.py", "WHERE amount = ?", "WHERE code = ?");
+    project.run("run --tag found").exits(0);
+}

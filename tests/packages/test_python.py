@@ -1,0 +1,70 @@
+"""The wheel."""
+
+import pytest
+
+COUNTING = """
+import asyncio, decimal, os, runthrough
+print("noise at import")
+
+{kind} answer(turn):
+    print("noise", flush=True)
+    os.system("echo noise of a child")
+    turn.state["turns"] = turn.state.get("turns", 0) + 1
+    if turn.user == "crash":
+        raise ValueError("no such order")
+    store = {{"turns": turn.state["turns"], "messages": len(turn.messages), "price": decimal.Decimal("1.5")}}
+    return {{"reply": f"caf\\u00e9 {{os.getpid()}}", "store": store}}
+
+runthrough.serve(answer)
+"""
+
+
+def test_a_pack_runs_under_the_command_pytest_and_the_ui(python):
+    python.start_agent_pack("python")
+    for flags in [[], ["-n", "2"]]:
+        said = python.run("pytest", "-rs", *flags, exits=1)
+        assert "1 failed, 1 passed, 1 skipped" in said
+        assert "desk/scenarios/farewell.yaml:5" in said and "no judge is set" in said
+    assert "1 passed, 2 deselected" in python.run("pytest", "-k", "opening")
+    assert "1 failed, 2 deselected" in python.run("pytest", "-k", "late", exits=1)
+    assert "1 passed in" in python.run("pytest", "desk/scenarios/opening-hours.yaml")
+    assert "1 passed in" in python.run("pytest", "desk/pack.yaml::opening-hours")
+    assert "2 failed, 1 passed" in python.run("pytest", "desk/scenarios", "--runthrough-deny-skips", exits=1)
+    python.check_ui()
+    python.write("desk/scenarios/judged.yaml", "trns: []")
+    assert "did you mean `turns`" in python.run("pytest", exits=2)
+
+
+def test_pytest_starts_the_program_once(python):
+    for name in ["one", "two"]:
+        python.run("runthrough", "init", name)
+    hook = "import sys\nsys.addaudithook(lambda event, _: event == 'subprocess.Popen' and print('STARTED'))"
+    python.write("conftest.py", hook)
+    said = python.run("pytest", "-s")
+    assert "2 passed" in said and said.count("STARTED") == 1
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_serve_keeps_sessions_apart_and_prints_out_of_the_way(python, kind):
+    python.write("adapter.py", COUNTING.format(kind=kind))
+    python.write("pack.yaml", "format: 1\nname: desk\nagent: {command: [python3, adapter.py], reuse: true}")
+    for name in "ab":
+        python.write(
+            f"scenarios/{name}.yaml",
+            "turns: [user: Hi, user: Bye]\nexpect: [store: {turns: 2, messages: 3, price: 1.5}, content_includes: café]",
+        )
+    script = "import runthrough; r = runthrough.run('.', '-j', '1'); assert r, r.output; print(len({str(run['session']['messages']) for run in r.runs}))"
+    assert python.run("python", "-c", script) == "1\n"
+    python.write("scenarios/a.yaml", "turns: [{user: crash, expect: [content_includes: x]}]")
+    assert "ValueError: no such order" in python.run("python", "-c", script, exits=1)
+
+
+def test_run_raises_if_nothing_ran(python):
+    assert "RunthroughError: error: there is no pack.yaml" in python.run(
+        "python", "-c", "import runthrough; runthrough.run()", exits=1
+    )
+
+
+def test_the_starter_adapter_has_the_packages_types(python):
+    python.run("python", "-m", "runthrough", "init", "--agent", "python")
+    python.run("mypy", "--strict", "adapter.py")
