@@ -59,16 +59,25 @@ pub fn raw(status: u16, body: Value) -> Answer {
 impl FakeProvider {
     /// Each request is answered on a thread of its own, so `answer` may wait.
     pub fn start(answer: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> Self {
+        Self::behind(Some, answer)
+    }
+
+    /// `open` gets each connection first, to put a handshake before HTTP.
+    pub fn behind<S: Read + Write>(
+        open: impl Fn(TcpStream) -> Option<S> + Send + Sync + 'static,
+        answer: impl Fn(&Request) -> Answer + Send + Sync + 'static,
+    ) -> Self {
         let socket = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", socket.local_addr().unwrap());
         let (requests, answer, is_stopped) =
             (Arc::new(Mutex::new(Vec::new())), Arc::new(answer), Arc::new(AtomicBool::new(false)));
-        let (seen, stopped) = (requests.clone(), is_stopped.clone());
+        let (seen, stopped, open) = (requests.clone(), is_stopped.clone(), Arc::new(open));
         let listener = std::thread::spawn(move || {
             for stream in socket.incoming().flatten().take_while(|_| !stopped.load(Ordering::SeqCst)) {
-                let (seen, answer) = (seen.clone(), answer.clone());
+                let (seen, answer, open) = (seen.clone(), answer.clone(), open.clone());
                 std::thread::spawn(move || {
-                    let mut request = Request::read(&stream)?;
+                    let mut stream = open(stream)?;
+                    let mut request = Request::read(&mut stream)?;
                     let mut seen = seen.lock().unwrap();
                     request.number = seen.len() + 1;
                     seen.push(request.clone());
@@ -95,7 +104,7 @@ impl Drop for FakeProvider {
 }
 
 impl Request {
-    fn read(stream: &TcpStream) -> Option<Self> {
+    fn read(stream: impl Read) -> Option<Self> {
         let mut reader = BufReader::new(stream);
         let head: Vec<String> =
             reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -170,7 +179,7 @@ impl Request {
     }
 }
 
-fn respond(mut writer: TcpStream, request: &Request, answer: Answer) {
+fn respond(mut writer: impl Write, request: &Request, answer: Answer) {
     let (status, headers, body) = match answer {
         Answer::Reply(text, calls) => (200, Vec::new(), reply(request, text, calls).to_string()),
         Answer::Raw(status, headers, body) => (status, headers, body),

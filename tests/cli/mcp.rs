@@ -72,6 +72,19 @@ fn a_live_model_is_told_of_the_servers_tools_and_a_replay_needs_no_server() {
 
 #[test]
 #[ignore = "needs the packages in tests/agents/requirements.txt and package.json; scripts/test installs them"]
+fn a_model_gets_the_required_arguments_in_the_order_of_the_python_function() {
+    let (project, provider) = (shop(), FakeProvider::start(|_| say("Hello.")));
+    project.edit("server.py", "refund(order: str,", "refund(why: str, order: str, amount: int,");
+    let providers = format!("providers: {{main: {{api: openai, model: m, base_url: '{}'}}}}", provider.url);
+    project.write("pack.yaml", project.read("pack.yaml") + &providers);
+    project.run("run --live --scenario refund").exits(1);
+    let sent = &provider.requests()[0].text;
+    let places = ["why", "order", "amount"].map(|name| sent.find(&format!("\"{name}\":{{")).unwrap());
+    assert!(places.is_sorted(), "{sent}");
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt and package.json; scripts/test installs them"]
 fn faults_are_planted_in_the_calls_and_the_writes_of_real_tools() {
     let project = shop();
     project.run("mutate").exits(0).says("mutation score");

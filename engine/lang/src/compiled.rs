@@ -41,7 +41,7 @@ impl Patterns {
 
     pub fn schema(&self, node: Node<'_>) -> Option<Schema> {
         let schema = node.object()?;
-        crate::schema::warn_of_unknown_keywords(node);
+        crate::schema::warn_of_idle_keywords(node);
         node.accept(cached(&self.schemas, &json::compact(&schema), || Schema::new(schema)))
     }
 }

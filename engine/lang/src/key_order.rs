@@ -38,6 +38,24 @@ impl KeyOrder {
         }
     }
 
+    /// For a JSON Schema whose text is lost. Its `required` lists still have their fields in the author's order.
+    pub fn of_required_fields(schema: &Value) -> Self {
+        let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+        let place = |field: &String| required.iter().position(|name| name == field).unwrap_or(required.len());
+        let entry = |(key, value): (&String, &Value)| {
+            let mut order = Self::of_required_fields(value);
+            if let ("properties", Self::Map(fields)) = (key.as_str(), &mut order) {
+                fields.sort_by_key(|(field, _)| place(field));
+            }
+            (key.clone(), order)
+        };
+        match schema {
+            Value::Array(items) => Self::List(items.iter().map(Self::of_required_fields).collect()),
+            Value::Object(map) => Self::Map(map.iter().map(entry).collect()),
+            _ => Self::Unknown,
+        }
+    }
+
     /// That of the value under a key, or at an index.
     pub fn get(&self, step: &str) -> &Self {
         let found = match self {

@@ -83,7 +83,9 @@ impl Span {
 
     pub fn location(&self) -> Location {
         let Position { line, column, length } = self.position;
-        let text = prefix(self.file.line(line), EXCERPT_CHARS).trim_end();
+        // The start of a very long line would show another place than the one that is meant.
+        let shown_chars = if column as usize <= EXCERPT_CHARS { EXCERPT_CHARS } else { 0 };
+        let text = prefix(self.file.line(line), shown_chars).trim_end();
         let excerpt = without_key(text);
         let length = if length > 0 { length } else { (excerpt.chars().count() as u32 + 1).saturating_sub(column) };
         Location { file: self.file.path.clone(), line, column, length, excerpt }

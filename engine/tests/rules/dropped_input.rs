@@ -100,6 +100,19 @@ fn other_input_that_would_do_nothing_gets_a_warning() {
 }
 
 #[test]
+fn a_schema_keyword_of_another_type_gets_a_warning() {
+    let with = |field: &str| {
+        shop().turn("say: '{}'", &format!("json_schema: {{schema: {{properties: {{a: {field}}}}}}}")).run()
+    };
+    with("{type: string, minimum: 1}").warns("`minimum` is for the type `number`, so on `string` it checks nothing");
+    with("{type: array, minLength: 1}").warns("`minLength` is for the type `string`");
+    with("{type: [array, 'null'], required: [id]}").warns("`required` is for the type `object`");
+    with("{type: integer, maximum: 5, format: int32}").passes_cleanly();
+    with("{type: [string, number], maximum: 5, maxLength: 5}").passes_cleanly();
+    with("{minimum: 1}").passes_cleanly();
+}
+
+#[test]
 fn schemas_of_2020_and_of_draft_7_both_apply() {
     let verdict = |schema: &str, reply: &str| {
         shop().turn(&format!("say: '{reply}'"), &format!("json_schema: {{schema: {schema}}}")).run().verdict()

@@ -123,3 +123,11 @@ fn a_stray_file_or_a_text_cut_by_a_comment_gets_a_warning() {
     sound().edit(CASE, "user: Hi", "user: Where is order #12?").run().warns("as a comment");
     assert_snapshot!(messages());
 }
+
+#[test]
+fn a_slip_far_along_one_line_is_not_shown_under_the_start_of_that_line() {
+    let line = format!("{{description: {}, turns: [{{user: Hi, model: [say: Bye]}}], strat: intake}}", "x".repeat(300));
+    let column = line.find("strat").unwrap() + 1;
+    let message = shop().scenario(&line).is_refused(&[&format!("case.yaml:1:{column}")]);
+    assert!(!message.contains("xxx"), "{message}");
+}

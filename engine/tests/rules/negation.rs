@@ -125,6 +125,26 @@ fn a_pattern_that_can_match_nothing_makes_its_check_an_error() {
 }
 
 #[test]
+fn forbidden_bounds_that_no_value_meets_make_their_check_an_error() {
+    let counting = |matcher: &str| saying("x", &format!("store: {{refunds: {{$length: {{$not: {matcher}}}}}}}")).run();
+    for crossed in ["{$lt: 1, $gt: 5}", "{$gte: 3, $lt: 3}", "{$approx: {value: 0, tolerance: -1}}"] {
+        counting(crossed).breaks("no value is within");
+    }
+    counting("{$gte: 3, $lte: 3}").passes_cleanly();
+    saying("x", "not: {session: {now: {$gt: '2027-02-01', $lt: '2027-01-01'}}}").run().breaks("no value is within");
+    for crossed in ["expression: total, min: 9, max: 1", "expression: lines, min_results: 2, max_results: 1"] {
+        saying(r#"{"total": 5, "lines": []}"#, &format!("not: {{json_path: {{{crossed}}}}}"))
+            .run()
+            .breaks("no value is within");
+    }
+}
+
+#[test]
+fn store_changes_under_not_gets_a_warning() {
+    saying("x", "not: {store_changes: [/refunds]}").run().warns("use `store_unchanged`");
+}
+
+#[test]
 fn a_pattern_that_was_likely_meant_otherwise_gets_a_warning() {
     for pattern in ["'refund|credit'", "'(?i)refund'", r"'\d+ days'", "'re.*nd'", r#""\bword\b""#] {
         saying("Hello", &format!("content_excludes: {pattern}")).run().warns("likely-slip");
@@ -146,6 +166,7 @@ fn a_pattern_that_was_likely_meant_otherwise_gets_a_warning() {
 #[test]
 fn typographic_quotes_and_spaces_equal_plain_ones() {
     saying("I can\u{2019}t\u{a0}help", "content_excludes: \"can't help\"").run().fails("did not hold");
+    saying("全額\u{3000}返金", "content_excludes: 全額 返金").run().fails("did not hold");
     saying("I can't help", "content_includes: can\u{2019}t").run().passes_cleanly();
 }
 

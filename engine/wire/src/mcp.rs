@@ -1,10 +1,13 @@
 //! What an MCP server says of its tools, and what their results come to.
 
+use std::borrow::Cow;
+
+use runthrough_lang::key_order::KeyOrder;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::parse_result;
 use crate::parts::items;
+use crate::{ToolSpec, parse_result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct McpTool {
@@ -13,6 +16,19 @@ pub struct McpTool {
     pub description: String,
     #[serde(rename = "inputSchema")]
     pub parameters: Value,
+}
+
+impl McpTool {
+    /// As a model is told of it, under this name.
+    pub fn spec(&self, name: String) -> ToolSpec<'static> {
+        ToolSpec {
+            name: name.into(),
+            description: self.description.clone().into(),
+            parameters: Cow::Owned(self.parameters.clone()),
+            // The MCP library hands a schema over with its keys sorted.
+            key_order: Cow::Owned(KeyOrder::of_required_fields(&self.parameters)),
+        }
+    }
 }
 
 /// The value of a `CallToolResult`, or the text of its error.

@@ -1,6 +1,7 @@
 //! Live runs and recordings, against a fake provider.
 
 mod arena;
+mod connections;
 mod http_tools;
 mod judge;
 mod keys;

@@ -2,7 +2,6 @@
 
 mod namespaced;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use runthrough_lang::data;
@@ -33,8 +32,7 @@ impl McpTools {
     pub fn describe(&self, specs: &mut [ToolSpec<'_>]) {
         for spec in specs {
             if let Some((_, tool)) = self.tools.get(&*spec.name) {
-                (spec.description, spec.parameters) =
-                    (tool.description.clone().into(), Cow::Owned(tool.parameters.clone()));
+                *spec = tool.spec(tool.name.clone());
             }
         }
     }

@@ -1,7 +1,5 @@
 //! Servers whose tools are named `mcp__SERVER__TOOL`. Each is started when a run first needs it.
 
-use std::borrow::Cow;
-
 use runthrough_lang::schema::{Misfit, Schema};
 use runthrough_lang::text::suggest;
 use runthrough_results::ToolErrorKind;
@@ -36,8 +34,7 @@ pub fn offered(
         for tool in tools_of(now, services, server)? {
             let name = format!("{}{}", namespace.prefix, tool.name);
             if namespace.own_name(&name).is_some() && patterns.iter().any(|pattern| names_tool(pattern, &name)) {
-                let (description, parameters) = (tool.description.clone().into(), Cow::Owned(tool.parameters.clone()));
-                specs.push(ToolSpec { name: name.into(), description, parameters, key_order: Cow::default() });
+                specs.push(tool.spec(name));
             }
         }
     }

@@ -1,8 +1,11 @@
 //! What can be told of a matcher with no value to test.
 
+use std::cmp::Ordering;
+
 use runthrough_results::Json;
 use serde_json::Value;
 
+use super::compare::order;
 use super::{Matcher, Rule};
 use crate::outside_json::is_long_number;
 use crate::text::is_slip_for;
@@ -47,6 +50,27 @@ pub fn absent_keys(matcher: &Matcher, is_negated: bool) -> Vec<String> {
 
 pub fn forbids_something(matcher: &Matcher) -> bool {
     matches!(matcher.rule, Rule::Not(_) | Rule::Present(false)) || parts(matcher).into_iter().any(forbids_something)
+}
+
+/// Whether two of these, which must all hold, are bounds with no value between them.
+pub fn has_crossed_bounds(rules: &[Matcher]) -> bool {
+    let bounds = |side: Ordering| {
+        rules.iter().filter_map(move |matcher| match &matcher.rule {
+            Rule::Compare(bound, allowed) if allowed.contains(&side) => {
+                Some((bound, allowed.contains(&Ordering::Equal)))
+            }
+            _ => None,
+        })
+    };
+    let is_template = |bound: &Json| matches!(bound, Json::Text(text) if text.contains("{{"));
+    bounds(Ordering::Greater).any(|(low, low_is_in)| {
+        bounds(Ordering::Less).any(|(high, high_is_in)| match order(low, high) {
+            _ if is_template(low) || is_template(high) => false,
+            Some(Ordering::Greater) => true,
+            Some(Ordering::Equal) => !(low_is_in && high_is_in),
+            Some(Ordering::Less) | None => false,
+        })
+    })
 }
 
 pub fn conflict(matcher: &Matcher, schema: &Value, path: &str, is_negated: bool) -> Option<String> {

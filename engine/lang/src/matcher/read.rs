@@ -5,7 +5,7 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 use runthrough_results::{Code, Json, Severity};
 use serde_json::json;
 
-use super::{Matcher, Rule};
+use super::{Matcher, Rule, inspect};
 use crate::Patterns;
 use crate::pattern::slips;
 use crate::yaml::Node;
@@ -88,6 +88,13 @@ impl Reader<'_> {
             };
             whole &= read.is_some();
         }
+        if self.is_negated && inspect::has_crossed_bounds(&operators) {
+            node.warn_with_hint(
+                Code::CannotCheck,
+                "no value is within these bounds",
+                "all operators of a map must hold together; for values outside a range, put the range under `$not`",
+            );
+        }
         if !keys.is_empty() || operators.is_empty() {
             operators.push(Matcher { written: (&node.json()).into(), rule: Rule::Keys(keys) });
         }
@@ -130,6 +137,9 @@ impl Reader<'_> {
             "$approx" if value.is_map() => {
                 let fields = value.fields(&["value", "tolerance"])?;
                 let (value, tolerance) = (fields.require("value")?.number()?, fields.require("tolerance")?.number()?);
+                if self.is_negated && tolerance < 0.0 {
+                    key.warn(Code::CannotCheck, "no value is within a tolerance below 0");
+                }
                 Some(Rule::Approx { value, tolerance })
             }
             "$approx" => Some(Rule::Approx { value: value.number()?, tolerance: DEFAULT_TOLERANCE }),

@@ -2,7 +2,7 @@
 
 use runthrough_results::Code;
 
-use crate::text::{closest, is_slip_for};
+use crate::text::{closest, is_slip_for, names};
 use crate::yaml::Node;
 
 /// Each holds a schema, or a list of them.
@@ -20,19 +20,28 @@ const OF_OTHERS: &str =
 const FORMATS: &str = "date-time date time email idn-email hostname idn-hostname ipv4 ipv6 uri uri-reference iri \
     iri-reference uri-template json-pointer relative-json-pointer regex duration uuid uuid1 uuid3 uuid4 uuid5 url guid";
 
+/// The keywords that apply to values of one type alone, and that a value of any other type passes.
+const OF_ONE_TYPE: [(&str, &str); 4] = [
+    ("number", "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf"),
+    ("string", "minLength maxLength pattern"),
+    ("array", "items prefixItems contains minItems maxItems uniqueItems"),
+    ("object", "properties patternProperties required minProperties maxProperties"),
+];
+
 pub fn is_among(keywords: &str, name: &str) -> bool {
     keywords.split(' ').any(|keyword| keyword == name)
 }
 
-pub fn warn_of_unknown_keywords(schema: Node<'_>) {
+pub fn warn_of_idle_keywords(schema: Node<'_>) {
     if !schema.is_map() {
         return;
     }
     for (name, key, value) in schema.entries() {
+        warn_if_of_another_type(schema, name, key);
         if is_among(OF_SCHEMAS, name) {
-            value.each().for_each(warn_of_unknown_keywords);
+            value.each().for_each(warn_of_idle_keywords);
         } else if is_among(OF_NAMED_SCHEMAS, name) && value.is_map() {
-            value.entries().for_each(|(.., inner)| warn_of_unknown_keywords(inner));
+            value.entries().for_each(|(.., inner)| warn_of_idle_keywords(inner));
         } else if name == "format" {
             warn_of_misspelt_format(value);
         } else if !name.starts_with("x-") && !known().any(|known| known == name) {
@@ -47,6 +56,17 @@ pub fn warn_of_unknown_keywords(schema: Node<'_>) {
                 hint,
             );
         }
+    }
+}
+
+fn warn_if_of_another_type(schema: Node<'_>, keyword: &str, key: Node<'_>) {
+    let Some((needed, _)) = OF_ONE_TYPE.iter().find(|(_, keywords)| is_among(keywords, keyword)) else { return };
+    let declared: Vec<&str> =
+        schema.peek("type").into_iter().flat_map(Node::each).filter_map(|name| name.tree.text()).collect();
+    let applies = |name: &&str| name == needed || (*name == "integer" && *needed == "number");
+    if !declared.is_empty() && !declared.iter().any(applies) {
+        let message = format!("`{keyword}` is for the type `{needed}`, so on {} it checks nothing", names(&declared));
+        key.warn(Code::NoEffect, message);
     }
 }
 

@@ -6,7 +6,7 @@ mod work;
 
 use std::sync::Arc;
 
-pub use keywords::warn_of_unknown_keywords;
+pub use keywords::warn_of_idle_keywords;
 use serde_json::Value;
 
 use crate::outside_json::is_long_number;

@@ -196,6 +196,13 @@ fn changes_only_at(params: &Params<'_>) -> Option<Test> {
             _ => node.error(Code::WrongValue, "write a JSON Pointer, such as /orders/W1/status"),
         }
     }
+    if params.is_negated() {
+        params.node("paths")?.warn_with_hint(
+            Code::LikelySlip,
+            "under `not`, this passes when these paths change, as long as anything else changes too",
+            "to forbid a change, use `store_unchanged`",
+        );
+    }
     let patterns: Vec<Vec<String>> = pointers.iter().map(|pointer| pointer_steps(pointer).collect()).collect();
     let expected = format!("changes at {}, and nowhere else", pointers.join(", "));
     test(move |view| {

@@ -5,6 +5,7 @@ use runthrough_lang::outside_json;
 use runthrough_lang::query::Query;
 use runthrough_lang::schema::Misfit;
 use runthrough_lang::yaml::Node;
+use runthrough_results::Code;
 use serde_json::Value;
 
 use super::prelude::*;
@@ -142,6 +143,11 @@ fn json_path(params: &Params<'_>) -> Option<Test> {
     }
     let max = params.count("max_results").filter(|max| *max > 0 || !params.dialect.lenient);
     let items = Range { min: params.count("min_results").unwrap_or(0), max };
+    let is_crossed = params.number("min").zip(params.number("max")).is_some_and(|(min, max)| min > max)
+        || items.max.is_some_and(|max| items.min > max);
+    if is_crossed && params.is_negated() {
+        params.node("expression")?.warn(Code::CannotCheck, "no value is within the bounds of this `json_path`");
+    }
     if items.min > 0 || items.max.is_some() {
         let holds = move |found: &Value| found.as_array().map(|all| items.holds(all.len()));
         conditions.push((format!("has {items} items"), Box::new(holds)));
