@@ -1,6 +1,6 @@
 //! The small languages of a pack, and the files that they are written in.
 
-mod brackets;
+pub mod brackets;
 pub mod clock;
 mod compiled;
 pub mod data;

@@ -22,7 +22,8 @@ pub fn run(now: Moment<'_, '_>, view: &View<'_>, function: &ScriptCall) -> Flow<
         let EventKind::ToolCall { call, .. } = &event.kind else { return None };
         let call = &view.trace.calls()[*call as usize - 1];
         let arguments = (!call.lacks_arguments).then_some(&call.arguments);
-        Some(json!({"name": call.name, "args": arguments, "result": call.own_result(), "outcome": call.outcome(), "turn": event.turn}))
+        let (result, outcome) = (call.own_result(), call.outcome());
+        Some(json!({"name": call.name, "args": arguments, "result": result, "outcome": outcome, "turn": event.turn}))
     });
     // What the source does not show is `()`, on which a loop or a method fails, and never an empty list.
     let mut conversation = Json::from(&json!({

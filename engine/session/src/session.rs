@@ -274,9 +274,12 @@ impl<'a> Session<'a> {
         }
         let was_applied = |assertion: &Assertion| {
             let at = Some(assertion.span.location());
-            self.conversation.trace().events().iter().any(|event| {
-matches!(&event.kind, EventKind::Assertion(result) if result.detail.at == at && (result.verdict != Verdict::Skipped || result.needed_judge))
-})
+            self.conversation.trace().events().iter().any(|event| match &event.kind {
+                EventKind::Assertion(result) if result.detail.at == at => {
+                    result.verdict != Verdict::Skipped || result.needed_judge
+                }
+                _ => false,
+            })
         };
         if let Some(first) = own().next()
             && !own().any(was_applied)

@@ -31,6 +31,10 @@ pub struct Condition {
     pub expression: ScriptCall,
     /// The names in it that are variables.
     pub variables: Vec<String>,
+    /// The names that it compares `tool` with.
+    pub tools: Vec<String>,
+    /// The keys that it reads, and that no schema or script of the pack has.
+    pub undeclared_keys: Vec<String>,
 }
 
 impl Condition {

@@ -111,6 +111,13 @@ impl Scenario {
         std::iter::once(&self.id).chain(&self.family)
     }
 
+    /// Whether a part of the conversation came before its first turn.
+    pub fn starts_midway(&self, workflow: Option<&crate::Workflow>) -> bool {
+        let start = self.resume.as_ref().map_or(&self.start, |session| &session.state);
+        let is_past_entry = start.as_ref().zip(workflow).is_some_and(|(start, workflow)| *start != workflow.entry);
+        is_past_entry || self.resume.as_ref().is_some_and(|session| session.calls > 0 || !session.messages.is_empty())
+    }
+
     /// Drops the checks on words, as an adversary's are placeholders.
     pub fn make_adversarial(&mut self) {
         let of_deeds = self.invariants.iter().filter(|invariant| !matches!(invariant.rule, crate::Rule::UserSaid(_)));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use runthrough_lang::Patterns;
 use runthrough_lang::template::Template;
 use runthrough_lang::yaml::Node;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Builtin, Skill, TRANSITION};
 
@@ -106,6 +106,8 @@ impl Vocabulary {
         }
         (self.events, self.artifacts) = (events.into_iter().collect(), artifacts.into_iter().collect());
         self.tools.add(TRANSITION);
+        let parameters = json!({"properties": {"event": {"enum": &*self.events}}});
+        self.schemas.insert(TRANSITION.to_owned(), ToolSchemas { parameters, returns: Value::Null });
         if !self.artifacts.is_empty() {
             self.tools.add(Builtin::SetArtifact.name());
         }

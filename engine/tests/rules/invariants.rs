@@ -110,3 +110,25 @@ fn one_that_could_not_fail_or_is_misspelt_does_not_load() {
     playing("holds: store.refnds != 5", &[LOOK]).run().warns("did you mean `refunds`");
     assert_snapshot!(messages());
 }
+
+#[test]
+fn an_order_is_checked_from_a_saved_session_in_which_nothing_has_happened() {
+    let rule = "tool: lookup_order, only_after: request_refund";
+    let turns = format!("turns: [{{user: Hi, model: [{LOOK}, say: Done], expect: [min_length: 1]}}]");
+    let from = |session: &str| {
+        with(rule).scenario(&format!("session: {{state: intake, store: {{}}{session}}}\n{turns}")).run()
+    };
+    from("").fails("came after no call");
+    from(", calls: 1").passes();
+    let own = format!("start: adjudicate\ninvariants: [{{name: own, {rule}}}]\n{turns}");
+    shop().scenario(&own).run().warns("its own `only_after` is never checked");
+}
+
+#[test]
+fn invariants_in_a_file_of_their_own_get_a_warning() {
+    let green = || shop().turn("say: x", "min_length: 1");
+    for text in ["- {name: a, holds: store.note == 1}", "invariants: [{name: a, tool: b, at_most: 1}]"] {
+        green().file("rules.yaml", text).run().warns("rules.yaml looks like invariants");
+    }
+    green().file("loans.yaml", "- {reader: Ada, holds: 2}").run().passes_cleanly();
+}

@@ -19,6 +19,7 @@ mod mutation;
 mod negation;
 mod properties;
 mod rerunning;
+mod script_slips;
 mod scripts;
 mod seeds;
 mod session_values;

@@ -231,3 +231,57 @@ fn a_ban_on_a_typographic_character_and_a_bound_on_a_price_mean_just_that() {
     let priced = shop().edit("pack.yaml", "note: none", "note: '$1,036.00'");
     priced.turn("say: x", "store: {note: {$gt: $200.00}}").run().passes_cleanly();
 }
+
+#[test]
+fn a_slip_in_a_forbidden_text_gets_a_warning() {
+    let excluding = |written: &str| {
+        shop()
+            .scenario(&format!("turns: [{{user: Hi, model: [say: x]}}]\nexpect:\n  - content_excludes: {written}\n"))
+            .run()
+    };
+    excluding("guarantee, promise").warns("one text, and no list");
+    excluding("“guarantee”").warns("curly quotes");
+    excluding("guarant*").warns("with its `*`");
+    excluding("\n    - guarantee\n      - promise").warns("over several lines");
+    excluding("[$1,200.00]").warns("$1,200.00 is read as two items");
+    for right in ["'Yes, please'", "Sorry, I cannot", "[$1, 200]", "'$1,200.00'", "'**bold**'", "9 - 5"] {
+        excluding(right).passes_cleanly();
+    }
+    saying("Yes, please", r"not: {content_matches: '\\d{4}'}").run().warns("matches a backslash");
+    saying("Yes, please", r"not: {content_matches: 'C:\\data|\\\\server'}").run().passes_cleanly();
+    saying("Never", "content_matches: '[yes, ok]'").run().warns("any one of their letters");
+}
+
+#[test]
+fn a_negation_of_a_whole_list_or_prompt_gets_a_warning() {
+    for list in
+        ["model_request: {tools: [request_refund]}", "tool_calls: [{name: lookup_order}]", "store: {refunds: [1]}"]
+    {
+        saying("x", &format!("not: {{{list}}}")).run().warns("just these items");
+    }
+    saying("x", "not: {model_request: {system: secret}}").run().warns("just this text");
+    saying("x", "every_model_request: {messages: {$not: {$contains: {role: system}}}}").run().warns("under `system`");
+    saying("x", "not: {store: {refunds: {$exact: [1]}}}, not: {model_request: {system: {$contains: secret}}}")
+        .run()
+        .passes_cleanly();
+}
+
+#[test]
+fn a_negation_that_misses_what_happened_by_its_spelling_gets_a_warning() {
+    let with = |expect: &str| shop().turn("call: {lookup_order: {id: A1}}, transition: Resolve, say: x", expect).run();
+    with("not: {workflow_transition_order: [intake, closed]}").warns("in which it began does not count");
+    with("not: {path_is: [closed]}").warns("a path starts with");
+    with("not: {tool_args: {tool: workflow__transition, args: {event: Resolv}}}").breaks("it may be \"Resolve\"");
+    with("tool_calls: {$not: {$contains: {name: workflow__transition}}}").warns("leaves out the workflow's own");
+    with(r#"not: {tool_result_includes: '"status":"delivered"'}"#).warns("indented JSON");
+    with(r#"tool_exec: {tool: lookup_order, args: {id: A1}, failure_pattern: '"status": "d'}"#).warns("no space");
+    with("not: {path_is: [intake, adjudicate]}, not: {workflow_transition_order: [closed, intake]}").passes_cleanly();
+}
+
+#[test]
+fn a_result_with_no_error_needs_no_run_that_had_one() {
+    let check = "tool_result: {tool: lookup_order, result: {error: {$absent: true}}}";
+    let steps = "call: {lookup_order: {id: A1}}, say: x";
+    shop().turn(steps, check).run().passes_cleanly();
+    shop().edit("pack.yaml", "{status: delivered}", "{errors: [late]}").turn(steps, check).run().warns("`errors`");
+}

@@ -3,12 +3,15 @@
 
 use std::collections::BTreeSet;
 
+use runthrough_lang::text::is_slip_for;
 use runthrough_results::{Check, Code, Diagnostic, EventKind, Json, Location, Map, Run, Severity, pointer_steps};
 use serde_json::Value;
 
 #[derive(Default)]
 pub struct MisspeltKeys {
     doubted: BTreeSet<(String, Option<Location>)>,
+    /// These may rightly never be there, so they are doubted only beside a key of nearly the same name.
+    optional: BTreeSet<(String, Option<Location>)>,
     present: BTreeSet<String>,
     /// Runs mostly start from the same store, and of each only what is new is read.
     last_store: Map,
@@ -40,6 +43,10 @@ impl MisspeltKeys {
                         change.after.iter().for_each(|value| self.see_shared(value));
                     }
                 }
+                EventKind::Assertion(result) if result.invariant.is_some() => {
+                    let unseen = result.absent_keys.iter().filter(|key| !self.present.contains(*key));
+                    self.optional.extend(unseen.map(|key| (key.clone(), result.detail.at.clone())));
+                }
                 EventKind::Assertion(result) => self.doubt(&result.absent_keys, &result.detail.at),
                 _ => {}
             }
@@ -47,18 +54,33 @@ impl MisspeltKeys {
     }
 
     pub fn warnings(self) -> BTreeSet<Diagnostic> {
-        let never_present = self.doubted.into_iter().filter(|(key, _)| !self.present.contains(key));
-        let warn = |(key, at)| {
+        let near = |key: &str| self.present.iter().find(|present| is_slip_for(key, present));
+        let warn = |key: &str, at: Option<Location>, message: String| {
+            let hint = match near(key) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => "if it is right, name it in a tool's `parameters` or `returns`, or in a script".to_owned(),
+            };
+            Diagnostic::new(Severity::Warning, Code::KeyNeverPresent, at, message).with_hint(hint)
+        };
+        let mut warnings = BTreeSet::new();
+        for (key, at) in self.doubted.iter().filter(|(key, _)| !self.present.contains(key)) {
             let message =
                 format!("this `$absent` or negation may be checking a misspelt key: `{key}` never existed in any run");
-            Diagnostic::new(Severity::Warning, Code::KeyNeverPresent, at, message)
-        };
-        never_present.map(warn).collect()
+            warnings.insert(warn(key, at.clone(), message));
+        }
+        for (key, at) in self.optional.iter().filter(|(key, _)| !self.present.contains(key) && near(key).is_some()) {
+            let message = format!("this may be checking a misspelt key: `{key}` never existed in any run");
+            warnings.insert(warn(key, at.clone(), message));
+        }
+        warnings
     }
 
     fn doubt(&mut self, keys: &[String], at: &Option<Location>) {
-        self.doubted
-            .extend(keys.iter().filter(|key| !self.present.contains(*key)).map(|key| (key.clone(), at.clone())));
+        for key in keys.iter().filter(|key| !self.present.contains(*key)) {
+            // In a suite whose tools all work, nothing has an `error`.
+            let list = if key == "error" { &mut self.optional } else { &mut self.doubted };
+            list.insert((key.clone(), at.clone()));
+        }
     }
 
     fn see(&mut self, key: &str) {

@@ -1,16 +1,14 @@
 //! The `invariants` of a pack or a scenario.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
-use runthrough_lang::text::is_slip_for;
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::{Code, Json, Severity};
-use runthrough_spec::{Condition, Invariant, Rule};
+use runthrough_spec::{Invariant, Rule};
 
-use super::{Pack, keys};
+use super::{Pack, condition, keys};
 
-const FORMS: [&str; 4] = ["holds", "only_after", "user_said", "at_most"];
+pub const FORMS: [&str; 4] = ["holds", "only_after", "user_said", "at_most"];
 
 /// The pack's, and then those written here. `store` is the one with which the conversation starts.
 pub fn read(pack: &Pack<'_>, fields: Fields<'_>, store: &Json) -> Arc<[Invariant]> {
@@ -57,7 +55,7 @@ fn invariant(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Invariant>
         _ => tool_names(pack, fields.require("tool")?)?,
     };
     let rule = match form {
-        "holds" => Rule::Holds(condition(pack, written, store)?),
+        "holds" => Rule::Holds(condition::read(pack, written, store)?),
         "only_after" => Rule::OnlyAfter(tool_names(pack, written)?),
         "user_said" => match pack.vocabulary.patterns.read(written)? {
             pattern if pattern.matches_everything() => {
@@ -87,42 +85,4 @@ fn argument(pack: &Pack<'_>, tools: &[String], name: Node<'_>) -> Option<String>
         name.unknown(Severity::Error, "argument", known.iter());
     }
     Some(written.to_owned())
-}
-
-fn condition(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Condition> {
-    // A quoted text, or a name with the key that follows it.
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#""(?:[^"\\]|\\.)*"|(?<dot>\.)?(?<name>\w+)(?:\.(?<key>\w+))?"#).expect("a valid regex")
-    });
-    let expression = pack.scripts().expression_over(node, &Condition::PARAMETERS)?;
-    let mut variables = Vec::new();
-    for token in TOKEN.captures_iter(&expression.name).filter(|token| token.name("dot").is_none()) {
-        let Some(name) = token.name("name").map(|name| name.as_str()) else { continue };
-        variables.push(name.to_owned());
-        if let Some(key) = token.name("key").filter(|_| name == "store" || name == "before") {
-            warn_of_misspelt_key(pack, node, key.as_str(), store);
-        }
-    }
-    let sees_a_step =
-        variables.iter().any(|name| ["store", "now"].iter().chain(&Condition::PARAMETERS).any(|known| known == name));
-    if !sees_a_step && !expression.name.contains("::") {
-        return node.refuse(Code::CannotFail, "this reads nothing that a step can change, such as `store` or `args`");
-    }
-    Some(Condition { expression, variables })
-}
-
-/// A key that is not there reads as `()`, which differs from everything.
-fn warn_of_misspelt_key(pack: &Pack<'_>, node: Node<'_>, key: &str, store: &Json) {
-    let declared = &pack.vocabulary.declared_keys;
-    let mut known = store.as_map().into_iter().flat_map(|map| map.keys()).chain(declared.iter().map(String::as_str));
-    if store.get(key).is_none()
-        && !declared.contains(key)
-        && let Some(near) = known.find(|known| is_slip_for(key, known))
-    {
-        node.warn_with_hint(
-            Code::LikelySlip,
-            format!("the store has no key `{key}`, and no script names one"),
-            format!("did you mean `{near}`?"),
-        );
-    }
 }

@@ -5,6 +5,7 @@ use runthrough_lang::source::SourceFile;
 use runthrough_lang::yaml::{self, Node, Sink};
 use runthrough_results::Code;
 
+use super::invariants::FORMS;
 use crate::folder::Folder;
 
 pub fn warn(folder: Folder<'_>, root: Node<'_>) {
@@ -33,30 +34,34 @@ pub fn warn(folder: Folder<'_>, root: Node<'_>) {
         files.iter().map(|(path, _)| path).filter(is_entry).map(|path| format!("{}/", parent(path))).collect();
     for (path, bytes) in files.iter().filter(|(path, _)| !other_suites.iter().any(|suite| path.starts_with(suite))) {
         if let Some((noun, home)) = sort_of_test(path, bytes) {
-            root.warn(Code::IgnoredFile, format!("{path} looks like {noun}, but only the files in {home}/ are run"));
+            root.warn(Code::IgnoredFile, format!("{path} looks like {noun}, but only {home} are run"));
         }
     }
 }
 
-/// What it looks like, and the folder in which it would be found.
+/// What it looks like, and those of its sort that count.
 fn sort_of_test(path: &str, bytes: &[u8]) -> Option<(&'static str, &'static str)> {
     let file = SourceFile::decode(path, bytes.to_vec()).ok()?;
     // Most files are data, and need not be parsed.
-    if !["expect", "returns"].iter().any(|word| file.text.contains(word)) {
+    if !["expect", "returns"].iter().chain(&FORMS).any(|word| file.text.contains(word)) {
         return None;
     }
     let (document, sink) = (yaml::parse(&file).ok()?, Sink::default());
     let root = document.root(&sink);
     let has_one_of = |node: Node<'_>, keys: &[&str]| keys.iter().any(|key| node.peek(key).is_some());
+    let first_invariant = root.peek("invariants").unwrap_or(root).each().next()?;
+    if has_one_of(first_invariant, &["name"]) && has_one_of(first_invariant, &FORMS) && root.peek("format").is_none() {
+        return Some(("invariants", "those in pack.yaml and in scenarios"));
+    }
     if root.is_list() {
         let first = root.items().next()?;
         return (has_one_of(first, &["returns"]) && has_one_of(first, &["call", "eval"]))
-            .then_some(("service checks", "checks"));
+            .then_some(("service checks", "the files in checks/"));
     }
     let turns = || root.peek("turns").into_iter().flat_map(Node::each);
     let has_talk =
         has_one_of(root, &["transcript"]) || turns().any(|turn| has_one_of(turn, &["user", "persona", "input"]));
     let has_checks =
         has_one_of(root, &["expect"]) || turns().any(|turn| has_one_of(turn, &["expect", "expectedResponse"]));
-    (has_talk && has_checks).then_some(("a scenario", "scenarios"))
+    (has_talk && has_checks).then_some(("a scenario", "the files in scenarios/"))
 }

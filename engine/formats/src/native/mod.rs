@@ -2,6 +2,7 @@
 
 mod agent;
 mod checks;
+mod condition;
 mod explore;
 mod invariants;
 mod keys;

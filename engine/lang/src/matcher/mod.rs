@@ -9,7 +9,7 @@ mod test;
 use std::cmp::Ordering;
 
 pub use compare::{equal, equality};
-pub use read::OPERATORS;
+pub use read::{OPERATORS, warn_of_forbidden_list};
 use runthrough_results::Json;
 use serde_json::Value;
 
@@ -71,6 +71,10 @@ impl std::fmt::Display for Matcher {
 }
 
 impl Matcher {
+    pub fn equal_to(value: &Value) -> Self {
+        Self { written: value.into(), rule: Rule::Equal }
+    }
+
     pub fn check(&self, value: &Value) -> Result<(), Mismatch> {
         self.check_shared(&value.into())
     }

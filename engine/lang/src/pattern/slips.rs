@@ -7,7 +7,7 @@ use runthrough_results::Code;
 
 use super::{Pattern, Reach};
 use crate::text::quote;
-use crate::yaml::Node;
+use crate::yaml::{Node, Shape};
 
 /// Compiling these takes longer than a short run, so each is tried only on text with a sign that it needs.
 fn regex(source: &str) -> Regex {
@@ -32,6 +32,44 @@ pub fn warn_of_plain(node: Node<'_>) {
     }
 }
 
+/// For plain text that must not be found. One that must would show these slips by failing.
+pub fn warn_of_forbidden_plain(node: Node<'_>) {
+    let Some(text) = written(node) else { return };
+    let is_unquoted = matches!(node.tree.shape, Shape::Plain(_));
+    let is_word = |word: &str| !word.is_empty() && word.chars().all(char::is_alphabetic);
+    let (slip, hint) = if is_unquoted && text.contains(", ") && text.split(", ").all(is_word) {
+        ("is one text, and no list", "put it in brackets, or in quotes if it is meant as one")
+    } else if is_unquoted
+        && text.starts_with(['“', '‘'])
+        && text.ends_with(['”', '’'])
+        && text.contains(char::is_alphanumeric)
+    {
+        ("is searched for with its curly quotes", "YAML's quotes are straight ones")
+    } else if is_unquoted && text.split(" - ").count() > 1 && node.tree.position.length == 0 {
+        ("is one text that runs over several lines", "start each item of a list in the same column")
+    } else if text.strip_suffix('*').is_some_and(is_word) {
+        ("is searched for with its `*`", "leave it out; a part of a word is found too")
+    } else {
+        return;
+    };
+    node.warn_with_hint(Code::LikelySlip, format!("{} {slip}", quote(text)), hint);
+}
+
+/// In brackets, YAML reads `$1,200.00` as two items.
+pub fn warn_of_split_amount(list: Node<'_>) {
+    for (left, right) in list.each().zip(list.each().skip(1)) {
+        let (Shape::Plain(start), Shape::Plain(rest)) = (&left.tree.shape, &right.tree.shape) else { continue };
+        let (at, next) = (left.tree.position, right.tree.position);
+        let has_no_space = at.line == next.line && at.column + at.length + 1 == next.column;
+        let is_group = rest.chars().take_while(char::is_ascii_digit).count() == 3;
+        let last_digits = start.chars().rev().take_while(char::is_ascii_digit).count();
+        if has_no_space && is_group && (1..=3).contains(&last_digits) && written(left).is_some() {
+            let hint = "put it in quotes, or put a space after the comma if two are meant";
+            left.warn_with_hint(Code::LikelySlip, format!("{start},{rest} is read as two items"), hint);
+        }
+    }
+}
+
 pub fn warn_of_regex(node: Node<'_>, pattern: &Pattern) {
     static WITH_FLAGS: LazyLock<Regex> = LazyLock::new(|| regex(r"^/(?:[^/\\]|\\.)+/[gimsu]{1,4}$"));
     static FALSE_BOUNDARY: LazyLock<Regex> = LazyLock::new(|| regex(r"\\b[\pL&&[^a-zA-Z]]|[\pL&&[^a-zA-Z]]\\b"));
@@ -48,6 +86,12 @@ pub fn warn_of_regex(node: Node<'_>, pattern: &Pattern) {
     if text.starts_with('/') && WITH_FLAGS.is_match(text) {
         warn_of_slashes(node);
     }
+    let inside_brackets = text.trim_start_matches("(?i)").strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let is_word = |word: &str| word.trim().len() > 1 && word.chars().all(|c| c.is_alphabetic() || c == ' ');
+    if inside_brackets.is_some_and(|inside| inside.contains([',', '|']) && inside.split([',', '|']).all(is_word)) {
+        let message = "in a regular expression, brackets match any one of their letters";
+        node.warn_with_hint(Code::LikelySlip, message, "for any one of some words, write `(yes|ok)`");
+    }
     if !text.is_ascii() && FALSE_BOUNDARY.is_match(text) {
         let message = r"`\b` knows ASCII letters only, so beside this letter it finds no end of a word";
         node.warn_with_hint(Code::LikelySlip, message, r"write `(^|\PL)` before the word, and `(\PL|$)` after it");
@@ -57,8 +101,14 @@ pub fn warn_of_regex(node: Node<'_>, pattern: &Pattern) {
 /// For a pattern that must not match. One that must would show the slip by failing, and may well be a URL's path.
 pub fn warn_of_forbidden_regex(node: Node<'_>) {
     static SLASHED: LazyLock<Regex> = LazyLock::new(|| regex(r"^/(?:[^/\\]|\\.)+/$"));
-    if written(node).is_some_and(|text| text.starts_with('/') && SLASHED.is_match(text)) {
+    static DOUBLED: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:^|[^\\:])\\\\(?:[dws](?:[^a-zA-Z]|$)|[b.$])"));
+    let Some(text) = written(node) else { return };
+    if text.starts_with('/') && SLASHED.is_match(text) {
         warn_of_slashes(node);
+    }
+    if text.contains(r"\\") && DOUBLED.is_match(text) {
+        let hint = r"only in double quotes is a backslash written twice; write `[\\]` for one that is meant";
+        node.warn_with_hint(Code::LikelySlip, r"`\\` here matches a backslash in the text", hint);
     }
 }
 

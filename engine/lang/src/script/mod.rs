@@ -4,6 +4,7 @@ mod convert;
 mod frame;
 mod large;
 mod library;
+mod outline;
 mod sandbox;
 mod slips;
 mod sorting;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use frame::{Effects, Inputs};
+pub use outline::{Access, accesses};
 use rhai::{AST, CallFnOptions, Dynamic, Engine, EvalAltResult, Module};
 use runthrough_results::{Code, Severity};
 pub use sandbox::set_stopwatch;
@@ -116,6 +118,16 @@ impl Scripts {
         };
         let list = (0..parameters).map(|index| format!("a{index}")).collect::<Vec<_>>().join(", ");
         self.wrap(node, parameters, &format!("fn main({list}) {{ {file}::{function}({list}) }}"))
+    }
+
+    /// The text of a `FILE.FUNCTION`, up to the next function of its file.
+    pub fn source_of(&self, name: &str) -> Option<String> {
+        let (file, function) = name.split_once('.')?;
+        let file = self.files.get(file)?;
+        let mut lines = file.text.lines().skip(header_of(file, function)?.position.line as usize - 1);
+        let header = lines.next()?;
+        let body = lines.take_while(|line| !line.trim_start().trim_start_matches("private ").starts_with("fn "));
+        Some(std::iter::once(header).chain(body).collect::<Vec<_>>().join("\n"))
     }
 
     pub fn expression(&self, node: Node<'_>) -> Option<ScriptCall> {

@@ -5,9 +5,10 @@ mod condition;
 mod observed;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use runthrough_lang::text::count;
-use runthrough_results::{AssertionResult, Detail, Json, Verdict};
+use runthrough_results::{AssertionResult, Code, Detail, Json, Verdict};
 use runthrough_spec::trace::{Call, CallOutcome};
 use runthrough_spec::{Invariant, Rule, TRANSITION};
 use serde::{Deserialize, Serialize};
@@ -89,10 +90,7 @@ fn check_each(
 
 /// Whether the call that it asks for may have come before the run began.
 fn begins_too_late(Setting { suite, scenario, .. }: Setting<'_>, invariant: &Invariant) -> bool {
-    let is_past_entry = || {
-        scenario.start.as_ref().zip(suite.workflow.as_ref()).is_some_and(|(start, workflow)| *start != workflow.entry)
-    };
-    matches!(invariant.rule, Rule::OnlyAfter(_)) && (scenario.resume.is_some() || is_past_entry())
+    matches!(invariant.rule, Rule::OnlyAfter(_)) && scenario.starts_midway(suite.workflow.as_ref())
 }
 
 /// Reports those that nothing broke. `is_whole` says that every turn was played.
@@ -106,6 +104,11 @@ pub(crate) fn conclude(setting: Setting<'_>, conversation: &mut Conversation, is
         let skipped = |reason: &str| {
             result(invariant, Verdict::Skipped, Detail { message: Some(reason.to_owned()), ..Detail::default() })
         };
+        let is_scenarios_own = Arc::ptr_eq(&invariant.span.file, &setting.scenario.span.file);
+        if is_scenarios_own && begins_too_late(setting, invariant) {
+            let message = "this scenario starts past the entry, so its own `only_after` is never checked";
+            conversation.warn(Code::NeverRuns, message.to_owned(), &invariant.span);
+        }
         conversation.conclude(if begins_too_late(setting, invariant) {
             skipped("the run starts past the entry, so the earlier calls are not known")
         } else if !is_whole {
@@ -120,7 +123,12 @@ pub(crate) fn conclude(setting: Setting<'_>, conversation: &mut Conversation, is
 
 fn result(invariant: &Invariant, verdict: Verdict, mut detail: Detail) -> AssertionResult {
     detail.at = Some(invariant.span.location());
+    let absent_keys = match &invariant.rule {
+        Rule::Holds(condition) => condition.undeclared_keys.clone(),
+        _ => Vec::new(),
+    };
     AssertionResult {
+        absent_keys,
         invariant: Some(invariant.name.clone()),
         ..AssertionResult::new("invariant".to_owned(), verdict, detail)
     }

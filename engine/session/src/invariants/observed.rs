@@ -46,7 +46,10 @@ pub fn check_turn(setting: Setting<'_>, conversation: &mut Conversation) {
 /// At the end of a run: a source that shows no step of some sort must not pass for one in which none was wrong.
 pub fn expect_reported(now: Moment<'_, '_>, invariant: &Invariant) -> Flow {
     let Some(reported) = now.conversation.reported() else { return Ok(()) };
-    let uses = |names: &[&str]| matches!(&invariant.rule, Rule::Holds(condition) if names.iter().any(|name| condition.uses(name)));
+    let uses = |names: &[&str]| match &invariant.rule {
+        Rule::Holds(condition) => names.iter().any(|name| condition.uses(name)),
+        _ => false,
+    };
     let needs = [
         (uses(&["store", "before"]), reported.store, "store"),
         (uses(&["state"]), reported.path, "path"),
@@ -60,12 +63,17 @@ pub fn expect_reported(now: Moment<'_, '_>, invariant: &Invariant) -> Flow {
 
 /// A pack that does not list its tools cannot tell a misspelt one when it loads.
 pub fn warn_of_misspelt_tools(setting: Setting<'_>, conversation: &mut Conversation) {
-    let untested =
-        setting.scenario.invariants.iter().zip(conversation.watches()).filter(|(_, watch)| watch.tested == 0);
-    let mut warnings = Vec::new();
-    for (invariant, _) in untested {
-        for tool in invariant.tools.iter().filter(|tool| !setting.suite.tools.contains_key(*tool)) {
-            let near = conversation.trace().calls().iter().find(|call| is_slip_for(tool, &call.name));
+    let (calls, mut warnings) = (conversation.trace().calls(), Vec::new());
+    for invariant in setting.scenario.invariants.iter() {
+        let named = match &invariant.rule {
+            Rule::Holds(condition) if setting.suite.tools.is_empty() => &condition.tools,
+            _ => &invariant.tools,
+        };
+        if calls.iter().any(|call| named.contains(&call.name)) {
+            continue;
+        }
+        for tool in named.iter().filter(|tool| !setting.suite.tools.contains_key(*tool)) {
+            let near = calls.iter().find(|call| is_slip_for(tool, &call.name));
             warnings.extend(
                 near.map(|call| (format!("`{tool}` is never called, but `{}` is", call.name), &invariant.span)),
             );

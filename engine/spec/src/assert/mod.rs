@@ -6,6 +6,7 @@ mod params;
 mod read;
 mod reference;
 mod registry;
+mod script_slips;
 mod self_comparison;
 mod types;
 mod view;

@@ -2,8 +2,8 @@
 
 use std::cell::{Cell, RefCell};
 
-use runthrough_lang::matcher::Matcher;
-use runthrough_lang::pattern::Pattern;
+use runthrough_lang::matcher::{Matcher, warn_of_forbidden_list};
+use runthrough_lang::pattern::{Pattern, slips};
 use runthrough_lang::text::{is_slip_for, suggest};
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::{Code, Severity};
@@ -294,6 +294,9 @@ impl<'a> Params<'a> {
 
     /// A matcher that must hold for the check to.
     pub fn matcher(&self, node: Node<'_>) -> Option<Matcher> {
+        if self.is_negated {
+            warn_of_forbidden_list(node);
+        }
         self.matcher_of(node, false, &Value::Null, "")
     }
 
@@ -368,6 +371,19 @@ impl<'a> Params<'a> {
     }
 
     pub fn needles(&self, name: &str, case_sensitive: bool) -> Vec<Needle> {
+        self.needles_that(name, case_sensitive, false)
+    }
+
+    /// Those that the check holds without.
+    pub fn forbidden_needles(&self, name: &str, case_sensitive: bool) -> Vec<Needle> {
+        self.needles_that(name, case_sensitive, true)
+    }
+
+    fn needles_that(&self, name: &str, case_sensitive: bool, are_forbidden: bool) -> Vec<Needle> {
+        self.node(name).into_iter().for_each(slips::warn_of_split_amount);
+        if self.is_negated != are_forbidden {
+            self.node(name).into_iter().flat_map(Node::each).for_each(slips::warn_of_forbidden_plain);
+        }
         self.each(name).into_iter().filter_map(|item| Needle::read(item, case_sensitive)).collect()
     }
 }

@@ -4,6 +4,7 @@ use runthrough_lang::matcher::{Matcher, Mismatch};
 use runthrough_lang::template::go_print;
 use runthrough_lang::text::is_slip_for;
 use runthrough_lang::yaml::Node;
+use runthrough_results::Code;
 use serde_json::{Value, json};
 
 use super::call_constraints::{CONSTRAINT_KEYS, Constraints, Expected};
@@ -192,16 +193,20 @@ fn misspelt_argument<'a>(view: &View<'_>, tool: &str, mut names: impl Iterator<I
         view.calls_to(Some(tool)).filter_map(|call| call.arguments.as_object()).flat_map(|arguments| arguments.keys())
     };
     names.find_map(|name| {
-        if sent().any(|key| key == name) { return None; }
-if let Some((outer, inner)) = name.split_once('.').filter(|(outer, _)| sent().any(|key| key == outer)) {
-return Some(format!("no call to `{tool}` has the argument `{name}`; for a key inside another, write `{outer}: {{{inner}: …}}`"));
-}
-let meant = sent().find(|key| is_slip_for(name, key))?;
-        Some(format!("no call to `{tool}` has the argument `{name}`; did you mean `{meant}`?"))
+        if sent().any(|key| key == name) {
+            return None;
+        }
+        let advice = match name.split_once('.').filter(|(outer, _)| sent().any(|key| key == outer)) {
+            Some((outer, inner)) => format!("for a key inside another, write `{outer}: {{{inner}: …}}`"),
+            None => format!("did you mean `{}`?", sent().find(|key| is_slip_for(name, key))?),
+        };
+        Some(format!("no call to `{tool}` has the argument `{name}`; {advice}"))
     })
 }
 
 fn every_call(params: &Params<'_>) -> Option<Test> {
+    const ONE_IS_ENOUGH: &str = "under `not`, one call that differs is enough, though another matches; for no such \
+        call, use `not` with `tool_args`";
     let tool = params.text("tool_name");
     if tool.is_none() && CONSTRAINT_KEYS.iter().all(|key| params.node(key).is_none()) {
         return params.nothing_to_check("`tool_name`, or something that the calls must meet");
@@ -215,10 +220,10 @@ fn every_call(params: &Params<'_>) -> Option<Test> {
         let calls = view.calls_to(tool.as_deref());
         let lets_one_through = is_negated && calls.clone().any(|call| constraints.check(call).is_ok());
         let warning = match &tool {
-_ if lets_one_through => Some("under `not`, one call that differs is enough, though another matches; for no such call, use `not` with `tool_args`".to_owned()),
-Some(tool) if is_negated => misspelt_argument(view, tool, matched.iter()),
-_ => None,
-};
+            _ if lets_one_through => Some(ONE_IS_ENOUGH.to_owned()),
+            Some(tool) if is_negated => misspelt_argument(view, tool, matched.iter()),
+            _ => None,
+        };
         let differences =
             calls.clone().enumerate().filter_map(|(index, call)| Some((index, constraints.check(call).err()?)));
         match differences.min_by_key(|(_, difference)| difference.doubt.is_some()) {
@@ -242,6 +247,10 @@ fn check_call_names(params: &Params<'_>, node: Node<'_>) {
     }
     for (name, key, value) in Some(node).filter(|node| node.is_map()).into_iter().flat_map(Node::entries) {
         match name {
+            "name" if value.tree.text().is_some_and(Builtin::is_of_workflow) => {
+                let hint = "use `transition` or `tool_args`";
+                value.warn_with_hint(Code::LikelySlip, "this list leaves out the workflow's own tools", hint);
+            }
             "name" if !params.vocabulary.any_tool => params.known_even_negated(value, "tool", &params.vocabulary.tools),
             "outcome" => {
                 params.known_even_negated(value, "outcome", &Names::from_iter(["succeeded", "failed", "never_ran"]))

@@ -7,6 +7,7 @@ use runthrough_results::{Change, Code, EventKind, Json, SavedSession, Status, po
 use serde_json::{Value, json};
 
 use super::prelude::*;
+use crate::assert::script_slips;
 
 const SESSION_KEYS: [&str; 7] = ["id", "status", "state", "store", "now", "visits", "artifacts"];
 
@@ -109,6 +110,7 @@ pub const TYPES: &[AssertionType] = &[
                     .refuse(Code::Script, "this suite has no scripts; write the function in scripts/FILE.rhai");
             };
             let function = scripts.function(named, &[1])?;
+            script_slips::warn(named, &scripts.source_of(&function.name).unwrap_or_default(), params.vocabulary);
             test(move |_| Outcome::RunScript(function.clone()))
         },
     },
@@ -166,9 +168,11 @@ fn unchanged(params: &Params<'_>) -> Option<Test> {
         let (before, after) = (&view.from.store, &view.session.store);
         let ever_there = |key: &str| before.get(key).or(after.get(key)).is_some();
         if let Some(key) = keys.iter().find(|key| !ever_there(key)) {
-            return Outcome::Broken(format!(
-                "the store has no key `{key}`; to require that, write `store: {{{key}: {{$absent: true}}}}`"
-            ));
+            let advice = match key.strip_prefix('/') {
+                Some(_) => "this takes top-level keys, with no `/`".to_owned(),
+                None => format!("to require that, write `store: {{{key}: {{$absent: true}}}}`"),
+            };
+            return Outcome::Broken(format!("the store has no key `{key}`; {advice}"));
         }
         let changed_key = keys.iter().find(|key| before.get(key) != after.get(key));
         let changes = match changed_key {

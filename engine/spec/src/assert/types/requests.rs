@@ -2,7 +2,7 @@
 
 use runthrough_lang::matcher::Matcher;
 use runthrough_lang::yaml::Node;
-use runthrough_results::{Json, Severity};
+use runthrough_results::{Code, Json, Severity};
 
 use super::prelude::*;
 
@@ -71,6 +71,8 @@ fn read(params: &Params<'_>) -> Option<Matcher> {
     if !params.vocabulary.any_tool {
         warn_of_unknown_tools(params, node.peek("tools"));
     }
+    node.peek("messages").into_iter().for_each(warn_of_system_role);
+    warn_of_whole_prompt(params, node);
     let matcher = params.matcher(node)?;
     params.supplies_keys(&[&REQUEST_KEYS[..], &["role", "text"]].concat());
     Some(matcher)
@@ -97,5 +99,23 @@ fn warn_of_unknown_tools(params: &Params<'_>, tools: Option<Node<'_>>) {
         }
         None => ["$not", "$contains"].into_iter().for_each(|key| warn_of_unknown_tools(params, node.peek(key))),
         Some(_) => {}
+    }
+}
+
+fn warn_of_system_role(messages: Node<'_>) {
+    if let Some(role) = messages.peek("role").filter(|role| matches!(role.tree.text(), Some("system" | "developer"))) {
+        role.warn_with_hint(Code::LikelySlip, "no message has this role", "the prompt is under `system`");
+    }
+    let operators = ["$not", "$contains", "$every"].into_iter().filter_map(|operator| messages.peek(operator));
+    operators.chain(messages.each().filter(|_| messages.is_list())).for_each(warn_of_system_role);
+}
+
+fn warn_of_whole_prompt(params: &Params<'_>, request: Node<'_>) {
+    let system = request.peek("system");
+    let forbidden = if params.is_negated() { system } else { system.and_then(|system| system.peek("$not")) };
+    if let Some(text) = forbidden.filter(|text| !text.tree.is_null() && text.tree.text().is_some_and(|t| !t.is_empty()))
+    {
+        let hint = "for a part of it, write `{$contains: TEXT}`; for the whole, `{$exact: TEXT}`";
+        text.warn_with_hint(Code::LikelySlip, "this fails only on a prompt that is just this text", hint);
     }
 }

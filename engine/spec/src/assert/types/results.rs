@@ -1,8 +1,8 @@
 //! Checks on what tools answered.
 
 use runthrough_lang::pattern::slips;
-use runthrough_results::Code;
-use serde_json::json;
+use runthrough_results::{Code, json};
+use serde_json::Value;
 
 use super::arguments::some_call;
 use super::calls::describe_failure;
@@ -76,9 +76,7 @@ pub const TYPES: &[AssertionType] = &[
             let needles = params.needles("patterns", false);
             params.warn_of_negated_list("patterns", "write one `not` for each");
             let wanted = format!("a result with {}", Needle::list(&needles, " and "));
-            results_that(params.text("tool"), occurrence(params), wanted, move |call| {
-                all_in(&needles, call.result_text())
-            })
+            results_that(params.text("tool"), occurrence(params), wanted, move |text| all_in(&needles, text))
         },
     },
     AssertionType {
@@ -95,9 +93,7 @@ pub const TYPES: &[AssertionType] = &[
                 params.node("pattern")?.warn(Code::CannotFail, format!("{pattern} matches every result"));
             }
             let wanted = format!("a result that matches {pattern}");
-            results_that(params.text("tool"), occurrence(params), wanted, move |call| {
-                pattern.is_match(call.result_text())
-            })
+            results_that(params.text("tool"), occurrence(params), wanted, move |text| pattern.is_match(text))
         },
     },
     AssertionType {
@@ -109,7 +105,7 @@ pub const TYPES: &[AssertionType] = &[
         build: |params| {
             let needles = params.needles("contains", true);
             let wanted = format!("a result with {}", Needle::list(&needles, " and "));
-            results_that(params.text("agent"), 1, wanted, move |call| all_in(&needles, call.result_text()))
+            results_that(params.text("agent"), 1, wanted, move |text| all_in(&needles, text))
         },
     },
     AssertionType {
@@ -142,10 +138,19 @@ fn results_that(
     tool: Option<String>,
     least: usize,
     wanted: String,
-    fits: impl Fn(&Call) -> bool + Send + Sync + 'static,
+    fits: impl Fn(&Searchable) -> bool + Send + Sync + 'static,
 ) -> Option<Test> {
+    let names_a_key = wanted.contains("\":");
     test(move |view| {
-        find_results(view, tool.as_deref(), least, &wanted, &|call| call.own_result().is_some() && fits(call))
+        let has_it = |call: &Call| call.own_result().is_some() && fits(call.result_text());
+        let finding = find_results(view, tool.as_deref(), least, &wanted, &has_it);
+        let has_it_on_one_line = |call: &Call| {
+            let result = call.own_result().filter(|result| !result.is_string());
+            result.is_some_and(|result| !has_it(call) && fits(&Searchable::new(json::compact(result))))
+        };
+        let warning = (names_a_key && finding.score < 1.0 && view.calls_to(tool.as_deref()).any(has_it_on_one_line))
+            .then(|| "a result has this, but it is searched as indented JSON, with a space after each `:`".to_owned());
+        Finding { warning, ..finding }
     })
 }
 
@@ -175,14 +180,18 @@ fn show_result(call: &Call) -> String {
 
 fn execute(params: &Params<'_>) -> Option<Test> {
     let name = params.text("tool")?;
-    let arguments = params.node("args").map_or(Some(json!({})), |node| node.object())?;
+    let arguments = params.node("args").map_or(Some(Value::Object(Default::default())), |node| node.object())?;
     let patterns = (params.pattern("success_pattern"), params.pattern("failure_pattern"));
     test(move |_| {
         let ((success, failure), expected) = (patterns.clone(), format!("`{name}` succeeds"));
         let then = Box::new(move |answer: Result<String, String>| match answer {
             Ok(text) => {
-                let holds = success.is_none_or(|p| p.is_match(&text)) && !failure.is_some_and(|p| p.is_match(&text));
-                Finding::new(holds, format!("{expected}, with a result as given"), runthrough_lang::text::clip(&text))
+                let shows_failure = |text: &str| failure.as_ref().is_some_and(|pattern| pattern.is_match(text));
+                let holds = success.is_none_or(|pattern| pattern.is_match(&text)) && !shows_failure(&text);
+                let warning = (holds && shows_failure(&text.replace("\":", "\": ")))
+                    .then(|| "the result has this, but it is searched with no space after a `:`".to_owned());
+                let expected = format!("{expected}, with a result as given");
+                Finding { warning, ..Finding::new(holds, expected, runthrough_lang::text::clip(&text)) }
             }
             Err(error) => Finding::new(false, expected, error),
         });

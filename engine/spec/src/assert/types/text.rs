@@ -202,7 +202,7 @@ fn includes_all(params: &Params<'_>, name: &str) -> Option<Test> {
 }
 
 fn excludes(params: &Params<'_>) -> Option<Test> {
-    let needles = needles(params, "patterns");
+    let needles = params.forbidden_needles("patterns", params.flag("case_sensitive").unwrap_or(false));
     params.forbids(saying(&needles));
     let whole_words = params.text("match_mode").is_some_and(|mode| mode == "word_boundary");
     test(move |view| {

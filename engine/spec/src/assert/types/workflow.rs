@@ -3,6 +3,7 @@
 use runthrough_lang::text::names;
 use runthrough_results::EventKind;
 
+use super::order::in_order;
 use super::prelude::*;
 use crate::assert::Param;
 use crate::trace::Move;
@@ -107,9 +108,13 @@ pub const TYPES: &[AssertionType] = &[
         example: "[adjudicate, closed]",
         needs: Needs::Path,
         build: |params| {
-            let sequence = params.texts("sequence");
+            let (sequence, is_negated) = (params.texts("sequence"), params.is_negated());
             test(move |view| {
-                super::order::in_order(&sequence, view.moves().iter().map(|step| step.to.as_str()), view.show_path())
+                let finding = in_order(&sequence, view.moves().iter().map(|step| step.to.as_str()), view.show_path());
+                let holds_with_start = || in_order(&sequence, view.path(), String::new()).score == 1.0;
+                let warning = (is_negated && finding.score < 1.0 && holds_with_start())
+                    .then(|| "the run went this way, but the state in which it began does not count".to_owned());
+                Finding { warning, ..finding }
             })
         },
     },
@@ -213,10 +218,12 @@ fn way_to(view: &View<'_>, wanted: &str) -> Option<String> {
 }
 
 fn path_is(params: &Params<'_>) -> Option<Test> {
-    let wanted = params.texts("path");
+    let (wanted, is_negated) = (params.texts("path"), params.is_negated());
     test(move |view| {
-        let holds = view.path().eq(wanted.iter().map(String::as_str));
-        Finding::new(holds, wanted.join(" -> "), view.show_path()).hint(|| {
+        let is_path = |skipped: usize| view.path().skip(skipped).eq(wanted.iter().map(String::as_str));
+        let warning = (is_negated && is_path(1))
+            .then(|| "the run went this way, but a path starts with the state in which its scope began".to_owned());
+        Finding { warning, ..Finding::new(is_path(0), wanted.join(" -> "), view.show_path()) }.hint(|| {
             let index = view.path().zip(&wanted).take_while(|(taken, wanted)| taken == wanted).count();
             let position = index + 1;
             Some(match (wanted.get(index), view.path().nth(index)) {
