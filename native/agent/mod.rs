@@ -142,15 +142,13 @@ impl Driver {
         match signal.map_err(|_| format!("gave no answer within its timeout of {:?}", self.timeout))? {
             Signal::Answer(answer) => Ok(AgentEvent::Answer(answer)),
             Signal::Line(line) => {
-                let answer = outside_json::read(&line).ok().filter(Value::is_object);
-                self.is_between_turns = answer.is_some();
-                let garbled = || {
-                    format!(
-                        "gave a garbled answer, {}, which is not a JSON object; logs belong on standard error",
-                        quote(&line)
-                    )
+                let answer = match outside_json::read(&line) {
+                    Ok(answer) if answer.is_object() => Ok(AgentEvent::Answer(answer)),
+                    Err(error) if line.contains("\"reply\"") => Err(format!("which is not valid JSON: {error}")),
+                    _ => Err("which is not a JSON object; logs belong on standard error".to_owned()),
                 };
-                answer.map(AgentEvent::Answer).ok_or_else(garbled)
+                self.is_between_turns = answer.is_ok();
+                answer.map_err(|cause| format!("gave a garbled answer, {}, {cause}", quote(&line)))
             }
             Signal::Asks(event, waiting) => {
                 self.start.uses_served_tools |= !matches!(event, AgentEvent::Http(_));

@@ -7,7 +7,7 @@ use std::time::Instant;
 use clap::Args;
 use runthrough_engine::analysis::explore::{Options, obstacle};
 use runthrough_engine::analysis::summary::{Conclusion, assemble};
-use runthrough_engine::lang::text::{clip, names};
+use runthrough_engine::lang::text::{clip, count, names};
 use runthrough_engine::report::{self, Explainer, Style, indented};
 use runthrough_results::{Exploration, Explored, InMemory, Results};
 use runthrough_views::{Extras, write_report};
@@ -42,6 +42,9 @@ pub struct ExploreArgs {
     /// Fail unless every position was visited
     #[arg(long)]
     require_complete: bool,
+    /// Make warnings errors
+    #[arg(long, env = "RUNTHROUGH_DENY_WARNINGS", value_parser = clap::builder::FalseyValueParser::new())]
+    deny_warnings: bool,
     /// Allow made-up calls to an outside agent's tools, or to those of an MCP server
     #[arg(long)]
     real: bool,
@@ -119,6 +122,9 @@ fn explore_one(
     let (started, name) = (Instant::now(), &loaded.suite.name);
     let folder = explainer.folder(name);
     loaded.suite.warnings.iter().for_each(|warning| terminal.complain(&explainer.diagnostic(folder, warning)));
+    if args.deny_warnings && !loaded.suite.warnings.is_empty() {
+        return Err(format!("{}, and --deny-warnings is set", count(loaded.suite.warnings.len(), "warning")).into());
+    }
     let machine = Machine { offline: !args.real, ..Machine::default() };
     let progress = |steps| terminal.status((!args.ci).then(|| format!("{}: {steps} calls tried", indented(name))));
     let explorer = Explorer { machine: &machine, threads: args.suites.threads(), progress: &progress };

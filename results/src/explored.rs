@@ -27,11 +27,15 @@ pub struct Explored {
     pub gaps: Vec<String>,
     /// For each tool and argument: the values tried at the start, as JSON.
     pub values: BTreeMap<String, BTreeMap<String, Vec<String>>>,
+    /// Those that have more fitting values, or more combinations of them, than were tried.
+    pub sampled_tools: Vec<String>,
     pub edges_never_taken: Vec<Edge>,
     pub tools_that_never_worked: Vec<String>,
     pub invariants_never_tested: Vec<String>,
     /// Those on the user's words, which a search does not choose.
     pub invariants_not_testable: Vec<String>,
+    /// Those that are not the pack's, and so were not checked.
+    pub invariants_of_scenarios: Vec<String>,
     /// Each tool whose writes were kept while its transition was refused.
     pub torn_calls: Vec<String>,
 }
@@ -92,9 +96,11 @@ impl Explored {
             |edge: &Edge| format!("{} -[{}]-> {}", edge.from, edge.event.as_deref().unwrap_or_default(), edge.to);
         let lists = [
             ("no move took these edges", &self.edges_never_taken.iter().map(edge).collect()),
+            ("these tools have more values or combinations than were tried", &self.sampled_tools),
             ("no call of these tools succeeded", &self.tools_that_never_worked),
             ("these invariants were never put to the test", &self.invariants_never_tested),
             ("these invariants are on the user's words, which a search cannot test", &self.invariants_not_testable),
+            ("these invariants are a scenario's own, and a search checks the pack's", &self.invariants_of_scenarios),
             ("a call of these kept its writes while its transition was refused", &self.torn_calls),
         ];
         let filled = lists.into_iter().filter(|(_, items): &(_, &Vec<String>)| !items.is_empty());

@@ -260,3 +260,29 @@ fn no_key_in_an_agents_log_is_shown() {
     let finished = project.run_with("run", &[("LLM", "first-secret"), ("DB_PASSWORD", "second-secret")]);
     finished.exits(3).says("[secret][secret]OTHER_TOKEN=[secret]").says("API_KEYS=[secret]");
 }
+
+#[test]
+fn the_state_that_a_call_names_must_be_one_that_the_agent_was_in() {
+    let calling = |tool: &str, state: &str, path: &str| {
+        let answer = format!(r#"{{{path}"tool_calls": [{{"name": "{tool}", "result": 1, "state": "{state}"}}]}}"#);
+        one_turn(&answer, "min_length: 1").run("run")
+    };
+    let stayed = r#""path": ["ask"], "#;
+    calling("refund", "pay", stayed).exits(1).says("`refund` in `pay`, which is not on its path in this turn");
+    calling("refund", "Ask", stayed).exits(1).says("did you mean `ask`?");
+    calling("refund", "Pay", "").exits(1).says("which is not in the workflow");
+    calling("refund", "router", stayed).exits(1).says("not among the `tools` of `ask`");
+    calling("look", "router", stayed).exits(0);
+    calling("look", "ask", r#""path": ["pay"], "#).exits(0);
+}
+
+#[test]
+fn an_answer_that_contradicts_itself_or_is_not_quite_json_is_named_so() {
+    one_turn(r#"{"path": ["ask"], "whole_path": ["ask", "pay"]}"#, "min_length: 1")
+        .run("run")
+        .exits(3)
+        .says("disagree");
+    one_turn(r#"{"path": ["ask", "pay"], "whole_path": ["pay"]}"#, "state_is: pay").run("run").exits(0);
+    let program = "import json\ninput()\nprint(json.dumps({'reply': 'Hi', 'store': {'total': float('nan')}}))";
+    running(program, "").run("run").exits(3).says("which is not valid JSON").never_says("logs belong");
+}

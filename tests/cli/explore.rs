@@ -142,6 +142,8 @@ fn generate_finds_the_arguments_that_take_an_outcome_edge() {
 fn real_walks_find_a_double_refund_in_the_langgraph_agent() {
     let project = Project::copy_of("packs/langgraph-agent");
     project.run("explore").exits(2).says("pass --real");
+    project.run("explore --real --max-steps 3").exits(0);
+    assert!((1..=3).contains(&explored(&project)["steps"].as_u64().unwrap()));
     project.edit("agent.py", "refunds (code TEXT PRIMARY KEY", "refunds (code TEXT");
     project.edit("agent.py", "FROM refunds WHERE code = ?", "FROM refunds WHERE amount = ?");
     project.run("explore --real --write").exits(1).says("`no booking is refunded twice` is broken");
@@ -150,4 +152,43 @@ fn real_walks_find_a_double_refund_in_the_langgraph_agent() {
     project.run("run --tag found").exits(1);
     project.edit("agent.py", "WHERE amount = ?", "WHERE code = ?");
     project.run("run --tag found").exits(0);
+}
+
+#[test]
+fn with_too_many_combinations_it_tries_pairs_and_says_that_it_took_a_sample() {
+    let project = till(r#"if args.kind == "credit" && args.amount == 500 { store.paid = 2; }"#);
+    let schema = "parameters: {required: [kind, amount, sign], properties: {kind: {enum: [card, cash, credit]}, \
+        amount: {type: integer, minimum: 1, maximum: 500}, sign: {enum: [a, b, c]}, rush: {type: boolean}, gift: {type: boolean}}}";
+    project.edit("pack.yaml", "run: till.pay", &format!("run: till.pay, {schema}"));
+    project.run("explore").exits(1).says("more values or combinations than were tried: pay");
+    assert_eq!(findings(&project), json!([["invariant", 1]]));
+    till("").run("explore").exits(0).never_says("than were tried");
+}
+
+#[test]
+fn what_a_search_leaves_out_is_named() {
+    let project = till("");
+    let orders: Vec<String> = (100..120).map(|number| format!("A{number}: {{}}")).collect();
+    project.edit("pack.yaml", "paid: 0", &format!("paid: 0, orders: {{{}}}", orders.join(", ")));
+    project.edit("pack.yaml", "run: till.pay", "run: till.pay, parameters: {properties: {order: {type: string}}}");
+    project.edit("scenarios/hello.yaml", "turns", "invariants: [{name: own, tool: pay, at_most: 0}]\nturns");
+    project.run("explore --deny-warnings").exits(0).says("than were tried: pay").says("checks the pack's: own");
+
+    project.edit("pack.yaml", "invariants:", "explore: {values: {order: [A115, 116]}}\ninvariants:");
+    project
+        .run("explore --deny-warnings")
+        .exits(2)
+        .says("never tried: `order` is declared as string")
+        .says("1 warning");
+}
+
+#[test]
+fn positions_differ_by_the_last_result_if_a_tool_gives_it_back() {
+    let project = till("");
+    project.edit("pack.yaml", "tools: [pay]", "tools: [pay, quote]");
+    project.edit("pack.yaml", "{run: till.pay}", "{result: '{{ last_result | default(0) }}'}\n  quote: {result: 7}");
+    project.edit("pack.yaml", ", on_outcome: {Paid: closed}", "");
+    project.edit("pack.yaml", "store.paid <= 1", r#"'tool != "pay" || result != 7'"#);
+    project.run("explore").exits(1);
+    assert_eq!(findings(&project), json!([["invariant", 2]]));
 }

@@ -86,3 +86,16 @@ fn a_frameworks_trace_of_a_buggy_run_is_red_until_the_agent_is_mended() {
     );
     project.run("run --tag imported --deny-warnings").exits(0);
 }
+
+#[test]
+fn redacted_text_is_not_drafted_into_a_tools_schema() {
+    let schema = serde_json::json!({"type": "object", "properties": {"to": {"enum": ["ada@shop.test"]}}});
+    let log = serde_json::json!({
+        "messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}],
+        "tools": [{"name": "mail", "input_schema": schema}],
+    });
+    let project = Project::new(&[("log.json", &log.to_string())]);
+    project.run(r"import log.json --pack new --redact \w+@shop\.test").exits(0);
+    let pack = project.read("new/pack.yaml");
+    assert!(pack.contains("[redacted 1]") && !pack.contains("ada@"), "{pack}");
+}

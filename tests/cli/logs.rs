@@ -156,3 +156,82 @@ fn a_file_that_is_not_understood_gets_one_message() {
     }
     checking("", "transcript: none/*.json\nexpect: [content_excludes: x]").run("run").exits(2).says("no file matches");
 }
+
+fn never_refunding(file: &str, text: impl ToString, select: &str) -> crate::support::Finished {
+    let select = if select.is_empty() { String::new() } else { format!(", select: '{select}'") };
+    let scenario = format!("transcript: {{files: {file}{select}}}\nexpect: [tools_not_called: refund]");
+    let files = [("pack.yaml", "format: 1\nname: p"), ("scenarios/s.yaml", &scenario), (file, &text.to_string())];
+    Project::new(&files).run("run --deny-warnings")
+}
+
+#[test]
+fn a_record_in_which_select_finds_nothing_is_not_dropped() {
+    let records = json!([{"traj": chat(&[])}, {"trajectory": chat(&["refund"])}]);
+    never_refunding("a.json", &records, "[].traj").exits(3).says("1 passed").says("finds nothing in this record");
+    never_refunding("a.json", json!({"all": records}), "all[*].traj").exits(3);
+    never_refunding("a.json", &records, "[?traj].traj").exits(0).says("1 passed");
+}
+
+#[test]
+fn one_select_serves_json_lines_of_any_length() {
+    let line = json!({"traj": chat(&["refund"])});
+    for select in ["[].traj", "traj", "[traj]"] {
+        never_refunding("a.jsonl", &line, select).exits(1).says("1 failed");
+        never_refunding("a.jsonl", format!("{line}\n{line}\n"), select).exits(1).says("2 failed");
+    }
+    let line =
+        json!({"messages": [{"role": "user", "content": "Hi"}], "response": {"role": "assistant", "content": "Yes"}});
+    never_refunding("a.jsonl", format!("{line}\n{line}\n"), "[[messages, [response]][]]").exits(0).says("2 passed");
+    never_refunding("a.jsonl", "\n", "").exits(2).says("the file is empty");
+}
+
+#[test]
+fn a_part_of_the_conversation_beside_its_messages_is_refused_by_name() {
+    let call = json!({"type": "tool_use", "id": "t", "name": "refund", "input": {}});
+    let parts = [
+        ("candidates", json!([{"content": {"role": "model", "parts": [{"functionCall": {"name": "refund"}}]}}])),
+        ("message", json!({"role": "assistant", "content": "Refunded."})),
+        ("content", json!([call])),
+        ("final_output", json!("Refunded.")),
+        ("intermediate_steps", json!([[{"tool": "refund"}, "paid"]])),
+        ("later", chat(&["refund"])),
+    ];
+    for (key, part) in parts {
+        let named = format!("`{key}` stands beside");
+        never_refunding("a.json", json!({"messages": chat(&[]), key: part}), "").exits(2).says(&named);
+        never_refunding("a.json", json!({"session": {"messages": chat(&[])}, key: part}), "").exits(2).says(&named);
+    }
+    let runs = json!({"runs": [{"messages": chat(&[])}], "failed": [{"messages": chat(&["refund"])}]});
+    never_refunding("a.json", runs, "").exits(2).says("`failed` stands beside `runs`");
+    let notes =
+        json!({"messages": chat(&[]), "message": "ok", "people": [{"role": "user", "name": "Ada"}], "score": 1});
+    never_refunding("a.json", notes, "").exits(0);
+}
+
+#[test]
+fn messages_that_name_several_conversations_are_split() {
+    let tagged = |tools: &[&str], id: &str| {
+        let mut messages = chat(tools).as_array().unwrap().clone();
+        messages.iter_mut().for_each(|message| message["session_id"] = id.into());
+        messages
+    };
+    let (first, second) = (tagged(&["lookup"], "A"), tagged(&["refund"], "B"));
+    let lines: String = first.iter().zip(&second).map(|(first, second)| format!("{first}\n{second}\n")).collect();
+    never_refunding("a.jsonl", lines, "").exits(1).says("1 passed, 1 failed").says("a.jsonl:B");
+}
+
+#[test]
+fn a_span_with_messages_counts_whatever_its_operation() {
+    let span = |trace: &str, operation: &str, reply: Value| {
+        let input = json!([{"role": "user", "parts": [{"type": "text", "content": "Hi"}]}]).to_string();
+        let output = json!([{"role": "assistant", "parts": [reply]}]).to_string();
+        json!({"name": operation, "trace_id": trace, "span_id": operation, "attributes": {
+            "gen_ai.operation.name": operation, "gen_ai.input.messages": input, "gen_ai.output.messages": output}})
+    };
+    let (words, call) =
+        (json!({"type": "text", "content": "Hello"}), json!({"type": "tool_call", "name": "refund", "arguments": {}}));
+    for operation in ["invoke_agent", "responses"] {
+        let spans = json!([span("1", "chat", words.clone()), span("2", operation, call.clone())]);
+        never_refunding("a.json", spans, "").exits(1).says("1 passed, 1 failed");
+    }
+}

@@ -76,7 +76,7 @@ fn a_model_gets_the_required_arguments_in_the_order_of_the_python_function() {
     let (project, provider) = (shop(), FakeProvider::start(|_| say("Hello.")));
     project.edit("server.py", "refund(order: str,", "refund(why: str, order: str, amount: int,");
     let providers = format!("providers: {{main: {{api: openai, model: m, base_url: '{}'}}}}", provider.url);
-    project.write("pack.yaml", project.read("pack.yaml") + &providers);
+    project.write("pack.yaml", project.read("pack.yaml") + providers.as_str());
     project.run("run --live --scenario refund").exits(1);
     let sent = &provider.requests()[0].text;
     let places = ["why", "order", "amount"].map(|name| sent.find(&format!("\"{name}\":{{")).unwrap());

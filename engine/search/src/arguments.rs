@@ -1,5 +1,6 @@
 //! The arguments with which a tool is tried.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use runthrough_results::json;
@@ -7,7 +8,8 @@ use serde_json::{Map, Value, json};
 
 use crate::values::{Fit, Item, Likeness, Pool, words};
 
-/// With more combinations than this, each known call is tried whole and with one argument changed.
+/// With more combinations than this, each known call is tried whole and with one argument changed. The first is also
+/// tried with two changed, if that makes no more than this many.
 const MOST_COMBINATIONS: usize = 128;
 /// Of the values lying about, for one argument: those whose name or shape fits, and others if none does.
 const MOST_FITTING: usize = 12;
@@ -16,20 +18,24 @@ const MOST_DEPTH: usize = 4;
 /// Stands for any text that the pack does not know.
 const UNKNOWN_TEXT: &str = "x";
 
+pub struct Chosen {
+    pub calls: Vec<Value>,
+    /// Some fitting values, or some combinations, were left out.
+    pub is_a_sample: bool,
+}
+
 /// `examples` are the scenarios' calls of the tool, and `extra` is the pack's `explore.values`. The first pool is preferred.
-pub fn calls_for(
-    schema: &Value,
-    examples: &[Value],
-    extra: &BTreeMap<String, Vec<Value>>,
-    pools: &[&Pool],
-) -> Vec<Value> {
-    Chooser { root: schema, extra, pools }.objects(schema, &Vec::from_iter(examples), 0)
+pub fn calls_for(schema: &Value, examples: &[Value], extra: &BTreeMap<String, Vec<Value>>, pools: &[&Pool]) -> Chosen {
+    let chooser = Chooser { root: schema, extra, pools, is_a_sample: Cell::new(false) };
+    let calls = chooser.objects(schema, &Vec::from_iter(examples), 0);
+    Chosen { calls, is_a_sample: chooser.is_a_sample.get() }
 }
 
 struct Chooser<'a> {
     root: &'a Value,
     extra: &'a BTreeMap<String, Vec<Value>>,
     pools: &'a [&'a Pool],
+    is_a_sample: Cell<bool>,
 }
 
 fn distinct(values: impl IntoIterator<Item = Value>) -> Vec<Value> {
@@ -75,14 +81,21 @@ impl Chooser<'_> {
             });
             return distinct(whole.into_iter().chain(all));
         }
+        self.is_a_sample.set(true);
         if whole.is_empty() {
             whole.push(choices.iter().fold(json!({}), |base, (name, values)| with(&base, name, &values[0])));
         }
         let whole = distinct(whole);
-        let changed = whole.iter().take(MOST_OTHERS).flat_map(|base| {
-            choices.iter().flat_map(move |(name, values)| values.iter().map(move |value| with(base, name, value)))
-        });
-        distinct(whole.iter().cloned().chain(changed))
+        let changes = || choices.iter().flat_map(|(name, values)| values.iter().map(move |value| (*name, value)));
+        let one_changed =
+            whole.iter().take(MOST_OTHERS).flat_map(|base| changes().map(move |(name, value)| with(base, name, value)));
+        let real_changes = || changes().filter(|(name, value)| whole[0].get(name) != value.as_ref());
+        let pairs =
+            real_changes().flat_map(|one| real_changes().filter(move |two| one.0 < two.0).map(move |two| (one, two)));
+        let is_few = pairs.clone().nth(MOST_COMBINATIONS).is_none();
+        let two_changed =
+            pairs.take_while(|_| is_few).map(|(one, two)| with(&with(&whole[0], one.0, one.1), two.0, two.1));
+        distinct(whole.iter().cloned().chain(one_changed).chain(two_changed))
     }
 
     fn values(&self, name: &str, schema: &Value, examples: &[&Value], depth: usize) -> Vec<Value> {
@@ -110,7 +123,7 @@ impl Chooser<'_> {
             "boolean" => vec![true.into(), false.into()],
             "integer" | "number" => self.numbers(name, schema),
             "array" => self.lists(name, schema, examples, depth),
-            "object" => self.objects(schema, examples, depth).into_iter().take(MOST_COMBINATIONS / 4).collect(),
+            "object" => self.at_most(MOST_COMBINATIONS / 4, self.objects(schema, examples, depth)),
             _ => self.texts(name, examples),
         };
         types(schema, examples).into_iter().flat_map(of_type).collect()
@@ -180,9 +193,20 @@ impl Chooser<'_> {
             items.sort_by_key(|(fit, _)| *fit);
             let wanted =
                 items.into_iter().filter(|(fit, _)| !has_fitting || *fit <= Fit::Shape).map(|(_, item)| item.value);
-            found.extend(distinct(wanted).into_iter().take(if has_fitting { MOST_FITTING } else { MOST_OTHERS }));
+            match has_fitting {
+                true => found.extend(self.at_most(MOST_FITTING, distinct(wanted))),
+                false => found.extend(distinct(wanted).into_iter().take(MOST_OTHERS)),
+            }
         }
         found
+    }
+
+    fn at_most(&self, most: usize, mut values: Vec<Value>) -> Vec<Value> {
+        if values.len() > most {
+            self.is_a_sample.set(true);
+            values.truncate(most);
+        }
+        values
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use runthrough_results::ToolCall;
 use runthrough_session::{Flow, Functions, OpenStep, Session, Setting};
-use runthrough_spec::{Scenario, Speaker, Suite, Workflow};
+use runthrough_spec::{Behavior, Scenario, Speaker, Suite, Workflow};
 
 use self::calls::Calls;
 pub use self::calls::examples;
@@ -57,7 +57,11 @@ impl<'a> Space<'a> {
             let mentions = suite.scripts.as_ref().is_some_and(|scripts| scripts.mentions(word));
             scripts().any(|script| script.may_read_its_argument(mentions))
         };
-        let reads = Reads { message: is_read("message"), last_result: is_read("last_result") };
+        let stand_ins = starts.iter().flat_map(|start| start.now().setting.scenario.tools.values());
+        let is_in_a_result = suite.tools.values().map(|tool| &tool.behavior).chain(stand_ins).any(|behavior| {
+            matches!(behavior, Behavior::Result(template) if template.source().to_string().contains("last_result"))
+        });
+        let reads = Reads { message: is_read("message"), last_result: is_in_a_result || is_read("last_result") };
         let mut messages = vec![USER_TEXT.to_owned()];
         messages.extend(user_messages(suite).into_iter().take(if reads.message { MOST_MESSAGES } else { 0 }));
         let has_hook = workflow.states().iter().any(|state| state.before_turn.is_some());
@@ -77,6 +81,11 @@ impl<'a> Space<'a> {
     /// For each tool, the calls that were tried at the starts.
     pub fn first_calls(&self) -> impl Iterator<Item = (&str, &[Arc<ToolCall>])> {
         self.calls.at_the_start()
+    }
+
+    /// Those that have more fitting values, or more combinations, than are tried.
+    pub fn sampled_tools(&self) -> impl Iterator<Item = &str> {
+        self.calls.sampled_tools()
     }
 
     /// The tools that the position offers and that a search cannot run.

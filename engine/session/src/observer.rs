@@ -222,15 +222,41 @@ impl<'a, 'c> Observer<'a, 'c> {
         Err(Stop::failed(Code::TransitionRefused, message, &from.span).hint(hint))
     }
 
-    /// A call's state is known if the agent names it, or if the turn stayed in one state.
-    pub fn place_calls(&mut self, stated: &[(u32, String)]) {
-        let from = self.conversation.turn().from.clone();
-        let has_stayed = self.reported().path && self.conversation.trace().moves().len() == from.moves;
+    /// A call's state is known if the agent names it, or if the turn stayed in one state. The error is for a named
+    /// state in which the agent cannot have been. `source` is where the pack names the agent.
+    pub fn place_calls(&mut self, stated: &[(u32, String)], source: &Span) -> Flow {
+        let (from, workflow) = (self.conversation.turn().from.clone(), self.setting.suite.workflow.as_ref());
+        let is_ignored = |state: &String| workflow.is_some_and(|workflow| workflow.ignored.contains(state));
+        let stated = || stated.iter().filter(|(_, state)| !is_ignored(state));
+        let has_path = self.reported().path;
+        let has_stayed = has_path && self.conversation.trace().moves().len() == from.moves;
         let only_state = if has_stayed { self.conversation.saved().state.clone() } else { None };
         self.conversation.trace_mut().restate(&from, |call| {
-            let named = stated.iter().find(|(number, _)| Some(*number) == call);
+            let named = stated().find(|(number, _)| Some(*number) == call);
             named.map(|(_, state)| state).or(only_state.as_ref()).cloned()
         });
+
+        let Some(workflow) = workflow else { return Ok(()) };
+        let possible: Vec<&str> = match has_path {
+            true => self.states_of_turn(),
+            false => workflow.states().iter().map(|state| state.name.as_str()).collect(),
+        };
+        let Some((number, state)) = stated().find(|(_, state)| !possible.contains(&state.as_str())) else {
+            return Ok(());
+        };
+        let tool = &self.conversation.trace().calls()[*number as usize - 1].name;
+        let place = if has_path { "on its path in this turn" } else { "in the workflow" };
+        let message = format!("the agent says that it called `{tool}` in `{state}`, which is not {place}");
+        let close = suggest(state, &possible).unwrap_or_default();
+        let hint = format!("{close} If it is plumbing, list it in `ignore_states`");
+        Err(Stop::failed(Code::TransitionRefused, message, source).hint(hint.trim().to_owned()))
+    }
+
+    /// The one in which it began, and those that it entered.
+    fn states_of_turn(&self) -> Vec<&str> {
+        let from = &self.conversation.turn().from;
+        let entered = self.conversation.trace().moves()[from.moves..].iter().map(|step| step.to.as_str());
+        from.state.as_deref().into_iter().chain(entered).collect()
     }
 
     /// If every state in which a call may have been made lists its tools, the call must be to one of them.
@@ -239,8 +265,7 @@ impl<'a, 'c> Observer<'a, 'c> {
             return Ok(());
         }
         let (trace, from) = (self.conversation.trace(), &self.conversation.turn().from);
-        let entered = trace.moves()[from.moves..].iter().map(|step| step.to.as_str());
-        let visited: Vec<_> = from.state.as_deref().into_iter().chain(entered).collect();
+        let visited = self.states_of_turn();
         let is_exempt = |call: &Call| {
             let is_handoff = self
                 .setting

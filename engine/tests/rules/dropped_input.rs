@@ -150,3 +150,16 @@ fn a_guardrail_on_tokens_cuts_wide_text_to_its_limit() {
     let ran = pack.turn("say: 返金の手続きを始めます", "max_length: {max_tokens: 3}").run().passes_cleanly();
     assert_eq!(ran.each("assistant", "text"), json!(["返金の手"]));
 }
+
+#[test]
+fn the_parts_of_a_logged_message_do_not_run_into_one_word() {
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let call = json!({"type": "tool_use", "id": "t", "name": "lookup_order", "input": {"id": "A1"}});
+    let log = json!([
+        {"role": "user", "content": [text("Order A1"), text("yes")]},
+        {"role": "assistant", "content": [text("A re"), text("fund"), call, text("Wait.")]},
+    ]);
+    let ran = shop().log(log, "min_length: 1").run();
+    assert_eq!(ran.each("user", "text"), json!(["Order A1\nyes"]));
+    assert_eq!(ran.each("assistant", "text"), json!(["A refund\nWait."]));
+}

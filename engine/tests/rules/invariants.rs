@@ -132,3 +132,9 @@ fn invariants_in_a_file_of_their_own_get_a_warning() {
     }
     green().file("loans.yaml", "- {reader: Ada, holds: 2}").run().passes_cleanly();
 }
+
+#[test]
+fn one_number_in_two_spellings_is_counted_as_one() {
+    let calls = [json!(1), json!(1.0)].map(|id| ("request_refund", json!({"id": id}), "ok"));
+    logged("tool: request_refund, at_most: 1, per: id", "Yes", &calls).run().fails("was number 2");
+}

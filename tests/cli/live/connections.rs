@@ -17,7 +17,10 @@ fn run_order_at(desk: &Desk, url: &str, variable: (&str, &str)) -> Finished {
 fn a_certificate_is_trusted_only_once_ssl_cert_file_has_it() {
     let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into());
-    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![own.cert.der().clone()], key);
+    #[allow(deprecated, reason = "the product uses ring too")]
+    let builder = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config = builder.with_single_cert(vec![own.cert.der().clone()], key);
     let config = Arc::new(config.unwrap());
     let with_tls = move |stream| Some(StreamOwned::new(ServerConnection::new(config.clone()).ok()?, stream));
     let desk = Desk { server: FakeProvider::behind(with_tls, clerk), ..Desk::new(clerk) };

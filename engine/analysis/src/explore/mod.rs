@@ -69,6 +69,10 @@ pub fn explore(subject: &Subject<'_>, options: Options) -> Result<Explored, Vec<
     explored.findings = telling::tell(subject, &rehearsal, leads);
     let on_words = suite.blank.invariants.iter().filter(|invariant| matches!(invariant.rule, Rule::UserSaid(_)));
     explored.invariants_not_testable = on_words.map(|invariant| invariant.name.clone()).collect();
+    let is_the_packs = |name: &String| suite.blank.invariants.iter().any(|invariant| invariant.name == *name);
+    let written = suite.scenarios.iter().flat_map(|scenario| &*scenario.invariants).map(|invariant| &invariant.name);
+    let of_scenarios: BTreeSet<&String> = written.filter(|name| !is_the_packs(name)).collect();
+    explored.invariants_of_scenarios = of_scenarios.into_iter().cloned().collect();
     Ok(explored)
 }
 
@@ -100,7 +104,8 @@ fn search(subject: &Subject<'_>, workflow: &Workflow, options: Options) -> (Expl
     }
     if !outcome.untried_tools.is_empty() {
         gaps.push(format!(
-            "it could not call {}; a tool outside the pack needs a stand-in in a scenario, and any tool needs valid arguments",
+            "it could not call {}; a tool outside the pack needs a stand-in with one `result` or `run` in a scenario, \
+             and any tool needs valid arguments",
             names(&outcome.untried_tools)
         ));
     }
@@ -113,6 +118,7 @@ fn search(subject: &Subject<'_>, workflow: &Workflow, options: Options) -> (Expl
         steps: outcome.steps,
         gaps,
         values: values(&space),
+        sampled_tools: space.sampled_tools().map(str::to_owned).collect(),
         ..unreached(suite, &outcome.reached)
     };
     let lead = |(cause, witness)| Lead::of_witness(cause, &witness, &space, &starts, &*subject.hosts.host());

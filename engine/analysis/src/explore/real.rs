@@ -23,7 +23,7 @@ use crate::rehearsal::Rehearsal;
 const MOST_STEPS: u64 = 200;
 const TURNS: usize = 4;
 const STEPS_IN_A_TURN: usize = 6;
-const WALKS_AT_ONCE: usize = 4;
+const WALKS_AT_ONCE: u64 = 4;
 
 pub fn walk(
     subject: &Subject<'_>,
@@ -33,11 +33,13 @@ pub fn walk(
     let (suite, hosts, starts) = (subject.suite, subject.hosts, starts(subject.suite));
     let (mut seeds, mut steps, mut spent) = (Rng::with_seed(options.seed), 0, 0);
     let (mut reached, mut leads) = (Reached::default(), BTreeMap::new());
-    while spent < options.max_steps.unwrap_or(MOST_STEPS) && leads.is_empty() {
-        let batch: Vec<u64> = (0..WALKS_AT_ONCE).map(|_| seeds.u64(..)).collect();
-        for (start, turns, run) in
-            map_each(subject.files, &batch, |seed| one_walk(suite, hosts, &starts, Rng::with_seed(*seed)))
-        {
+    let most_steps = options.max_steps.unwrap_or(MOST_STEPS);
+    while spent < most_steps && leads.is_empty() {
+        // The walks share the calls that are left.
+        let shares = (0..WALKS_AT_ONCE).map(|walk| (most_steps - spent).saturating_add(walk) / WALKS_AT_ONCE);
+        let batch: Vec<(u64, u64)> = shares.filter(|share| *share > 0).map(|share| (seeds.u64(..), share)).collect();
+        let play = |(seed, share): &(u64, u64)| one_walk(suite, hosts, &starts, Rng::with_seed(*seed), *share);
+        for (start, turns, run) in map_each(subject.files, &batch, play) {
             if let Some(reason) = &run.skip_reason {
                 return Err(reason.clone());
             }
@@ -69,6 +71,7 @@ fn one_walk<'s>(
     hosts: &dyn Hosts,
     starts: &'s [Start],
     mut rng: Rng,
+    calls_left: u64,
 ) -> (&'s Start, Vec<TurnDraft>, Run) {
     let messages = user_messages(suite);
     let start = pick(&mut rng, starts).expect("the pack's own start is among them");
@@ -86,7 +89,7 @@ fn one_walk<'s>(
         ..start.scenario.clone()
     };
     let (job, mut adversary) =
-        (Job::new(&Arc::new(scenario), Target::Steps), Adversary { suite, rng, turns, made: Vec::new() });
+        (Job::new(&Arc::new(scenario), Target::Steps), Adversary { suite, rng, turns, made: Vec::new(), calls_left });
     let run = play_improvised(suite, &job, &Texts::default(), &mut *hosts.host(), &mut adversary).run;
     adversary.turns.truncate(run.events.iter().filter_map(|event| event.turn).max().unwrap_or(1) as usize);
     (start, adversary.turns, run)
@@ -98,6 +101,7 @@ struct Adversary<'a> {
     rng: Rng,
     turns: Vec<TurnDraft>,
     made: Vec<(String, Value)>,
+    calls_left: u64,
 }
 
 impl Improviser for Adversary<'_> {
@@ -105,7 +109,8 @@ impl Improviser for Adversary<'_> {
         let turn = now.conversation.turns_played() as usize - 1;
         let wants_to_call = self.turns[turn].steps.len() < STEPS_IN_A_TURN && self.rng.u8(..4) > 0;
         let number = if wants_to_call { self.rng.u32(1..=self.suite.explore.calls_per_step) } else { 0 };
-        let calls: Vec<_> = (0..number).filter_map(|_| self.call(now, tools)).collect();
+        let calls: Vec<_> = (0..self.calls_left.min(number.into())).filter_map(|_| self.call(now, tools)).collect();
+        self.calls_left -= calls.len() as u64;
         if calls.is_empty() {
             let text = self.words();
             self.turns[turn].steps.push(StepDraft::Say(text.clone()));
@@ -129,7 +134,7 @@ impl Adversary<'_> {
         pool.add("", "", &now.conversation.saved().store);
         let results = now.conversation.trace().calls().iter().filter_map(|call| Some((&call.name, call.own_result()?)));
         results.for_each(|(name, result)| pool.add("", name, &(&**result).into()));
-        let all = calls_for(&tool.parameters, &known, &self.suite.explore.values, &[&pool]);
+        let all = calls_for(&tool.parameters, &known, &self.suite.explore.values, &[&pool]).calls;
         // The scenarios' own calls come first, and are the likeliest to work.
         let among = if self.rng.bool() { &all[..all.len().min(known.len().max(1))] } else { &all };
         self.made.push((tool.name.to_string(), pick(&mut self.rng, among)?.clone()));

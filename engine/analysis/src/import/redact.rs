@@ -29,6 +29,7 @@ pub fn hide(logs: &mut [(String, Log)], patterns: Vec<Pattern>) {
                 call.arguments = hidden(Value::clone(&call.arguments)).into();
             }
         }
+        log.tools.iter_mut().for_each(|tool| tool.parameters = hidden(tool.parameters.take()));
         let descriptions = log.tools.iter_mut().flat_map(|tool| &mut tool.description);
         for text in descriptions.chain(&mut log.system).chain([name]) {
             *text = as_text(hidden(text.as_str().into()));

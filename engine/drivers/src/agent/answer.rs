@@ -77,7 +77,11 @@ impl Answers {
         let answer = read(written)
             .map_err(|reason| fault(agent, services, &format!("gave a garbled answer, {}: {reason}", show(written))))?;
         let tail = answer.whole_path.map(|whole| self.new_part_of(whole)).transpose();
-        let path = answer.path.or(tail.map_err(|what| fault(agent, services, what))?);
+        let tail = tail.map_err(|what| fault(agent, services, what))?;
+        if answer.path.as_ref().zip(tail.as_ref()).is_some_and(|(path, tail)| !path.ends_with(tail)) {
+            return Err(fault(agent, services, "reported a `path` and a `whole_path` that disagree"));
+        }
+        let path = answer.path.or(tail);
         check_unknown_fields(session, agent, written)?;
         let said = without_reasoning(&answer.reply);
         if said != answer.reply {
@@ -217,8 +221,7 @@ fn follow(observer: &mut Observer<'_, '_>, agent: &Agent, path: Option<&[String]
         return observer.follow_path(rest, &agent.span);
     }
     let followed = observer.follow_path(path.unwrap_or_default(), &agent.span);
-    observer.place_calls(stated);
-    followed
+    followed.and(observer.place_calls(stated, &agent.span))
 }
 
 fn calls_of_turn(observer: &Observer<'_, '_>) -> Vec<Arc<Call>> {

@@ -1,6 +1,6 @@
 //! The expression of a `holds` invariant, checked against the names and schemas of the pack.
 
-use runthrough_lang::matcher::Matcher;
+use runthrough_lang::matcher::conflict_with_all;
 use runthrough_lang::script::{Access, accesses};
 use runthrough_lang::text::{is_slip_for, suggest};
 use runthrough_lang::yaml::Node;
@@ -38,7 +38,9 @@ pub fn read(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Condition> 
                 let unknown = names.filter(|name| !vocabulary.states.has(name));
                 unknown.for_each(|name| warn_of_unknown(node, "state", name, &vocabulary.states));
             }
-            (Some("args" | "result"), _) => warn_of_conflict_with_schemas(vocabulary, node, access),
+            (Some(root @ ("args" | "result")), [_, ..]) => {
+                warn_of_conflict_with_schemas(vocabulary, node, root, access)
+            }
             (Some("store" | "before"), [first, rest @ ..]) => {
                 warn_of_misspelt_store_key(vocabulary, node, first, store);
                 keys = rest;
@@ -63,17 +65,10 @@ fn warn_of_unknown(node: Node<'_>, noun: &str, name: &str, known: &Names) {
     node.report(Severity::Warning, Code::UnknownName, message, suggest(name, known.iter()));
 }
 
-/// The expression is checked after calls of every tool, so a constant is wrong only if it fits none that has the key.
-fn warn_of_conflict_with_schemas(vocabulary: &Vocabulary, node: Node<'_>, access: &Access) {
-    let is_argument = access.variable.as_deref() == Some("args");
-    let schemas = vocabulary.schemas.values().map(|tool| if is_argument { &tool.parameters } else { &tool.returns });
-    let of_keys = schemas.map(|schema| access.keys.iter().fold(schema, |schema, key| &schema["properties"][key]));
-    let declared: Vec<&Value> = of_keys.filter(|schema| !schema.is_null() && !access.keys.is_empty()).collect();
-    for matcher in access.compared_with.iter().map(Matcher::equal_to) {
-        let conflicts: Option<Vec<String>> =
-            declared.iter().map(|schema| matcher.conflict_with(schema, true)).collect();
-        if let Some(conflict) = conflicts.unwrap_or_default().first() {
-            let root = if is_argument { "args" } else { "result" };
+fn warn_of_conflict_with_schemas(vocabulary: &Vocabulary, node: Node<'_>, root: &str, access: &Access) {
+    let schemas = vocabulary.schemas.values().map(|tool| if root == "args" { &tool.parameters } else { &tool.returns });
+    for value in &access.compared_with {
+        if let Some(conflict) = conflict_with_all(schemas.clone(), &access.keys, value) {
             node.warn(Code::LikelySlip, format!("`{root}.{}`{conflict}", access.keys.join(".")));
         }
     }

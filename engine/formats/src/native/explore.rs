@@ -1,6 +1,7 @@
 //! A pack's `explore` settings.
 
 use runthrough_lang::clock;
+use runthrough_lang::matcher::conflict_with_all;
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::{Code, Severity};
 use runthrough_spec::Exploring;
@@ -26,6 +27,14 @@ pub fn read(pack: &Pack<'_>, root: Fields<'_>) -> Exploring {
     for (name, key, values) in fields.entries("values") {
         if knows_all_arguments && !vocabulary.declared_keys.contains(name) {
             key.unknown(Severity::Warning, "argument", vocabulary.arguments.values().flat_map(|names| names.iter()));
+        }
+        // A value may also be meant as an item of a list.
+        let schemas = vocabulary.schemas.values().map(|tool| &tool.parameters);
+        let may_be_list = schemas.clone().any(|schema| schema["properties"][name].to_string().contains("\"array\""));
+        for value in values.each().filter(|_| !may_be_list) {
+            if let Some(conflict) = conflict_with_all(schemas.clone(), &[name.to_owned()], &value.json()) {
+                value.warn(Code::NoEffect, format!("this is never tried: `{name}`{conflict}"));
+            }
         }
         exploring.values.insert(name.to_owned(), values.each().map(Node::json).collect());
     }

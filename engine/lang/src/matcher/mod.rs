@@ -70,11 +70,20 @@ impl std::fmt::Display for Matcher {
     }
 }
 
-impl Matcher {
-    pub fn equal_to(value: &Value) -> Self {
-        Self { written: value.into(), rule: Rule::Equal }
-    }
+/// If some of these JSON Schemas declare the field at `keys`, and `value` fits it in none: why not, to follow its name.
+pub fn conflict_with_all<'a>(
+    schemas: impl Iterator<Item = &'a Value>,
+    keys: &[String],
+    value: &Value,
+) -> Option<String> {
+    let matcher = Matcher { written: value.into(), rule: Rule::Equal };
+    let fields = schemas.map(|schema| keys.iter().fold(schema, |schema, key| &schema["properties"][key]));
+    let conflicts: Option<Vec<String>> =
+        fields.filter(|field| !field.is_null()).map(|field| matcher.conflict_with(field, true)).collect();
+    conflicts?.into_iter().next()
+}
 
+impl Matcher {
     pub fn check(&self, value: &Value) -> Result<(), Mismatch> {
         self.check_shared(&value.into())
     }

@@ -77,10 +77,25 @@ impl Query {
     /// The two sides, if it is a comparison.
     pub fn sides(&self, value: &Value) -> Option<[Value; 2]> {
         let Ast::Comparison { lhs, rhs, .. } = self.0.as_ast() else { return None };
-        let side = |ast: &Ast| {
-            Self(Arc::new(jmespath::Expression::new("", ast.clone(), &jmespath::DEFAULT_RUNTIME))).search(value).ok()
-        };
-        Some([side(lhs)?, side(rhs)?])
+        Some([self.part(lhs).search(value).ok()?, self.part(rhs).search(value).ok()?])
+    }
+
+    /// As [`Self::search`], but where `list[].key` would drop an item that lacks the key, it gives null for that item.
+    pub fn search_keeping_gaps(&self, value: &Value) -> Result<Value, String> {
+        match self.0.as_ast() {
+            Ast::Projection { lhs, rhs, .. } if !has_filter(rhs) => {
+                let of_item = self.part(rhs);
+                match self.part(lhs).search(value)? {
+                    Value::Array(items) => items.iter().map(|item| of_item.search(item)).collect(),
+                    _ => Ok(Value::Null),
+                }
+            }
+            _ => self.search(value),
+        }
+    }
+
+    fn part(&self, ast: &Ast) -> Self {
+        Self(Arc::new(jmespath::Expression::new(self.0.as_str(), ast.clone(), &jmespath::DEFAULT_RUNTIME)))
     }
 }
 

@@ -32,6 +32,8 @@ pub struct Calls<'a> {
 struct ToolCalls {
     examples: Vec<Value>,
     at_the_start: List,
+    /// Some fitting values, or some combinations, are not among those.
+    is_a_sample: bool,
     /// The names, in words, of the arguments that take values which are lying about.
     open_arguments: Vec<String>,
 }
@@ -85,22 +87,28 @@ impl<'a> Calls<'a> {
                     open.extend(examples.iter().filter_map(Value::as_object).flatten().map(|(name, _)| words(name)))
                 }
             }
-            let at_the_start = calls.list(tool, &examples, &Pool::default());
-            calls.tools.insert(&tool.name, ToolCalls { examples, at_the_start, open_arguments: open });
+            let (at_the_start, is_a_sample) = calls.list(tool, &examples, &Pool::default());
+            calls.tools.insert(&tool.name, ToolCalls { examples, at_the_start, is_a_sample, open_arguments: open });
         }
         calls
     }
 
-    fn list(&self, tool: &Tool, examples: &[Value], recent: &Pool) -> List {
+    /// Also says whether it is a sample.
+    fn list(&self, tool: &Tool, examples: &[Value], recent: &Pool) -> (List, bool) {
         let schema = tool.parameters.as_ref();
-        let all = calls_for(
+        let chosen = calls_for(
             schema.map_or(&Value::Null, |schema| &schema.json),
             examples,
             &self.suite.explore.values,
             &[recent, &self.pool],
         );
-        let valid = all.into_iter().filter(|arguments| schema.is_none_or(|schema| schema.check(arguments).is_ok()));
-        valid.map(|arguments| call(&tool.name, arguments)).collect()
+        let valid =
+            chosen.calls.into_iter().filter(|arguments| schema.is_none_or(|schema| schema.check(arguments).is_ok()));
+        (valid.map(|arguments| call(&tool.name, arguments)).collect(), chosen.is_a_sample)
+    }
+
+    pub fn sampled_tools(&self) -> impl Iterator<Item = &str> {
+        self.tools.iter().filter(|(_, calls)| calls.is_a_sample).map(|(name, _)| *name)
     }
 
     pub fn at_the_start(&self) -> impl Iterator<Item = (&str, &[Arc<ToolCall>])> {
@@ -157,7 +165,7 @@ impl<'a> Calls<'a> {
         if let Some(list) = kept().get(&key) {
             return list.clone();
         }
-        let (list, mut kept) = (self.list(tool, &known.examples, recent), kept());
+        let (list, mut kept) = (self.list(tool, &known.examples, recent).0, kept());
         if kept.len() >= MOST_KEPT {
             kept.clear();
         }

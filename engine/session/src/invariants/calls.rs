@@ -1,9 +1,11 @@
 //! The invariants on a tool's calls: `only_after`, `user_said` and `at_most`.
 
+use runthrough_lang::data::with_whole_numbers;
 use runthrough_lang::text::{count, quote, recent};
 use runthrough_results::{Code, EventKind, json};
 use runthrough_spec::trace::{Call, CallOutcome};
 use runthrough_spec::{Invariant, Rule};
+use serde_json::Value;
 
 use super::{Watch, broken, describe};
 use crate::{Flow, Moment, Stop};
@@ -59,7 +61,8 @@ fn check_own_call(now: Moment<'_, '_>, invariant: &Invariant, watch: &mut Watch,
             let value = match per.as_ref().map(|name| (name, call.arguments.get(name))) {
                 None => String::new(),
                 // A model may send an id as a number in one call, and as text in the next.
-                Some((_, Some(value))) => value.as_str().map_or_else(|| json::compact(value), str::to_owned),
+                Some((_, Some(Value::String(text)))) => text.clone(),
+                Some((_, Some(value))) => json::compact(&with_whole_numbers(value.clone())),
                 Some((name, None)) if is_declared(now, call, name) && !call.lacks_arguments => "null".to_owned(),
                 Some((name, None)) => return unknown(format!("the argument `{name}` of {}", describe(call))),
             };

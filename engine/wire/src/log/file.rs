@@ -74,7 +74,7 @@ pub fn find(path: &str, file: Arc<dyn Excerpts>, select: Option<&Query>) -> Read
     if logs.iter().all(Result::is_err) {
         return Err(locate(logs.swap_remove(0).expect_err("none was read")));
     }
-    if select.is_none() && shape::is_conversation(&records.value) {
+    if select.is_none() && logs.len() == 1 && shape::is_conversation(&records.value) {
         return Ok(vec![Found { name: path.to_owned(), content: Content::Stored(whole.clone()) }]);
     }
     let is_alone = logs.len() == 1;
@@ -147,6 +147,9 @@ impl Stretch {
 
     fn records(&self) -> Read<Records<'_>> {
         let text = self.text()?;
+        if text.trim().is_empty() {
+            return Err(self.error(Code::Missing, 0, "the file is empty".to_owned()));
+        }
         if has_extension(&self.path, &["yaml", "yml"]) {
             let value = yaml::parse(&SourceFile::new(&self.path, text.clone()))?.root.to_json();
             return Ok(Records { stretch: self, text, value, lines_in: Vec::new() });
@@ -185,12 +188,18 @@ impl Records<'_> {
     /// For JSON Lines, the query may be meant for the list of lines or for each line.
     fn select(&self, query: &Query) -> Read<Value> {
         let refuse = |message| self.stretch.error(Code::WrongValue, 0, message);
-        let search = |value| query.search(value).map_err(|reason| refuse(format!("`select`: {reason}")));
+        let search =
+            |value: &Value| query.search_keeping_gaps(value).map_err(|reason| refuse(format!("`select`: {reason}")));
         let mut selected = search(&self.value)?;
-        if selected.is_null() && !self.lines_in.is_empty() {
-            selected = crate::parts::items(&self.value).map(search).collect::<Read<_>>()?;
+        if is_hollow(&selected) && !self.lines_in.is_empty() {
+            selected = crate::parts::items(&self.value)
+                .map(search)
+                .map(|of_line| of_line.map(only_item))
+                .collect::<Read<_>>()?;
+        } else if is_hollow(&selected) && has_extension(&self.stretch.path, &["jsonl", "ndjson"]) {
+            selected = search(&Value::Array(vec![self.value.clone()]))?;
         }
-        match selected.as_array().map_or(selected.is_null(), |items| items.iter().all(Value::is_null)) {
+        match is_hollow(&selected) {
             true => Err(refuse(format!("`select: {query}` finds no conversation in this file"))),
             false => Ok(selected),
         }
@@ -205,6 +214,17 @@ impl Records<'_> {
             Box::new(self.stretch.error(misread.code, lines_in.unwrap_or(0), misread.message).with_hint(misread.hint))
         }
     }
+}
+
+/// Whether it holds nothing but nulls.
+fn is_hollow(value: &Value) -> bool {
+    value.as_array().map_or(value.is_null(), |items| items.iter().all(is_hollow))
+}
+
+/// A query for one line may give that line's conversation, or a list of it.
+fn only_item(mut selected: Value) -> Value {
+    let is_listed = selected.as_array().is_some_and(|items| items.len() == 1) && shape::is_conversation(&selected[0]);
+    if is_listed { selected[0].take() } else { selected }
 }
 
 fn line_of(document: &Document, place: &[String]) -> usize {

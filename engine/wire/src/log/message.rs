@@ -264,6 +264,7 @@ fn listed_calls(written: &Value) -> Result<Vec<Part>, Misread> {
 /// Results come first in a user's message, and after their calls in a reply.
 fn add_parts(parts: Vec<Part>, role: Role, log: &mut Log) {
     let (mut text, mut calls, mut results) = (String::new(), Vec::new(), Vec::new());
+    let mut follows_a_call = false;
     for part in parts.into_iter().chain([Part::NextStep]) {
         let follows_results = role == Role::Assistant && !results.is_empty() && matches!(part, Part::Text(_));
         if follows_results || matches!(part, Part::NextStep) {
@@ -278,8 +279,17 @@ fn add_parts(parts: Vec<Part>, role: Role, log: &mut Log) {
             }
         }
         match part {
-            Part::Text(piece) => text += &piece,
+            Part::Text(piece) => {
+                // A model's text may be cut anywhere, as by a citation. A user's parts, and those around a call, are apart.
+                let is_apart = std::mem::take(&mut follows_a_call) || role == Role::User;
+                let is_in_a_word = |edge: Option<char>| edge.is_some_and(|character| !character.is_whitespace());
+                if is_apart && is_in_a_word(text.chars().next_back()) && is_in_a_word(piece.chars().next()) {
+                    text.push('\n');
+                }
+                text += &piece;
+            }
             Part::Call(call, result) => {
+                follows_a_call = true;
                 calls.push(call);
                 results.extend(result);
             }

@@ -1,22 +1,44 @@
 //! Finds the conversations in a JSON value, by its shape.
 
+use std::collections::BTreeMap;
+
 use runthrough_lang::text::{count, names};
 use runthrough_results::Code;
 use serde_json::Value;
 
 use super::message::{self, is_message};
-use super::{Log, Misread, arena_session, first_of, part, spans};
+use super::{Log, Misread, arena_session, first_of, label, part, spans};
 use crate::content::may_carry;
+use crate::parts::items;
 
 /// The keys under which formats keep a conversation's messages.
 const LIST_KEYS: [&str; 6] = ["messages", "Messages", "events", "contents", "input", "items"];
 const WRAPPER_KEYS: [&str; 3] = ["session", "spec", "values"];
-const REPLY_KEYS: [&str; 7] = ["response", "choices", "completion", "output", "reply", "answer", "tool_calls"];
+/// The keys under which a request's answer may be logged beside it.
+const REPLY_KEYS: [&str; 11] = [
+    "response",
+    "choices",
+    "candidates",
+    "completion",
+    "output",
+    "final_output",
+    "new_items",
+    "intermediate_steps",
+    "reply",
+    "answer",
+    "tool_calls",
+];
+/// The keys by which a message names its conversation.
+const CONVERSATION_KEYS: [&str; 6] =
+    ["conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "threadId"];
 /// How deep a hint looks for messages.
 const HINT_DEPTH: usize = 6;
 
 /// The outer error is for a value that holds none.
 pub fn conversations(value: &Value) -> Result<Vec<Result<Log, Misread>>, Misread> {
+    if let Some(logs) = split_by_conversation(value) {
+        return Ok(logs);
+    }
     if is_conversation(value) {
         return Ok(vec![conversation(value)]);
     }
@@ -27,6 +49,7 @@ pub fn conversations(value: &Value) -> Result<Vec<Result<Log, Misread>>, Misread
     match list.as_array() {
         Some(items) if items.is_empty() => Log::default().finish().map(|log| vec![Ok(log)]),
         Some(items) if items.iter().any(is_conversation) => {
+            expect_nothing_beside(value, "runs")?;
             let locate = |index, misread: Misread| key.into_iter().fold(misread.under(index), Misread::under);
             let logs = items.iter().map(conversation).enumerate();
             Ok(logs.map(|(index, log)| log.map_err(|misread| locate(index, misread))).collect())
@@ -56,16 +79,13 @@ pub fn conversation(value: &Value) -> Result<Log, Misread> {
         return arena_session::read(value);
     }
     if let Some(key) = wrapped(value) {
+        expect_nothing_beside(value, key)?;
         return conversation(&value[key]).map_err(|misread| misread.under(key));
     }
     let Some(key) = holder(value) else {
         return if is_message_list(value) { read_list(value, Log::default()) } else { Err(not_understood(value)) };
     };
-    if let Some(beside) = REPLY_KEYS.into_iter().find(|beside| may_carry(beside, &value[beside])) {
-        let message = format!("`{beside}` stands beside the messages, so its text or calls would be missed");
-        let hint = Some("join the two with `select`, as in `[[messages, [response]][]]`".to_owned());
-        return Err(Misread { hint, ..Misread::new(Code::UnreadPart, message).under(beside) });
-    }
+    expect_nothing_beside(value, key)?;
     let system = first_of(value, &["system", "instructions", "systemInstruction", "system_instruction"]);
     let system = (!system.is_null()).then(|| part::result_text(system.get("parts").unwrap_or(system)));
     let mut log = Log { system, ..Log::default() };
@@ -84,8 +104,47 @@ pub fn conversation(value: &Value) -> Result<Log, Misread> {
     }
 }
 
-fn read_list(list: &Value, mut log: Log) -> Result<Log, Misread> {
-    for (index, item) in crate::parts::items(list).enumerate() {
+/// `read` is the key that is read. Other keys are mostly notes on the conversation, but may be a part of it.
+fn expect_nothing_beside(holder: &Value, read: &str) -> Result<(), Misread> {
+    let is_part = |(key, value): &(&String, &Value)| match key.as_str() {
+        "system" | "instructions" | "systemInstruction" | "system_instruction" => false,
+        "message" | "content" => !value.is_string() && may_carry("reply", value) || holder["role"] == "assistant",
+        key if REPLY_KEYS.contains(&key) => may_carry("reply", value),
+        _ => is_message_list(value) && items(value).any(has_speech) || items(value).any(is_conversation),
+    };
+    let mut others = holder.as_object().into_iter().flatten().filter(|(key, _)| *key != read);
+    let Some((beside, _)) = others.find(is_part) else { return Ok(()) };
+    let message = format!("`{beside}` stands beside `{read}`, so its text or calls would be missed");
+    let hint = Some("join the two with `select`, as in `[[messages, [response]][]]`, or select only one".to_owned());
+    Err(Misread { hint, ..Misread::new(Code::UnreadPart, message).under(beside) })
+}
+
+/// A list of the people in a conversation has roles too.
+fn has_speech(message: &Value) -> bool {
+    ["content", "parts", "tool_calls", "arguments"].iter().any(|key| message.get(key).is_some())
+}
+
+/// `None` unless it is a list of messages that name several conversations. One that names none goes with the one before.
+fn split_by_conversation(list: &Value) -> Option<Vec<Result<Log, Misread>>> {
+    let named = |item| label(first_of(item, &CONVERSATION_KEYS));
+    let mut current = items(list).find_map(named).filter(|_| is_message_list(list))?;
+    let mut groups = BTreeMap::<String, Vec<usize>>::new();
+    for (index, item) in items(list).enumerate() {
+        current = named(item).unwrap_or(current);
+        groups.entry(current.clone()).or_default().push(index);
+    }
+    let read = |(id, indexes): (String, Vec<usize>)| {
+        read_messages(indexes.into_iter().map(|index| (index, &list[index])), Log { id: Some(id), ..Log::default() })
+    };
+    (groups.len() > 1).then(|| groups.into_iter().map(read).collect())
+}
+
+fn read_list(list: &Value, log: Log) -> Result<Log, Misread> {
+    read_messages(items(list).enumerate(), log)
+}
+
+fn read_messages<'a>(messages: impl Iterator<Item = (usize, &'a Value)>, mut log: Log) -> Result<Log, Misread> {
+    for (index, item) in messages {
         message::read(item, &mut log).map_err(|misread| misread.under(index))?;
     }
     log.finish()
@@ -96,6 +155,9 @@ fn not_understood(value: &Value) -> Misread {
     let hint = match way_to_messages(value, HINT_DEPTH) {
         Some(way) if way.contains("[]") => format!("it has messages inside; try `select: '{way}'`"),
         Some(way) => format!("it has messages inside; try `select: '[{way}]'`"),
+        None if value.is_null() => {
+            "`select` finds nothing in this record; a filter leaves such records out, as in `[?traj].traj`".into()
+        }
         None => {
             "a log is a list of messages, each with a role, or OpenTelemetry spans; `select` can reshape others".into()
         }

@@ -28,13 +28,14 @@ pub fn is_tool_call(span: &Span) -> bool {
 pub fn is_model_call(span: &Span) -> bool {
     match &*operation(span) {
         "chat" | "generate_content" | "text_completion" | "completion" | "llm" => true,
-        "" => !is_tool_call(span) && names_any(span, &OUTPUT),
-        _ => false,
+        other if other.contains("agent") || other.contains("workflow") => false,
+        "chain" | "task" | "guardrail" | "evaluator" => false,
+        _ => has_messages(span),
     }
 }
 
 pub fn has_messages(span: &Span) -> bool {
-    is_model_call(span) && names_any(span, &OUTPUT)
+    !is_tool_call(span) && names_any(span, &OUTPUT)
 }
 
 fn names_any(span: &Span, names: &[&str]) -> bool {

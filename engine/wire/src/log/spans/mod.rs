@@ -4,7 +4,7 @@ mod content;
 mod export;
 mod stitch;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runthrough_results::Code;
 use serde_json::Value;
@@ -33,13 +33,19 @@ pub fn read(value: &Value) -> Option<Result<Vec<Result<Log, Misread>>, Misread>>
         spans.iter().rev().filter_map(|span| Some((&span.trace, conversation_of(span)?))).collect();
 
     let (mut groups, mut indexes) = (Vec::<(String, Vec<Placed<'_>>)>::new(), BTreeMap::new());
-    for span in spans.iter().filter(|span| content::is_model_call(span) || content::is_tool_call(span)) {
+    // Where a trace has no span of a model, an agent's own span is all that tells what was said.
+    let with_a_model: BTreeSet<_> =
+        spans.iter().filter(|span| content::is_model_call(span)).map(|span| &span.trace).collect();
+    let is_request = |span: &Span| {
+        content::is_model_call(span) || !with_a_model.contains(&span.trace) && content::has_messages(span)
+    };
+    for span in spans.iter().filter(|span| is_request(span) || content::is_tool_call(span)) {
         let parent = |span: &&Span| by_id.get(&(&span.trace, span.parent.as_ref()?)).copied();
         // A damaged file may have a circle of parents.
         let line: Vec<&Span> = std::iter::successors(Some(span), parent).take(256).collect();
         let above = || line[1..].iter().take_while(|above| !content::is_tool_call(above));
         // Two instrumentations may each report the same request.
-        if content::is_model_call(span) && above().any(|above| content::has_messages(above)) {
+        if is_request(span) && above().any(|above| is_request(above) && content::has_messages(above)) {
             continue;
         }
         let id = line.iter().rev().find_map(|span| conversation_of(span));
