@@ -201,7 +201,15 @@ mod leftovers {
     #[test]
     fn nothing_outlives_ctrl_c() {
         let project = running(&format!("{SPAWNS}time.sleep(60)"), "");
-        let mut runthrough = project.command("run").spawn().unwrap();
+        // A shell's background job ignores these signals, and hands that down to all that it starts.
+        let as_in_a_terminal = "import os, signal, sys
+for name in 'SIGINT', 'SIGHUP', 'SIGTERM': signal.signal(getattr(signal, name), signal.SIG_DFL)
+os.execv(sys.argv[1], sys.argv[1:])";
+        let mut runthrough = std::process::Command::new("python3")
+            .args(["-c", as_in_a_terminal, env!("CARGO_BIN_EXE_runthrough"), "run"])
+            .current_dir(project.path("."))
+            .spawn()
+            .unwrap();
         eventually("the agent starts", || project.path("pids").exists());
         std::process::Command::new("kill").args(["-INT", &runthrough.id().to_string()]).status().unwrap();
         assert_eq!(runthrough.wait().unwrap().code(), Some(130));

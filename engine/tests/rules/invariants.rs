@@ -86,7 +86,7 @@ fn a_log_is_held_to_them_and_what_it_lacks_is_an_error() {
     let verifies = "tool: request_refund, only_after: lookup_order";
     logged(verifies, "Hi", &[look("found"), refund.clone()]).run().passes_cleanly();
     logged(verifies, "Hi", &[look("Error: no such order"), refund.clone()]).run().fails("no success");
-    logged(r#"holds: 'tool != "store" && args.store == ()'"#, "Hi", &[refund]).run().passes_cleanly();
+    logged(r#"holds: 'args.name != "store" && args.store == ()'"#, "Hi", &[refund]).run().passes_cleanly();
     logged("holds: store.refunds.len() < 2", "Hi", &[]).run().breaks("`store`, which the transcript does not hold");
     logged(r#"holds: 'state != "closed"'"#, "Hi", &[]).run().breaks("`path`");
     assert_snapshot!(messages());

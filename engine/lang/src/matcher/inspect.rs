@@ -88,7 +88,7 @@ pub fn conflict(matcher: &Matcher, schema: &Value, path: &str, is_negated: bool)
         && let Some(meant) = options
             .iter()
             .filter_map(Value::as_str)
-            .find(|option| is_slip_for(&text.to_lowercase(), option) || option.eq_ignore_ascii_case(text))
+            .find(|option| is_slip_for(&text.to_lowercase(), &option.to_lowercase()) || option.eq_ignore_ascii_case(text))
     {
         return Some(format!("{path} is never {matcher}, though it may be \"{meant}\""));
     }

@@ -64,7 +64,9 @@ fn warn_if_of_another_type(schema: Node<'_>, keyword: &str, key: Node<'_>) {
     let declared: Vec<&str> =
         schema.peek("type").into_iter().flat_map(Node::each).filter_map(|name| name.tree.text()).collect();
     let applies = |name: &&str| name == needed || (*name == "integer" && *needed == "number");
-    if !declared.is_empty() && !declared.iter().any(applies) {
+    // A type that does not exist is an error of its own.
+    let exists = |name: &&str| is_among("array boolean integer null number object string", name);
+    if !declared.is_empty() && declared.iter().all(exists) && !declared.iter().any(applies) {
         let message = format!("`{keyword}` is for the type `{needed}`, so on {} it checks nothing", names(&declared));
         key.warn(Code::NoEffect, message);
     }
