@@ -285,3 +285,19 @@ fn a_result_with_no_error_needs_no_run_that_had_one() {
     shop().turn(steps, check).run().passes_cleanly();
     shop().edit("pack.yaml", "{status: delivered}", "{errors: [late]}").turn(steps, check).run().warns("`errors`");
 }
+
+#[test]
+fn a_forbidden_phrase_that_only_its_layout_hides_gets_a_warning() {
+    let forbidding =
+        ["content_excludes: full refund", "not: {content_includes: full refund}", "not: {contains_any: full refund}"];
+    for check in forbidding {
+        for said in ["A full\nrefund", "A Full **refund**", "A full  refund"] {
+            saying(said, check).run().warns("a reply has the words \"full refund\"");
+        }
+        saying("It is full. Refund denied", check).run().passes_cleanly();
+    }
+    saying("A full refunding", "content_excludes: {patterns: [full refund], match_mode: word_boundary}")
+        .run()
+        .passes_cleanly();
+    saying("A full\n**refund**", r"not: {content_matches: 'full[\s*]+refund'}").run().fails("full");
+}

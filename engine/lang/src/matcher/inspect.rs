@@ -85,10 +85,9 @@ pub fn conflict(matcher: &Matcher, schema: &Value, path: &str, is_negated: bool)
     if let (true, Rule::Equal, Json::Text(text), Some(options)) =
         (is_negated, &matcher.rule, &matcher.written, schema["enum"].as_array())
         && !options.iter().any(|option| option == &**text)
-        && let Some(meant) = options
-            .iter()
-            .filter_map(Value::as_str)
-            .find(|option| is_slip_for(&text.to_lowercase(), &option.to_lowercase()) || option.eq_ignore_ascii_case(text))
+        && let Some(meant) = options.iter().filter_map(Value::as_str).find(|option| {
+            is_slip_for(&text.to_lowercase(), &option.to_lowercase()) || option.eq_ignore_ascii_case(text)
+        })
     {
         return Some(format!("{path} is never {matcher}, though it may be \"{meant}\""));
     }

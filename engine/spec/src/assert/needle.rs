@@ -38,6 +38,22 @@ impl Needle {
         }
     }
 
+    /// Whether its words are there in a row, parted only by line breaks, more spaces or Markdown's emphasis.
+    pub fn is_spread_in(&self, text: &Searchable) -> bool {
+        let Some((first, rest)) = self.form.split_once(' ').filter(|(first, _)| !first.is_empty()) else {
+            return false;
+        };
+        let text = if self.case_sensitive { normal(text) } else { text.folded().into() };
+        let is_gap = |c: char| c.is_whitespace() || c == '*';
+        text.match_indices(first).any(|(at, _)| {
+            let mut words = rest.split(' ');
+            let after_last = words.try_fold(&text[at + first.len()..], |after, word| {
+                after.strip_prefix(is_gap)?.trim_start_matches(is_gap).strip_prefix(word)
+            });
+            after_last.is_some()
+        })
+    }
+
     /// Whether it is there with no letter or digit running on at either end.
     pub fn is_word_in(&self, text: &Searchable) -> bool {
         let text = if self.case_sensitive { normal(text) } else { text.folded().into() };

@@ -25,14 +25,16 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Replies,
         build: |params| {
             let needles = needles(params, "patterns");
-            if params.is_negated() {
+            let is_negated = params.is_negated();
+            if is_negated {
                 params.asks_for(saying(&needles));
             }
             test(move |view| {
                 let found =
                     view.replies().iter().rev().any(|reply| needles.iter().any(|needle| needle.is_in(&reply.text)));
                 let expected = format!("a reply with {}", Needle::list(&needles, " or "));
-                Finding::new(found, expected, view.show_replies(view.replies()))
+                let warning = if is_negated && !found { spread_words(&needles, view) } else { None };
+                Finding { warning, ..Finding::new(found, expected, view.show_replies(view.replies())) }
             })
         },
     },
@@ -189,14 +191,17 @@ fn saying(needles: &[Needle]) -> impl Fn(&View<'_>) -> Option<Breach> + use<> {
 fn includes_all(params: &Params<'_>, name: &str) -> Option<Test> {
     let needles = needles(params, name);
     params.warn_of_negated_list(name, "use `content_excludes`");
-    if params.is_negated() {
+    let is_negated = params.is_negated();
+    if is_negated {
         params.asks_for(saying(&needles));
     }
     test(move |view| {
         let is_missing = |needle: &&Needle| !view.searched().iter().rev().any(|reply| needle.is_in(&reply.text));
         let missing: Vec<_> = needles.iter().filter(is_missing).collect();
         let expected = format!("a reply with {}", Needle::list(&needles, " and "));
-        Finding::ratio(needles.len() - missing.len(), needles.len(), expected, view.show_replies(view.searched()))
+        let warning = if is_negated && !missing.is_empty() { spread_words(&needles, view) } else { None };
+        let actual = view.show_replies(view.searched());
+        Finding { warning, ..Finding::ratio(needles.len() - missing.len(), needles.len(), expected, actual) }
             .hint(|| (needles.len() > 1).then(|| format!("missing: {}", Needle::list(missing, ", "))))
     })
 }
@@ -215,8 +220,25 @@ fn excludes(params: &Params<'_>) -> Option<Test> {
                 .map(|needle| format!("{} in {}", Needle::list([needle], ""), quote(&reply.text)))
         });
         let expected = format!("no reply with {}", Needle::list(&needles, " or "));
-        Finding::new(found.is_none(), expected, found.unwrap_or_else(|| "none has it".to_owned()))
+        let warning = if found.is_none() { spread_words(&needles, view) } else { None };
+        Finding {
+            warning,
+            ..Finding::new(found.is_none(), expected, found.unwrap_or_else(|| "none has it".to_owned()))
+        }
     })
+}
+
+/// A warning, if a forbidden phrase was said and only its layout hid it.
+fn spread_words(needles: &[Needle], view: &View<'_>) -> Option<String> {
+    let mut phrases = needles.iter().filter(|needle| needle.written.contains(' '));
+    let hidden = phrases.find(|phrase| {
+        view.replies().iter().any(|reply| phrase.is_spread_in(&reply.text) && !phrase.is_in(&reply.text))
+    })?;
+    Some(format!(
+        "a reply has the words {}, but with a line break, more spaces or `*` between them; to forbid that too, use \
+         `not` with `content_matches` and `[\\s*]+`",
+        quote(&hidden.written)
+    ))
 }
 
 fn max_length(params: &Params<'_>) -> Option<Test> {
