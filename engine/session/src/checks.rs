@@ -14,6 +14,9 @@ use runthrough_spec::trace::{CallOutcome, Reply};
 use crate::reported::{expect_reported, unknown_outcome};
 use crate::{Conversation, Flow, Moment, Outside, Ruling, Setting, Stop, tool};
 
+const ONLY_THE_WHOLE_LIST: &str = "the list has such an item, but this fails only on a list of just these items; for a \
+    list with no such item, write `{$contains: ITEM}`";
+
 pub fn evaluate(
     setting: Setting<'_>,
     conversation: &mut Conversation,
@@ -82,6 +85,9 @@ fn decide(
     };
     if let Some(warning) = finding.warning.take() {
         conversation.warn(Code::LikelySlip, warning, &assertion.span);
+    }
+    if finding.has_listed_item && assertion.negated {
+        conversation.warn(Code::LikelySlip, ONLY_THE_WHOLE_LIST.to_owned(), &assertion.span);
     }
     if assertion.holds(&check, finding.score) {
         match without_calls_that_never_ran(setting.at(conversation), assertion, &check) {

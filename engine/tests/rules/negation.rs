@@ -254,11 +254,11 @@ fn a_slip_in_a_forbidden_text_gets_a_warning() {
 
 #[test]
 fn a_negation_of_a_whole_list_or_prompt_gets_a_warning() {
-    for list in
-        ["model_request: {tools: [request_refund]}", "tool_calls: [{name: lookup_order}]", "store: {refunds: [1]}"]
-    {
-        saying("x", &format!("not: {{{list}}}")).run().warns("just these items");
+    let two_lookups = "call: {lookup_order: {id: A1}}, call: {lookup_order: {id: A2}}, say: x";
+    for list in ["model_request: {tools: [request_refund]}", "tool_calls: [{name: lookup_order}]"] {
+        shop().turn(two_lookups, &format!("not: {{{list}}}")).run().warns("just these items");
     }
+    saying("x", "not: {tool_calls: [{name: lookup_order}]}, not: {store: {refunds: [1]}}").run().passes_cleanly();
     saying("x", "not: {model_request: {system: secret}}").run().warns("just this text");
     saying("x", "every_model_request: {messages: {$not: {$contains: {role: system}}}}").run().warns("under `system`");
     saying("x", "not: {store: {refunds: {$exact: [1]}}}, not: {model_request: {system: {$contains: secret}}}")

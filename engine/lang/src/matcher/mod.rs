@@ -9,7 +9,7 @@ mod test;
 use std::cmp::Ordering;
 
 pub use compare::{equal, equality};
-pub use read::{OPERATORS, warn_of_forbidden_list};
+pub use read::OPERATORS;
 use runthrough_results::Json;
 use serde_json::Value;
 
@@ -91,6 +91,20 @@ impl Matcher {
     /// It reads only the parts of `value` that it names.
     pub fn check_shared(&self, value: &Json) -> Result<(), Mismatch> {
         test::test(self, Some(value), false)
+    }
+
+    /// Whether all that it names is one list, and `value` has one of the items that it lists.
+    pub fn finds_a_listed_item(&self, value: &Json) -> bool {
+        match (&self.rule, value) {
+            (Rule::Keys(keys), _) if keys.len() == 1 => {
+                let (key, inner) = &keys[0];
+                value.get(key).is_some_and(|value| inner.finds_a_listed_item(value))
+            }
+            (Rule::Items(listed), Json::List(items)) => {
+                items.iter().any(|item| listed.iter().any(|matcher| matcher.check_shared(item).is_ok()))
+            }
+            _ => false,
+        }
     }
 
     /// The keys that it names at any depth.

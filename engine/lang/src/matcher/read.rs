@@ -160,7 +160,14 @@ impl Reader<'_> {
             "$present" => value.flag().map(Rule::Present),
             "$absent" => value.flag().map(|absent| Rule::Present(!absent)),
             "$not" => {
-                warn_of_forbidden_list(value);
+                if value.is_list() && value.items().next().is_some() {
+                    let hint = "for a list with no such item, write `$not: {$contains: ITEM}`; for this very list, `$not: {$exact: […]}`";
+                    value.warn_with_hint(
+                        Code::LikelySlip,
+                        "this fails only on a list of just these items, in this order",
+                        hint,
+                    );
+                }
                 Self { is_negated: !self.is_negated, ..self }.matcher(value).map(|inner| Rule::Not(Box::new(inner)))
             }
             _ => {
@@ -168,19 +175,5 @@ impl Reader<'_> {
                 None
             }
         }
-    }
-}
-
-/// For a matcher that must not hold. If all that it names is one list, it was likely meant to forbid that list's items.
-pub fn warn_of_forbidden_list(node: Node<'_>) {
-    if node.is_list() && node.items().next().is_some() && !node.tree.inserted {
-        let hint =
-            "for a list with no such item, write `$not: {$contains: ITEM}`; for this very list, `$not: {$exact: […]}`";
-        node.warn_with_hint(Code::LikelySlip, "this fails only on a list of just these items, in this order", hint);
-    } else if node.is_map()
-        && let [(name, _, inner)] = node.entries().collect::<Vec<_>>()[..]
-        && !name.starts_with('$')
-    {
-        warn_of_forbidden_list(inner);
     }
 }

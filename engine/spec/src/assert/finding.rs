@@ -19,6 +19,8 @@ pub struct Finding {
     pub doubt: Option<Doubt>,
     /// Of a likely slip that only a run could show.
     pub warning: Option<String>,
+    /// A list differs as a whole, but has a listed item. A negation was likely meant to forbid that item.
+    pub has_listed_item: bool,
 }
 
 /// Why a score is not the whole truth.
@@ -81,6 +83,7 @@ impl Finding {
             evidence: Vec::new(),
             doubt: None,
             warning: None,
+            has_listed_item: false,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use runthrough_lang::matcher::{Matcher, warn_of_forbidden_list};
+use runthrough_lang::matcher::Matcher;
 use runthrough_lang::pattern::{Pattern, slips};
 use runthrough_lang::text::{is_slip_for, suggest};
 use runthrough_lang::yaml::{Fields, Node};
@@ -294,9 +294,6 @@ impl<'a> Params<'a> {
 
     /// A matcher that must hold for the check to.
     pub fn matcher(&self, node: Node<'_>) -> Option<Matcher> {
-        if self.is_negated {
-            warn_of_forbidden_list(node);
-        }
         self.matcher_of(node, false, &Value::Null, "")
     }
 

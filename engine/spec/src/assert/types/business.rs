@@ -142,7 +142,9 @@ pub fn matches(matcher: &Matcher, root: &str, value: &Value) -> Finding {
 fn matches_shared(matcher: &Matcher, root: &str, value: &Json) -> Finding {
     match matcher.check_shared(value) {
         Ok(()) => Finding::new(true, matcher.to_string(), "it matches"),
-        Err(mismatch) => Difference::of(&mismatch, root).into(),
+        Err(mismatch) => {
+            Finding { has_listed_item: matcher.finds_a_listed_item(value), ..Difference::of(&mismatch, root).into() }
+        }
     }
 }
 

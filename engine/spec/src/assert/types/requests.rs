@@ -24,8 +24,9 @@ pub const TYPES: &[AssertionType] = &[
                     return Finding::new(true, format!("a request with {matcher}"), "one matches");
                 };
                 let made = differences.len();
+                let has_listed_item = requests(view).iter().any(|request| matcher.finds_a_listed_item(request));
                 match differences.into_iter().max_by_key(|difference| difference.doubt.is_some()) {
-                    Some(shown) => Finding::from(shown)
+                    Some(shown) => Finding { has_listed_item, ..shown.into() }
                         .hint(|| (made > 1).then(|| format!("that is one of {made} requests; none matched"))),
                     None => Finding::new(false, format!("a request with {matcher}"), "the model was not asked"),
                 }
