@@ -65,7 +65,11 @@ fn a_packs_own_tools_run_and_a_log_that_does_not_fit_is_left_out() {
     assert_eq!(project.results()["runs"][0]["session"]["store"]["refunds"][0]["amount"], 136);
 
     project.write("other.json", include_str!("../logs/openai.json"));
-    project.run("import other.json").exits(1).says("other.json was left out").says("imported 0 of 1");
+    project
+        .run("import other.json")
+        .exits(1)
+        .says("other.json was left out, as it names what the pack lacks")
+        .says("imported 0 of 1");
     assert!(!project.path("scenarios/imported/other.yaml").exists());
 }
 

@@ -7,7 +7,7 @@ use runthrough_drivers::{Hosts, Job, Texts, play};
 use runthrough_formats::write::{ArenaWriter, ScenarioDraft, free_name, scenario_file};
 use runthrough_formats::{LoadOptions, load};
 use runthrough_lang::files::Files;
-use runthrough_results::{Diagnostic, Run, Severity};
+use runthrough_results::{Code, Diagnostic, Run, Severity};
 use runthrough_spec::{Format, Policy, Suite};
 
 const RUNS_AT_ONCE: usize = 64;
@@ -118,7 +118,13 @@ impl<'a> Rehearsal<'a> {
             }
             Err(errors) if drafts.len() == 1 => {
                 let error = errors.into_iter().find(|error| error.severity == Severity::Error);
-                take(0, Err(error.map(|error| error.message).unwrap_or_default()));
+                let reason = error.map(|Diagnostic { code, message, .. }| match code {
+                    Code::UnknownName => {
+                        format!("it names what the pack lacks ({message}); add that to the pack first")
+                    }
+                    _ => message,
+                });
+                take(0, Err(reason.unwrap_or_default()));
             }
             // One draft that does not load must not take the others with it.
             Err(_) => {

@@ -102,7 +102,8 @@ impl Template {
 
 impl RenderError {
     pub fn report(self, node: Node<'_>) {
-        node.sink.push(self.at.diagnostic(runthrough_results::Severity::Error, Code::Template, self.message));
+        let hint = "if the braces are only text, put them between `{% raw %}` and `{% endraw %}`";
+        node.sink.push(self.at.error(Code::Template, self.message).with_hint(hint.to_owned()));
     }
 }
 
