@@ -31,7 +31,8 @@ pub fn conclude(
     let stopped_early = summary.runs.iter().filter(|run| run.verdict.is_red()).count() as u32;
     let is_news = |rule: &&RuleCount| {
         rule.logs > 1
-            || rule.is_invariant && (rule.skipped > stopped_early || rule.is_idle() || rule.broken_by.len() > 1)
+            || rule.is_idle()
+            || rule.is_invariant && (rule.skipped > stopped_early || rule.broken_by.len() > 1)
     };
     let rules = summary.results.rules.iter().filter(is_news).map(|rule| describe_rule(rule, explainer));
     for lines in [summary.results.mean_pass_rates(), rules.collect()].into_iter().filter(|lines| !lines.is_empty()) {

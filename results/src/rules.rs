@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Location, Results, Trials, is_default};
 
-/// How the conversations fared against one invariant, or against one assertion on logs.
+/// How the conversations fared against one invariant, one assertion on logs, or one whose `when` no run met.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RuleCount {

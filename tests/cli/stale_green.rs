@@ -35,6 +35,26 @@ fn a_missed_gate_is_a_failure_in_junit_and_a_fraction_is_no_percentage() {
 }
 
 #[test]
+fn a_check_whose_when_no_run_meets_is_named_in_every_report() {
+    let project = project("say: Hello", "min_length: 1");
+    project.write("p/pack.yaml", format!("{PACK}always: [{{content_includes: Found, when: {{tool_called: look}}}}]"));
+    project.write("p/scenarios/b.yaml", scenario("say: Bye", "min_length: 1"));
+    let idle = "broken in 0 of 2 conversations; never put to the test";
+    project.run("run --deny-warnings --formats junit,markdown,html").exits(0).says("pack.yaml:9").says(idle);
+    for report in ["out/junit.xml", "out/results.md", "out/report.html"] {
+        assert!(project.read(report).contains(idle), "{report}");
+    }
+
+    // One run that meets it is enough, whether it comes before or after those that do not.
+    for name in ["0", "z"] {
+        let path = format!("p/scenarios/{name}.yaml");
+        project.write(&path, scenario("call: look, say: Found", "min_length: 1"));
+        project.run("run").exits(0).never_says("never put to the test");
+        std::fs::remove_file(project.path(&path)).unwrap();
+    }
+}
+
+#[test]
 fn exit_zero_on_failure_still_tells_of_errors_and_gates() {
     let project = project("say: Hello", "content_includes: Bye");
     project.run("run --exit-zero-on-failure").exits(0).says("1 failed");

@@ -1,4 +1,4 @@
-//! Each invariant, and each assertion on logs, with the conversations that broke it.
+//! Each invariant, and each assertion on logs or never put to the test, with the conversations that broke it.
 
 use leptos::prelude::*;
 use runthrough_results::{RuleCount, Verdict};
@@ -8,7 +8,8 @@ use crate::widgets::{chip, count, fold, list, note, section, verdict_badge};
 use crate::{Scene, run_anchor};
 
 pub fn rules(scene: &Scene) -> AnyView {
-    let mut all: Vec<_> = scene.results.rules.iter().filter(|rule| rule.is_invariant || rule.logs > 1).collect();
+    let mut all: Vec<_> =
+        scene.results.rules.iter().filter(|rule| rule.is_invariant || rule.logs > 1 || rule.is_idle()).collect();
     if all.is_empty() {
         return ().into_any();
     }

@@ -3,6 +3,7 @@
 mod misspelt_keys;
 mod rules;
 mod trials;
+mod unmet;
 
 use self::rules::RuleMeter;
 use runthrough_results::RunKey;
@@ -12,12 +13,13 @@ use std::sync::Arc;
 use misspelt_keys::MisspeltKeys;
 use runthrough_results::{Check, Diagnostic, Outline, Pack, Results, Run, Summary, Verdict};
 use trials::TrialsMeter;
+use unmet::UnmetMeter;
 
 use crate::coverage::CoverageMeter;
 
 /// Works out all that depends on more than one run, and keeps no run.
 pub struct Summarizer<'a> {
-    packs: BTreeMap<&'a str, (&'a Pack, CoverageMeter<'a>, MisspeltKeys, RuleMeter)>,
+    packs: BTreeMap<&'a str, PackMeters<'a>>,
     summary: Summary,
     /// The trials under way: the index of the first one's outline, and their meter.
     cell: (usize, TrialsMeter),
@@ -25,16 +27,29 @@ pub struct Summarizer<'a> {
     tasks: BTreeMap<RunKey, (Vec<usize>, TrialsMeter)>,
 }
 
+struct PackMeters<'a> {
+    pack: &'a Pack,
+    coverage: CoverageMeter<'a>,
+    keys: MisspeltKeys,
+    rules: RuleMeter,
+    unmet: UnmetMeter,
+}
+
+impl<'a> PackMeters<'a> {
+    fn new(pack: &'a Pack) -> Self {
+        let (keys, rules, unmet) = Default::default();
+        Self { pack, coverage: CoverageMeter::new(pack), keys, rules, unmet }
+    }
+}
+
 impl<'a> Summarizer<'a> {
     pub fn new(packs: &'a [Pack]) -> Self {
-        let packs = packs.iter().map(|pack| {
-            (pack.name.as_str(), (pack, CoverageMeter::new(pack), MisspeltKeys::default(), RuleMeter::default()))
-        });
+        let packs = packs.iter().map(|pack| (pack.name.as_str(), PackMeters::new(pack)));
         Self { packs: packs.collect(), summary: Summary::default(), cell: Default::default(), tasks: BTreeMap::new() }
     }
 
     pub fn add_check(&mut self, check: Check) {
-        if let Some((_, _, keys, _)) = self.packs.get_mut(check.pack.as_str()) {
+        if let Some(PackMeters { keys, .. }) = self.packs.get_mut(check.pack.as_str()) {
             keys.add_check(&check);
         }
         self.summary.results.checks.push(check);
@@ -54,10 +69,11 @@ impl<'a> Summarizer<'a> {
             }
             None => self.cell.1.add(run),
         }
-        if let Some((_, coverage, keys, rules)) = self.packs.get_mut(run.pack.as_str()) {
+        if let Some(PackMeters { coverage, keys, rules, unmet, .. }) = self.packs.get_mut(run.pack.as_str()) {
             coverage.add(run);
             keys.add_run(run);
             rules.add(run);
+            unmet.add(run);
         }
         self.summary.results.store_files.extend(run.initial_store_files.contents());
         self.summary.runs.push(run.outline());
@@ -79,11 +95,11 @@ impl<'a> Summarizer<'a> {
         }
         results.texts = texts;
         results.checks.sort_by(|a, b| (&a.pack, &a.name).cmp(&(&b.pack, &b.name)));
-        for (pack, coverage, keys, rules) in self.packs.into_values() {
+        for PackMeters { pack, coverage, keys, rules, unmet } in self.packs.into_values() {
             let mut pack = Pack { coverage: coverage.finish(), ..pack.clone() };
             pack.warnings.extend(keys.warnings());
             results.packs.push(pack);
-            results.rules.extend(rules.finish());
+            results.rules.extend(rules.finish().chain(unmet.finish()));
         }
         self.summary
     }

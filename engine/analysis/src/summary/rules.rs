@@ -6,20 +6,29 @@ use std::sync::Arc;
 use runthrough_results::{AssertionResult, RuleCount, Run, Verdict};
 
 /// A rule's file, line and column.
-type Place = Option<(Arc<str>, u32, u32)>;
+pub type Place = Option<(Arc<str>, u32, u32)>;
+
+pub fn place(result: &AssertionResult) -> Place {
+    result.detail.at.as_ref().map(|at| (at.file.clone(), at.line, at.column))
+}
+
+pub fn is_counted(run: &Run, result: &AssertionResult) -> bool {
+    is_log(run) || result.invariant.is_some()
+}
+
+fn is_log(run: &Run) -> bool {
+    run.provider == "transcript"
+}
 
 #[derive(Default)]
 pub struct RuleMeter(BTreeMap<Place, RuleCount>);
 
 impl RuleMeter {
     pub fn add(&mut self, run: &Run) {
-        let is_log = run.provider == "transcript";
         // An assertion on every turn counts once, by its worst verdict.
         let mut worst = BTreeMap::<Place, &AssertionResult>::new();
-        for result in run.assertions().filter(|result| is_log || result.invariant.is_some()) {
-            let known = worst
-                .entry(result.detail.at.as_ref().map(|at| (at.file.clone(), at.line, at.column)))
-                .or_insert(result);
+        for result in run.assertions().filter(|result| is_counted(run, result)) {
+            let known = worst.entry(place(result)).or_insert(result);
             if result.verdict > known.verdict {
                 *known = result;
             }
@@ -33,7 +42,7 @@ impl RuleMeter {
                 ..RuleCount::default()
             });
             rule.runs += 1;
-            rule.logs += u32::from(is_log);
+            rule.logs += u32::from(is_log(run));
             match result.verdict {
                 Verdict::Failed => rule.broken_by.push(run.id()),
                 Verdict::Error => rule.errors += 1,
