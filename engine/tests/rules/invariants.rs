@@ -130,6 +130,8 @@ fn invariants_in_a_file_of_their_own_get_a_warning() {
     for text in ["- {name: a, holds: store.note == 1}", "invariants: [{name: a, tool: b, at_most: 1}]"] {
         green().file("rules.yaml", text).run().warns("rules.yaml looks like invariants");
     }
+    let scenario = "invariants: []\nturns: [{user: Hi, model: [say: x], expect: [min_length: 1]}]";
+    green().file("more.yaml", scenario).run().warns("more.yaml looks like a scenario");
     green().file("loans.yaml", "- {reader: Ada, holds: 2}").run().passes_cleanly();
 }
 

@@ -49,8 +49,9 @@ fn sort_of_test(path: &str, bytes: &[u8]) -> Option<(&'static str, &'static str)
     let (document, sink) = (yaml::parse(&file).ok()?, Sink::default());
     let root = document.root(&sink);
     let has_one_of = |node: Node<'_>, keys: &[&str]| keys.iter().any(|key| node.peek(key).is_some());
-    let first_invariant = root.peek("invariants").unwrap_or(root).each().next()?;
-    if has_one_of(first_invariant, &["name"]) && has_one_of(first_invariant, &FORMS) && root.peek("format").is_none() {
+    let is_invariant = |node: Node<'_>| has_one_of(node, &["name"]) && has_one_of(node, &FORMS);
+    if root.peek("invariants").unwrap_or(root).each().next().is_some_and(is_invariant) && root.peek("format").is_none()
+    {
         return Some(("invariants", "those in pack.yaml and in scenarios"));
     }
     if root.is_list() {
