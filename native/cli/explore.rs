@@ -7,7 +7,7 @@ use std::time::Instant;
 use clap::Args;
 use runthrough_engine::analysis::explore::{Options, obstacle};
 use runthrough_engine::analysis::summary::{Conclusion, assemble};
-use runthrough_engine::lang::text::{clip, count, names};
+use runthrough_engine::lang::text::{clip, names};
 use runthrough_engine::report::{self, Explainer, Style, indented};
 use runthrough_results::{Exploration, Explored, InMemory, Results};
 use runthrough_views::{Extras, write_report};
@@ -15,7 +15,7 @@ use runthrough_views::{Extras, write_report};
 use super::args::SuiteArgs;
 use super::output::Format;
 use super::terminal::Terminal;
-use super::{Outcome, Refusal};
+use super::{Outcome, Refusal, deny_warnings};
 use crate::discover::Loaded;
 use crate::explore::Explorer;
 use crate::host::Machine;
@@ -122,8 +122,8 @@ fn explore_one(
     let (started, name) = (Instant::now(), &loaded.suite.name);
     let folder = explainer.folder(name);
     loaded.suite.warnings.iter().for_each(|warning| terminal.complain(&explainer.diagnostic(folder, warning)));
-    if args.deny_warnings && !loaded.suite.warnings.is_empty() {
-        return Err(format!("{}, and --deny-warnings is set", count(loaded.suite.warnings.len(), "warning")).into());
+    if args.deny_warnings {
+        deny_warnings(loaded.suite.warnings.len())?;
     }
     let machine = Machine { offline: !args.real, ..Machine::default() };
     let progress = |steps| terminal.status((!args.ci).then(|| format!("{}: {steps} calls tried", indented(name))));

@@ -28,6 +28,7 @@ mod ui;
 mod validate;
 mod watch;
 
+use runthrough_engine::lang::text::count;
 use runthrough_engine::report::Explainer;
 use std::process::ExitCode;
 
@@ -58,6 +59,14 @@ impl From<String> for Refusal {
 }
 
 type Outcome = Result<Conclusion, Refusal>;
+
+/// What `--deny-warnings` does to a command that makes no runs.
+fn deny_warnings(warnings: usize) -> Result<(), Refusal> {
+    match warnings {
+        0 => Ok(()),
+        _ => Err(format!("{}, and --deny-warnings is set", count(warnings, "warning")).into()),
+    }
+}
 
 pub fn main() -> ExitCode {
     let terminal = Terminal::new();

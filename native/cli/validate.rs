@@ -10,10 +10,10 @@ use runthrough_engine::spec::Suite;
 use runthrough_results::{Code, Diagnostic, Severity, json};
 use serde_json::json;
 
-use super::Outcome;
 use super::arena_flags::warn_of_idle;
 use super::args::SuiteArgs;
 use super::terminal::Terminal;
+use super::{Outcome, deny_warnings};
 use crate::discover::Found;
 
 #[derive(Args)]
@@ -54,8 +54,8 @@ pub fn validate(args: &ValidateArgs, terminal: &Terminal) -> Outcome {
     } else {
         load_all(args, &found, &options, terminal)?
     };
-    if args.deny_warnings && warnings > 0 {
-        return Err(format!("{}, and --deny-warnings is set", count(warnings, "warning")).into());
+    if args.deny_warnings {
+        deny_warnings(warnings)?;
     }
     Ok(Conclusion::Passed)
 }

@@ -19,7 +19,7 @@ pub struct MisspeltKeys {
 
 impl MisspeltKeys {
     pub fn add_check(&mut self, check: &Check) {
-        self.doubt(&check.absent_keys, &check.detail.at);
+        self.doubt(&check.absent_keys, &check.detail.at, false);
         self.see_value(&check.result);
     }
 
@@ -43,11 +43,9 @@ impl MisspeltKeys {
                         change.after.iter().for_each(|value| self.see_shared(value));
                     }
                 }
-                EventKind::Assertion(result) if result.invariant.is_some() => {
-                    let unseen = result.absent_keys.iter().filter(|key| !self.present.contains(*key));
-                    self.optional.extend(unseen.map(|key| (key.clone(), result.detail.at.clone())));
+                EventKind::Assertion(result) => {
+                    self.doubt(&result.absent_keys, &result.detail.at, result.invariant.is_some())
                 }
-                EventKind::Assertion(result) => self.doubt(&result.absent_keys, &result.detail.at),
                 _ => {}
             }
         }
@@ -75,10 +73,10 @@ impl MisspeltKeys {
         warnings
     }
 
-    fn doubt(&mut self, keys: &[String], at: &Option<Location>) {
+    fn doubt(&mut self, keys: &[String], at: &Option<Location>, are_optional: bool) {
         for key in keys.iter().filter(|key| !self.present.contains(*key)) {
             // In a suite whose tools all work, nothing has an `error`.
-            let list = if key == "error" { &mut self.optional } else { &mut self.doubted };
+            let list = if are_optional || key == "error" { &mut self.optional } else { &mut self.doubted };
             list.insert((key.clone(), at.clone()));
         }
     }

@@ -16,6 +16,16 @@ pub fn is_counted(run: &Run, result: &AssertionResult) -> bool {
     is_log(run) || result.invariant.is_some()
 }
 
+pub fn empty_count(run: &Run, result: &AssertionResult) -> RuleCount {
+    RuleCount {
+        pack: run.pack.clone(),
+        name: result.invariant.clone().unwrap_or_else(|| result.name.clone()),
+        is_invariant: result.invariant.is_some(),
+        at: result.detail.at.clone(),
+        ..RuleCount::default()
+    }
+}
+
 fn is_log(run: &Run) -> bool {
     run.provider == "transcript"
 }
@@ -34,13 +44,7 @@ impl RuleMeter {
             }
         }
         for (place, result) in worst {
-            let rule = self.0.entry(place).or_insert_with(|| RuleCount {
-                pack: run.pack.clone(),
-                name: result.invariant.clone().unwrap_or_else(|| result.name.clone()),
-                is_invariant: result.invariant.is_some(),
-                at: result.detail.at.clone(),
-                ..RuleCount::default()
-            });
+            let rule = self.0.entry(place).or_insert_with(|| empty_count(run, result));
             rule.runs += 1;
             rule.logs += u32::from(is_log(run));
             match result.verdict {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use runthrough_results::{RuleCount, Run, Verdict};
 
-use super::rules::{Place, is_counted, place};
+use super::rules::{Place, empty_count, is_counted, place};
 
 #[derive(Default)]
 pub struct UnmetMeter {
@@ -24,12 +24,7 @@ impl UnmetMeter {
             }
         }
         for (place, result) in skipped {
-            let rule = self.skipped.entry(place).or_insert_with(|| RuleCount {
-                pack: run.pack.clone(),
-                name: result.name.clone(),
-                at: result.detail.at.clone(),
-                ..RuleCount::default()
-            });
+            let rule = self.skipped.entry(place).or_insert_with(|| empty_count(run, result));
             rule.runs += 1;
             rule.untested += 1;
         }

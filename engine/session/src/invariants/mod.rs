@@ -105,11 +105,12 @@ pub(crate) fn conclude(setting: Setting<'_>, conversation: &mut Conversation, is
             result(invariant, Verdict::Skipped, Detail { message: Some(reason.to_owned()), ..Detail::default() })
         };
         let is_scenarios_own = Arc::ptr_eq(&invariant.span.file, &setting.scenario.span.file);
-        if is_scenarios_own && begins_too_late(setting, invariant) {
+        let is_too_late = begins_too_late(setting, invariant);
+        if is_scenarios_own && is_too_late {
             let message = "this scenario starts past the entry, so its own `only_after` is never checked";
             conversation.warn(Code::NeverRuns, message.to_owned(), &invariant.span);
         }
-        conversation.conclude(if begins_too_late(setting, invariant) {
+        conversation.conclude(if is_too_late {
             skipped("the run starts past the entry, so the earlier calls are not known")
         } else if !is_whole {
             skipped("the run stopped before its end")

@@ -1,5 +1,7 @@
 //! Text to search for.
 
+use std::borrow::Cow;
+
 use runthrough_lang::pattern::slips;
 use runthrough_lang::text::{fold, normal, quote};
 use runthrough_lang::yaml::Node;
@@ -29,13 +31,12 @@ impl Needle {
     }
 
     pub fn is_in(&self, text: &Searchable) -> bool {
-        if self.is_exact {
-            text.contains(&self.written)
-        } else if self.case_sensitive {
-            normal(text).contains(&self.form)
-        } else {
-            text.folded().contains(&self.form)
-        }
+        if self.is_exact { text.contains(&self.written) } else { self.form_of(text).contains(&self.form) }
+    }
+
+    /// The text in the form in which this is compared with it.
+    fn form_of<'t>(&self, text: &'t Searchable) -> Cow<'t, str> {
+        if self.case_sensitive { normal(text) } else { text.folded().into() }
     }
 
     /// Whether its words are there in a row, parted only by line breaks, more spaces or Markdown's emphasis.
@@ -43,7 +44,7 @@ impl Needle {
         let Some((first, rest)) = self.form.split_once(' ').filter(|(first, _)| !first.is_empty()) else {
             return false;
         };
-        let text = if self.case_sensitive { normal(text) } else { text.folded().into() };
+        let text = self.form_of(text);
         let is_gap = |c: char| c.is_whitespace() || c == '*';
         text.match_indices(first).any(|(at, _)| {
             let mut words = rest.split(' ');
@@ -56,7 +57,7 @@ impl Needle {
 
     /// Whether it is there with no letter or digit running on at either end.
     pub fn is_word_in(&self, text: &Searchable) -> bool {
-        let text = if self.case_sensitive { normal(text) } else { text.folded().into() };
+        let text = self.form_of(text);
         // Chinese, Japanese and Thai put no space between words, so their letters join nothing.
         let is_unspaced =
             |c: char| matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}');

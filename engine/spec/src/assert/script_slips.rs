@@ -36,7 +36,8 @@ pub fn warn(named: Node<'_>, source: &str, vocabulary: &Vocabulary) {
         let hint = "write `return` before it".to_owned();
         warn("has a reason in an `if` with no `else`, so the reason is dropped".to_owned(), Some(hint));
     }
-    if TEXT_IN_LIST.is_match(&without_store_paths(&code)) {
+    let code = without_store_paths(&code);
+    if TEXT_IN_LIST.is_match(&code) {
         let hint = r#"write `calls.some(|made| made.name == "…")`"#.to_owned();
         warn("looks for a text among calls or messages, which are maps".to_owned(), Some(hint));
     }
@@ -81,8 +82,7 @@ fn fields_of_items(code: &str, variable: &str) -> Option<&'static [&'static str]
             r"\bfor\s+\(?(?<item>\w+)(?:,\s*\w+\))?\s+in\s+(?:(?<of>{list})\s*\{{)?|\blet\s+(?<local>\w+)|(?:(?<on>{list})\.(?:some|all|filter|find|map|index_of)\(\s*)?\|(?<parameters>[\w, ]+)\|"
         ))
     });
-    let code = without_store_paths(code);
-    let mut lists = BINDING.captures_iter(&code).filter_map(|found| {
+    let mut lists = BINDING.captures_iter(code).filter_map(|found| {
         let bound = ["item", "local", "parameters"].into_iter().find_map(|group| found.name(group))?;
         let list = found.name("of").or(found.name("on")).map(|list| list.as_str().ends_with("calls"));
         bound.as_str().split(',').any(|name| name.trim() == variable).then_some(list)

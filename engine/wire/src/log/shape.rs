@@ -13,6 +13,7 @@ use crate::parts::items;
 
 /// The keys under which formats keep a conversation's messages.
 const LIST_KEYS: [&str; 6] = ["messages", "Messages", "events", "contents", "input", "items"];
+const SYSTEM_KEYS: [&str; 4] = ["system", "instructions", "systemInstruction", "system_instruction"];
 const WRAPPER_KEYS: [&str; 3] = ["session", "spec", "values"];
 /// The keys under which a request's answer may be logged beside it.
 const REPLY_KEYS: [&str; 11] = [
@@ -86,7 +87,7 @@ pub fn conversation(value: &Value) -> Result<Log, Misread> {
         return if is_message_list(value) { read_list(value, Log::default()) } else { Err(not_understood(value)) };
     };
     expect_nothing_beside(value, key)?;
-    let system = first_of(value, &["system", "instructions", "systemInstruction", "system_instruction"]);
+    let system = first_of(value, &SYSTEM_KEYS);
     let system = (!system.is_null()).then(|| part::result_text(system.get("parts").unwrap_or(system)));
     let mut log = Log { system, ..Log::default() };
     [&value["tools"], &value["functions"], &value["toolConfig"]["tools"]]
@@ -107,7 +108,7 @@ pub fn conversation(value: &Value) -> Result<Log, Misread> {
 /// `read` is the key that is read. Other keys are mostly notes on the conversation, but may be a part of it.
 fn expect_nothing_beside(holder: &Value, read: &str) -> Result<(), Misread> {
     let is_part = |(key, value): &(&String, &Value)| match key.as_str() {
-        "system" | "instructions" | "systemInstruction" | "system_instruction" => false,
+        key if SYSTEM_KEYS.contains(&key) => false,
         "message" | "content" => !value.is_string() && may_carry("reply", value) || holder["role"] == "assistant",
         key if REPLY_KEYS.contains(&key) => may_carry("reply", value),
         _ => is_message_list(value) && items(value).any(has_speech) || items(value).any(is_conversation),
