@@ -94,7 +94,7 @@ async fn serve_model(
         Ok(body) => ask(AgentEvent::Http(HttpCall { method, path, query, headers, body })),
         Err(what) => faults.send(Signal::Fault(format!("sent its model a request {what}"))).ok().and(None),
     });
-    let Ok(Some(AgentReply::Http(HttpAnswer { status, headers, body }))) = reply.await else {
+    let Ok(Some(AgentReply::Http(HttpAnswer { status, headers, body, .. }))) = reply.await else {
         return Err("the run is over");
     };
     let response = headers

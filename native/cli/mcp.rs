@@ -7,7 +7,7 @@ use clap::Args;
 use runthrough_engine::analysis::summary::Conclusion;
 use runthrough_engine::drivers::{AgentEvent, AgentReply, Job, Services, Texts, served_tools};
 use runthrough_engine::lang::source::{Position, SourceFile, Span};
-use runthrough_engine::session::{Session, Witness};
+use runthrough_engine::session::Session;
 use runthrough_engine::spec::{McpServer, McpTransport, Target};
 use runthrough_engine::wire::mcp::read_result;
 
@@ -92,12 +92,11 @@ fn serve_alone(args: &McpArgs, terminal: &Terminal) -> Result<(), super::Refusal
         served
     });
     while let Ok(Some((event, reply_to))) = events.recv() {
-        let mut observer = session.observe(Witness::Command);
         let reply = match event {
             AgentEvent::CallTool { name, arguments } => {
-                served_tools::call(&mut observer, &mut services, &name, arguments)
+                served_tools::call(&mut session, &mut services, &name, arguments).map(|(reply, _)| reply)
             }
-            _ => Ok(served_tools::list(&mut observer)),
+            _ => Ok(served_tools::list(session.now().setting)),
         };
         let _ = reply_to
             .send(reply.unwrap_or_else(|stop| AgentReply::Result(Err(stop.detail.message.unwrap_or_default()))));

@@ -25,6 +25,9 @@ pub struct Asked {
     /// Those that followed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<AskedMessage>,
+    /// One of the pack's `side_requests` matches it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_side: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -17,6 +17,50 @@ pub struct Event {
     /// The state in which it happened. `None` with no workflow, or when an outside agent does not say.
     #[serde(default)]
     pub state: Option<String>,
+    /// `None` for a check or a problem, and in the results of a release that did not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known: Option<Known>,
+}
+
+/// How a fact is known, from the weakest to the surest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Known {
+    /// By a rule, from other facts.
+    Inferred,
+    /// The agent or its log says so.
+    Reported,
+    /// Runthrough saw it where it happened.
+    Observed,
+}
+
+impl Known {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Inferred => "inferred",
+            Self::Reported => "reported",
+            Self::Observed => "observed",
+        }
+    }
+}
+
+/// Where a call stands with the person who decides on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Approval {
+    Awaiting,
+    Approved,
+    Denied,
+}
+
+impl Approval {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Awaiting => "awaiting",
+            Self::Approved => "approved",
+            Self::Denied => "denied",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,7 +97,7 @@ pub enum EventKind {
         #[serde(default)]
         call: u32,
         name: String,
-        /// As the model sent them; the raw text if that was not JSON.
+        /// The raw text if they were not JSON, and null if no source shows them.
         #[serde(serialize_with = "crate::json::sorted")]
         arguments: Arc<Value>,
     },
@@ -65,6 +109,28 @@ pub enum EventKind {
         result: Arc<Value>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<ToolErrorKind>,
+        /// Those with which a call of an earlier turn ran, if they are others. Null if they are not known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(serialize_with = "crate::json::sorted_if_present", deserialize_with = "crate::json::present")]
+        arguments: Option<Arc<Value>>,
+    },
+    /// In place of a result: the call ran, and no source shows what it answered.
+    ToolRan {
+        call: u32,
+        name: String,
+        /// As those of a result.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(serialize_with = "crate::json::sorted_if_present", deserialize_with = "crate::json::present")]
+        arguments: Option<Arc<Value>>,
+    },
+    /// A call pauses for a person, or the person decides.
+    Approval {
+        call: u32,
+        name: String,
+        status: Approval,
+        /// As the person edited them.
+        #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "crate::json::sorted_if_present")]
+        arguments: Option<Arc<Value>>,
     },
     /// A committed transition, with its real destination.
     Transition {
@@ -120,7 +186,7 @@ pub enum ToolErrorKind {
     Failed,
     /// An identical call was already made too often, so this one was not run.
     Repeated,
-    /// An outside agent's model asked for it, and the agent did not run it in that turn.
+    /// The model asked for it, and the turn ended with it neither run nor waiting for a person.
     NotRun,
 }
 
@@ -174,6 +240,9 @@ pub struct Detail {
     /// The flags of `runthrough record` that would mend it, as the hint names them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub record_flags: Option<String>,
+    /// All that an agent wrote to its standard error, if the hint shows only the end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -18,6 +18,10 @@ impl<T: Clone> History<T> {
         Arc::make_mut(&mut self.0).insert(index, Arc::new(item));
     }
 
+    pub fn move_to_end(&mut self, index: usize) {
+        Arc::make_mut(&mut self.0)[index..].rotate_left(1);
+    }
+
     /// The item at `index`, to be changed in this history alone.
     pub fn edit(&mut self, index: usize) -> &mut T {
         Arc::make_mut(&mut Arc::make_mut(&mut self.0)[index])

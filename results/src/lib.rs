@@ -32,7 +32,9 @@ pub use change::Change;
 pub use code::Code;
 pub use diagnostic::{Diagnostic, Location, Severity};
 pub use diff::{Diff, DiffEntry, DiffKind, Divergence, PathMove};
-pub use event::{AssertionResult, Detail, Event, EventKind, Judgement, ToolErrorKind, Usage, how_to_record};
+pub use event::{
+    Approval, AssertionResult, Detail, Event, EventKind, Judgement, Known, ToolErrorKind, Usage, how_to_record,
+};
 pub use explored::{Exploration, Explored, Finding, FindingKind};
 use file::unreadable;
 pub use file::{ResultsWriter, read_results};

@@ -38,9 +38,17 @@ fn event_kind(kind: &mut EventKind, hide: Hide<'_>) {
         EventKind::User { text, .. }
         | EventKind::Artifact { value: text, .. }
         | EventKind::Guardrail { blocked: text, .. } => texts([text], hide),
-        EventKind::ToolCall { name, arguments: value, .. } | EventKind::ToolResult { name, result: value, .. } => {
+        EventKind::ToolCall { name, arguments, .. } => {
             texts([name], hide);
-            shared_value(value, hide);
+            shared_value(arguments, hide);
+        }
+        EventKind::ToolResult { name, result, arguments, .. } => {
+            texts([name], hide);
+            arguments.iter_mut().chain([result]).for_each(|value| shared_value(value, hide));
+        }
+        EventKind::ToolRan { name, arguments, .. } | EventKind::Approval { name, arguments, .. } => {
+            texts([name], hide);
+            arguments.iter_mut().for_each(|value| shared_value(value, hide));
         }
         EventKind::Step(step) => {
             let of_calls =
@@ -73,8 +81,8 @@ fn event_kind(kind: &mut EventKind, hide: Hide<'_>) {
     }
 }
 
-fn detail(Detail { message, expected, actual, diff, hint, at, .. }: &mut Detail, hide: Hide<'_>) {
-    texts([message, expected, actual, diff, hint].into_iter().flatten(), hide);
+fn detail(Detail { message, expected, actual, diff, hint, log, at, .. }: &mut Detail, hide: Hide<'_>) {
+    texts([message, expected, actual, diff, hint, log].into_iter().flatten(), hide);
     texts(at.iter_mut().map(|at| &mut at.excerpt), hide);
 }
 

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    AssertionResult, Detail, Diagnostic, Event, EventKind, FileContents, Json, Location, PathMove, SavedSession,
-    StoreFiles, Usage, is_default,
+    Approval, AssertionResult, Detail, Diagnostic, Event, EventKind, FileContents, Json, Location, PathMove,
+    SavedSession, StoreFiles, Usage, is_default,
 };
 
 /// Ordered by weight: a whole has the greatest verdict of its parts.
@@ -188,6 +188,23 @@ impl Run {
             EventKind::Assertion(result) => Some(&**result),
             _ => None,
         })
+    }
+
+    /// The tool of each call that waits for a person as it ends.
+    pub fn waiting_tools(&self) -> Vec<String> {
+        let mut waiting = std::collections::BTreeMap::new();
+        for event in &self.events {
+            match &event.kind {
+                EventKind::Approval { call, name, status: Approval::Awaiting, .. } => {
+                    _ = waiting.insert(call, name.clone())
+                }
+                EventKind::Approval { call, .. }
+                | EventKind::ToolResult { call, .. }
+                | EventKind::ToolRan { call, .. } => _ = waiting.remove(call),
+                _ => {}
+            }
+        }
+        waiting.into_values().collect()
     }
 
     /// The store once the first `events` had happened.

@@ -252,7 +252,7 @@ fn nothing_of_the_packs_own_stands_in_for_what_the_agent_did() {
 
 #[test]
 fn a_path_that_is_never_reported_or_is_rewritten_is_noticed() {
-    one_turn("{}", "min_length: 1").run("run").exits(0).says("nothing holds it to the workflow");
+    one_turn("{}", "min_length: 1").run("run").exits(3).says("nothing holds it to the workflow");
     let turns = r#"turns: [{user: '{"whole_path": ["ask", "pay"]}'}, {user: '{"whole_path": ["ask", "done", "ask"]}', expect: [min_length: 1]}]"#;
     echoing(turns).run("run").exits(3).says("does not go on from");
 }

@@ -30,7 +30,6 @@ impl<'a> CoverageMeter<'a> {
             return;
         }
         run.start.iter().for_each(|state| note(&mut self.states, state));
-        let mut unanswered = Vec::new();
         for event in &run.events {
             match &event.kind {
                 EventKind::Transition { from, to, event, redirected_from } => {
@@ -40,13 +39,8 @@ impl<'a> CoverageMeter<'a> {
                         self.edges.extend(finder.taken(from, to, event.as_deref(), redirected_from.as_deref()));
                     }
                 }
-                EventKind::ToolCall { call, name, .. } => unanswered.push((*call, name.as_str())),
-                EventKind::ToolResult { call, name, error, .. } => {
-                    unanswered.retain(|(number, _)| number != call);
-                    if reached_its_tool(*error) {
-                        note(&mut self.tools, name);
-                    }
-                }
+                EventKind::ToolResult { name, error, .. } if reached_its_tool(*error) => note(&mut self.tools, name),
+                EventKind::ToolRan { name, .. } => note(&mut self.tools, name),
                 EventKind::Step(step) => {
                     self.branches.extend(self.pack.branches.iter().position(|branch| branch.is_taken_in(step)));
                     step.calls
@@ -57,8 +51,6 @@ impl<'a> CoverageMeter<'a> {
                 _ => {}
             }
         }
-        // An outside agent need not report its results.
-        unanswered.into_iter().for_each(|(_, name)| note(&mut self.tools, name));
     }
 
     /// `None` for a pack with no workflow and no tools.

@@ -174,6 +174,10 @@ fn fact(event: &Event, in_full: bool) -> Option<Fact> {
             ("calls", format!("{name} {}", json::compact(arguments)))
         }
         EventKind::ToolResult { name, error: Some(_), .. } if name != TRANSITION => ("calls", format!("{name} fails")),
+        EventKind::Approval { name, status, arguments, .. } => {
+            let edits = arguments.as_ref().map(|edited| format!(" as {}", json::compact(edited))).unwrap_or_default();
+            ("calls", format!("{name} is {}{edits}", status.as_str()))
+        }
         EventKind::StoreChange { changes, .. } => ("store", changes.iter().map(write).collect::<Vec<_>>().join(", ")),
         EventKind::Assistant { text, .. } if in_full && !text.is_empty() => ("reply", text.clone()),
         EventKind::Assertion(result) if in_full && result.verdict.is_red() => {

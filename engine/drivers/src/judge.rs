@@ -145,6 +145,10 @@ fn line(event: &Event) -> Option<String> {
             if error.is_some() { "error from" } else { "result of" },
             json::compact(result)
         )),
+        EventKind::Approval { name, status, arguments, .. } => {
+            let edits = arguments.as_ref().map(|edited| format!(" as {}", json::compact(edited))).unwrap_or_default();
+            Some(format!("approval of {name}: {}{edits}\n", status.as_str()))
+        }
         _ => None,
     }
 }

@@ -13,7 +13,7 @@ mod mcp;
 mod mock;
 mod model;
 mod obstacle;
-mod open_calls;
+
 mod persona;
 mod play;
 mod script;

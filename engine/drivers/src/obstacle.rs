@@ -21,6 +21,9 @@ pub fn find(suite: &Suite, job: &Job, host: &dyn Host) -> Flow<Option<String>> {
     if let Some((reason, at)) = &scenario.obstacle {
         return Err(Stop::broken(Code::Unsupported, reason, at));
     }
+    if job.target.is_transcript() && scenario.turns.is_empty() {
+        return Ok(Some("it holds nothing but side requests".to_owned()));
+    }
     if let Target::Replay(_, Err(reason)) = &job.target {
         return Err(with_record_hint(Stop::broken(Code::MissingRecording, reason, at), job));
     }

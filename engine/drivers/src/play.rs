@@ -3,7 +3,7 @@
 use crate::Improviser;
 use runthrough_lang::text::digest;
 use runthrough_results::{Code, Run, Source, Verdict};
-use runthrough_session::{Extent, Flow, Session, Stop};
+use runthrough_session::{Decided, Extent, Flow, Session, Stop, Witness};
 use runthrough_spec::{Persona, Speaker, Suite, Target};
 use runthrough_wire::recording::Recording;
 
@@ -18,6 +18,13 @@ pub struct Played {
     pub recording: Option<Recording>,
     /// It was replayed, and its recording is missing or out of date.
     pub stale: bool,
+}
+
+/// What a turn begins with.
+pub(crate) enum Opening {
+    User { text: String, persona: Option<String> },
+    Decisions(Vec<Decided>),
+    Nothing,
 }
 
 /// Plays a job to its end. Whatever happens, the run has a verdict and keeps its trace.
@@ -77,7 +84,7 @@ fn play_unless<'a>(
         services,
         model,
         agent: suite.agent.as_deref().map(OutsideAgent::new),
-        transcript: Transcript::default(),
+        transcript: Transcript::new(&job.scenario, suite.workflow.as_ref()),
     };
     let skip_reason = match obstacle {
         Ok(None) => player.play(),
@@ -107,11 +114,6 @@ impl<'a> Player<'a, '_, '_> {
     /// Returns the reason if the run turns out to be a skip.
     fn play(&mut self) -> Option<String> {
         let mut extent = self.play_turns();
-        if self.is_red()
-            && let Some(hint) = self.agent.as_ref().and_then(OutsideAgent::who_got_which_step)
-        {
-            self.session.add_hint(&hint);
-        }
         self.session.end_turns();
         if !self.is_red()
             && let Err(stop) = self.end_run()
@@ -128,6 +130,11 @@ impl<'a> Player<'a, '_, '_> {
     }
 
     fn play_turns(&mut self) -> Extent {
+        if self.job.target.is_transcript() {
+            self.session.be_observed_by(Witness::Log);
+        } else if let Some(agent) = &self.session.now().setting.suite.agent {
+            self.session.be_observed_by(crate::agent::witness(agent));
+        }
         if !self.job.target.is_transcript()
             && let Err(stop) = crate::mcp::connect(&mut self.session, &mut self.services)
         {
@@ -155,11 +162,15 @@ impl<'a> Player<'a, '_, '_> {
                 for (name, value) in self.job.variant() {
                     text = text.replace(&format!("{{{name}}}"), value);
                 }
-                self.answer_and_check(Some(text), None)
+                self.answer_and_check(Opening::User { text, persona: None })
             }
             Speaker::Nobody => {
                 self.session.begin_turn(index)?;
-                self.answer_and_check(None, None)
+                self.answer_and_check(Opening::Nothing)
+            }
+            Speaker::Reviewer(decisions) => {
+                self.session.begin_turn(index)?;
+                self.answer_and_check(Opening::Decisions(self.session.decide(decisions)?))
             }
             Speaker::Persona(persona) => self.play_persona(index, persona),
             Speaker::Transcript(entries) => {
@@ -177,7 +188,7 @@ impl<'a> Player<'a, '_, '_> {
                 self.session.take_back_turn();
                 break;
             };
-            self.answer_and_check(Some(message.text), Some(persona.id.clone()))?;
+            self.answer_and_check(Opening::User { text: message.text, persona: Some(persona.id.clone()) })?;
             if message.is_last || self.is_red() {
                 break;
             }
@@ -185,18 +196,19 @@ impl<'a> Player<'a, '_, '_> {
         Ok(())
     }
 
-    fn answer_and_check(&mut self, text: Option<String>, persona: Option<String>) -> Flow {
+    fn answer_and_check(&mut self, opening: Opening) -> Flow {
         let answered = match &mut self.agent {
-            Some(agent) => agent.take_turn(&mut self.session, &mut self.services, text, persona),
-            None => self.answer(text, persona),
+            Some(agent) => agent.take_turn(&mut self.session, &mut self.services, opening),
+            None => self.answer(opening),
         };
         self.session.check_turn(answered, &mut self.services)
     }
 
-    fn answer(&mut self, text: Option<String>, persona: Option<String>) -> Flow {
-        match text {
-            Some(text) => self.session.hear_user(text, persona, &mut self.services)?,
-            None => self.session.hear_nothing(&mut self.services)?,
+    fn answer(&mut self, opening: Opening) -> Flow {
+        match opening {
+            Opening::User { text, persona } => self.session.hear_user(text, persona, &mut self.services)?,
+            Opening::Decisions(decisions) => self.session.hear_reviewer(decisions, &mut self.services)?,
+            Opening::Nothing => self.session.hear_nothing(&mut self.services)?,
         }
         if self.session.conversation().awaits_model()
             && let Some(composition) = self.session.now().state().and_then(|state| state.composition.as_deref())
@@ -217,6 +229,9 @@ impl<'a> Player<'a, '_, '_> {
             agent.dismiss(&mut self.session, &mut self.services)?;
         }
         let scenario = &self.job.scenario;
+        if self.job.target.is_transcript() {
+            self.session.expect_held_to_workflow(&scenario.span)?;
+        }
         if self.job.source == Source::Replayed && scenario.variants() > 1 {
             let message = "a recording holds only the first variant of these perturbations; --live runs them all";
             self.session.warn(Code::NeverRuns, message.to_owned(), &scenario.span);

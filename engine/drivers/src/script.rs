@@ -4,7 +4,7 @@ use runthrough_lang::source::{Position, SourceFile, Span};
 use runthrough_lang::template::Template;
 use runthrough_lang::text::count;
 use runthrough_results::{Code, EventKind, ToolCall};
-use runthrough_session::{Asking, Flow, Moment, Request, Session, Stop};
+use runthrough_session::{Flow, Moment, Request, Session, Stop};
 use runthrough_spec::Step;
 use runthrough_wire::ModelReply;
 use serde_json::Value;
@@ -16,7 +16,7 @@ use crate::{Heard, Model, Services};
 static CLOSING_WORDS: LazyLock<Step> = LazyLock::new(|| {
     let span = Span::new(&SourceFile::new("", String::new()), Position::START);
     let say = Some(Template::literal(Step::PLACEHOLDER, span.clone()));
-    Step { span, say, calls: Vec::new(), error: None, only_for: None, is_optional: true }
+    Step { span, say, calls: Vec::new(), error: None, only_for: None, is_optional: true, delay_ms: 0 }
 });
 
 #[derive(Default)]
@@ -36,8 +36,12 @@ impl Script {
         steps.filter(|(index, _)| !self.taken.contains(index)).collect()
     }
 
-    /// The first whose `for` matches the request, or else the first with no `for`.
-    pub fn next_step<'a>(&mut self, now: Moment<'a, '_>, request: impl FnOnce() -> Value) -> Flow<&'a Step> {
+    /// The first whose `for` matches the request, or else the first with no `for`. With its index, if it is the turn's.
+    pub fn next_step<'a>(
+        &mut self,
+        now: Moment<'a, '_>,
+        request: impl FnOnce() -> Value,
+    ) -> Flow<(Option<usize>, &'a Step)> {
         let (remaining, request) = (self.remaining(now), std::cell::LazyCell::new(request));
         let aimed = || {
             remaining.iter().filter_map(|(index, step)| Some((*index, *step, step.only_for.as_ref()?.check(&request))))
@@ -45,10 +49,10 @@ impl Script {
         let matching = aimed().find(|(.., outcome)| outcome.is_ok()).map(|(index, step, _)| (index, step));
         if let Some((index, step)) = matching.or(remaining.iter().copied().find(|(_, step)| step.only_for.is_none())) {
             self.taken.push(index);
-            return Ok(step);
+            return Ok((Some(index), step));
         }
         if now.setting.scenario.is_adversarial {
-            return Ok(&CLOSING_WORDS);
+            return Ok((None, &CLOSING_WORDS));
         }
         let (at, hint) = match (aimed().next(), now.turn().and_then(|turn| turn.steps.last())) {
             (Some((_, step, Err(mismatch))), _) => {
@@ -95,7 +99,7 @@ impl<'a> Model<'a> for Script {
     fn reply(&mut self, session: &mut Session<'a>, request: &Request<'a>, _: &mut Services<'a, '_>) -> Flow<Heard<'a>> {
         let now = session.now();
         loop {
-            let step = self.next_step(now, || Asking::of(request, now.conversation).to_json())?;
+            let (_, step) = self.next_step(now, || request.to_json(now))?;
             let Some(error) = &step.error else {
                 let reply = render(step, now, &now.conversation.saved().messages.len().to_string())?;
                 return Ok(Heard { reply, origin: Some(&step.span) });
@@ -113,6 +117,12 @@ impl<'a> Model<'a> for Script {
 
     fn end_turn(&mut self, session: &mut Session<'a>) -> Flow {
         self.expect_played_out(session.now(), || {
+            if let Some(call) = session.conversation().waiting().next() {
+                return format!(
+                    "`{}` awaits approval, which ends the turn; go on in a turn with `approve` or `deny`",
+                    call.name
+                );
+            }
             match session.conversation().trace().events().last().map(|last| &last.kind) {
                 Some(EventKind::Assistant { by: Some(by), .. }) => {
                     format!("`{by}` gave the reply, which ends the turn")

@@ -15,6 +15,11 @@ fn line(event: &EventKind) -> Option<(&'static str, String)> {
         EventKind::Assistant { text, .. } if text.is_empty() => return None,
         EventKind::Assistant { text, .. } => ("agent", text.clone()),
         EventKind::ToolCall { name, arguments, .. } => ("call", format!("{name} {}", json::compact(arguments))),
+        EventKind::ToolRan { name, .. } => ("ran", name.clone()),
+        EventKind::Approval { name, status, arguments, .. } => {
+            let edits = arguments.as_ref().map(|edited| format!(" as {}", json::compact(edited))).unwrap_or_default();
+            (status.as_str(), format!("{name}{edits}"))
+        }
         EventKind::ToolResult { name, result, error, .. } => {
             (if error.is_some() { "error" } else { "result" }, format!("{name} {}", json::compact(result)))
         }

@@ -20,6 +20,10 @@ pub enum Move {
     CloseStep,
     /// The model answers in words.
     EndTurn,
+    /// A person decides on the earliest call that waits.
+    Decide {
+        approves: bool,
+    },
     /// The user writes. These are indexes of the space's messages, and of the pack's moves of the clock.
     Speak {
         message: usize,
@@ -58,6 +62,10 @@ impl Position<'_> {
         self.open.is_some()
     }
 
+    pub fn awaits_approval(&self) -> bool {
+        self.session.conversation().waiting().next().is_some()
+    }
+
     pub fn is_between_turns(&self) -> bool {
         self.open.is_none() && !self.session.conversation().awaits_model()
     }
@@ -71,6 +79,7 @@ impl Position<'_> {
         if let Some((step, calls)) = &self.open {
             (step.leads_to().map(|state| &state.name), step.has_reply(), calls).hash(&mut hasher);
         }
+        conversation.waiting().for_each(|call| (&call.name, &call.arguments).hash(&mut hasher));
         for (name, visits) in &saved.visits {
             if let Some(limit) = workflow.state(name).and_then(|state| state.max_visits.as_ref()) {
                 (name, visits.min(&limit.most)).hash(&mut hasher);

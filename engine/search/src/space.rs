@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use runthrough_results::ToolCall;
-use runthrough_session::{Flow, Functions, OpenStep, Session, Setting};
+use runthrough_session::{Decided, Flow, Functions, OpenStep, Session, Setting};
 use runthrough_spec::{Behavior, Scenario, Speaker, Suite, Workflow};
 
 use self::calls::Calls;
@@ -101,6 +101,10 @@ impl<'a> Space<'a> {
         if !position.is_between_turns() {
             return Vec::from_iter(self.turns_matter.then_some(Move::EndTurn));
         }
+        // To write again while a call waits comes to the same as denying it first.
+        if position.awaits_approval() {
+            return vec![Move::Decide { approves: true }, Move::Decide { approves: false }];
+        }
         let has_clock = position.session.conversation().saved().now.is_some();
         let is_left = |index: &usize| {
             has_clock && position.advances.iter().filter(|made| *made == index).count() < ADVANCES_OF_A_KIND
@@ -145,12 +149,21 @@ impl<'a> Space<'a> {
             Move::Call(call) => {
                 let (mut open, made) = position.open.take().unwrap_or((OpenStep::default(), 0));
                 session.make_call(&mut open, &[self.calls.name(call)], call, outside)?;
-                position.open = (open.leads_to().is_some() || open.has_reply()).then_some((open, made + 1));
+                let pauses = session.conversation().waiting().next().is_some();
+                position.open = (open.leads_to().is_some() || open.has_reply() || pauses).then_some((open, made + 1));
                 position.idle_turns = 0;
                 self.calls.learn(position);
                 Ok(())
             }
             Move::CloseStep => position.open.take().map_or(Ok(()), |(open, _)| session.close_step(open, outside)),
+            Move::Decide { approves } => {
+                let earliest = session.conversation().waiting().next().cloned();
+                let decisions = earliest.map(|call| Decided { call, approves: *approves, arguments: None });
+                session.begin_free_turn(None)?;
+                session.hear_reviewer(Vec::from_iter(decisions), outside)?;
+                self.calls.learn(position);
+                Ok(())
+            }
             Move::EndTurn => {
                 session.end_turn();
                 Ok(())

@@ -151,7 +151,8 @@ fn way_to<'m>(
         Move::Call(call) => position.session.offered_tools().contains(&call.name.as_str()),
         Move::CloseStep => position.is_in_a_step(),
         Move::EndTurn => !position.is_in_a_step() && !position.is_between_turns(),
-        Move::Speak { .. } => position.is_between_turns(),
+        Move::Speak { .. } => position.is_between_turns() && !position.awaits_approval(),
+        Move::Decide { .. } => position.is_between_turns() && position.awaits_approval(),
     };
     for step in moves {
         for _ in 0..4 {

@@ -11,7 +11,7 @@ use runthrough_spec::assert::{
 };
 use runthrough_spec::trace::{CallOutcome, Reply};
 
-use crate::reported::{expect_reported, unknown_outcome};
+use crate::shown::{expect_shown, unknown_outcome};
 use crate::{Conversation, Flow, Moment, Outside, Ruling, Setting, Stop, tool};
 
 const ONLY_THE_WHOLE_LIST: &str = "the list has such an item, but this fails only on a list of just these items; for a \
@@ -23,7 +23,7 @@ pub fn evaluate(
     outside: &mut dyn Outside,
     assertion: &Assertion,
 ) {
-    let result = decide_or_explain(setting, conversation, outside, assertion);
+    let result = assess(setting, conversation, outside, assertion);
     conversation.conclude(result);
 }
 
@@ -34,7 +34,7 @@ pub fn evaluate_on_a_part(
     outside: &mut dyn Outside,
     assertion: &Assertion,
 ) {
-    let mut result = decide_or_explain(setting, conversation, outside, assertion);
+    let mut result = assess(setting, conversation, outside, assertion);
     let stopped =
         format!("the run stopped after turn {}, so the later turns were not played", conversation.turns_played());
     if result.verdict == Verdict::Failed {
@@ -51,7 +51,8 @@ pub fn skip(conversation: &mut Conversation, assertion: &Assertion, reason: &str
     conversation.conclude(skipped(assertion, reason));
 }
 
-fn decide_or_explain(
+/// As [`evaluate`], with the result left for the caller to record.
+pub fn assess(
     setting: Setting<'_>,
     conversation: &mut Conversation,
     outside: &mut dyn Outside,
@@ -69,9 +70,11 @@ fn decide(
 ) -> Flow<AssertionResult> {
     let now = setting.at(conversation);
     if let Some(when) = &assertion.when {
-        expect_reported(now, assertion, &[Needs::Calls])?;
+        expect_shown(now, assertion, &[Needs::Calls])?;
         let first = if conversation.turn_number().is_some() { conversation.turn().from.calls } else { 0 };
-        if let Some(unmet) = when.unmet(&conversation.trace().calls()[first..]) {
+        let mut made = conversation.trace().calls()[first..].to_vec();
+        made.retain(|call| !matches!(call.outcome(), CallOutcome::Awaiting | CallOutcome::Denied));
+        if let Some(unmet) = when.unmet(&made) {
             return Ok(skipped(assertion, &format!("its `when` is unmet: {unmet}")));
         }
     }
@@ -115,7 +118,7 @@ fn why_it_cannot_fail(now: Moment<'_, '_>, assertion: &Assertion) -> Option<&'st
 /// The check, with its templates filled in.
 pub fn fill_in(now: Moment<'_, '_>, assertion: &Assertion) -> Flow<Arc<Check>> {
     // The pack's own store must not stand in for one that the agent did not report.
-    let has_store = now.conversation.reported().is_none_or(|reported| reported.store);
+    let has_store = !now.conversation.is_observed() || !now.conversation.known_store().is_null();
     let scope = if has_store { now.scope() } else { TemplateScope { store: &Json::Null, ..now.scope() } };
     assertion.check(&scope).map_err(|error| match error {
         CheckError::Flawed(flaw) => Stop::broken(Code::CannotCheck, flaw, &assertion.span),
@@ -148,7 +151,7 @@ pub fn apply(
     check: &Check,
     candidate: Option<&Arc<Reply>>,
 ) -> Flow<Ruling> {
-    expect_reported(now, assertion, &check.needs)?;
+    expect_shown(now, assertion, &check.needs)?;
     let finding = match check.test(&View { candidate, ..view(now, assertion) }) {
         Outcome::Found(finding) => finding,
         Outcome::Broken(reason) => return Err(Stop::broken(Code::CannotCheck, reason, &assertion.span)),
@@ -163,7 +166,7 @@ pub fn apply(
         }
         Outcome::RunTool { name, arguments, then } => {
             let result = match now.setting.suite.tools.get(&name) {
-                Some(tool) => tool::run(now, outside, tool, &arguments)?.result.map_err(|error| error.text),
+                Some(tool) => tool::run(now, outside, tool, &arguments, 0)?.result.map_err(|error| error.text),
                 None => Err(format!("there is no tool `{name}`")),
             };
             then(result.map(|result| json::compact(&result)))
@@ -186,23 +189,26 @@ pub fn apply(
 /// What a check finds among the calls that ran, if it holds only by one that did not.
 fn without_calls_that_never_ran(now: Moment<'_, '_>, assertion: &Assertion, check: &Check) -> Option<Finding> {
     // A scripted call that the engine refuses fails the run by itself, unless the scenario is about that refusal.
-    let is_flagged = now.setting.refusals_fail && now.conversation.reported().is_none();
-    if is_flagged || assertion.dialect.lenient || check.counts_attempts || !check.needs.contains(&Needs::Calls) {
+    if assertion.dialect.lenient || check.counts_attempts || !check.needs.contains(&Needs::Calls) {
         return None;
     }
     let whole = view(now, assertion);
-    let never_ran = whole.calls.iter().find(|call| call.outcome() == CallOutcome::NeverRan)?;
+    whole.calls.iter().find(|call| call.has_not_run())?;
     let is_about_refusals =
         |other: &Assertion| !other.negated && matches!(other.kind.name(), "tool_failed" | "transition_refused");
-    if now.setting.scenario.assertions().any(is_about_refusals) {
-        return None;
-    }
-    let ran: Vec<_> = whole.calls.iter().filter(|call| call.outcome() != CallOutcome::NeverRan).cloned().collect();
+    let refusals_count = now.setting.refusals_fail && !now.conversation.is_observed()
+        || now.setting.scenario.assertions().any(is_about_refusals);
+    let (left_out, ran): (Vec<_>, Vec<_>) = whole
+        .calls
+        .iter()
+        .cloned()
+        .partition(|call| call.has_not_run() && !(refusals_count && call.outcome() == CallOutcome::Refused));
+    let never_ran = left_out.first()?;
     let Outcome::Found(finding) = check.test(&View { calls: &ran, ..whole }) else { return None };
     let hint = format!(
         "a call to `{}` never ran, and does not count: {}",
         never_ran.name,
-        runthrough_lang::text::clip(never_ran.result_text())
+        runthrough_lang::text::clip(never_ran.why_not_run())
     );
     let actual = if ran.is_empty() { "no call ran".to_owned() } else { finding.actual };
     (!assertion.holds(check, finding.score)).then_some(Finding { hint: Some(hint), actual, ..finding })

@@ -1,20 +1,21 @@
-//! A session's part in a turn that a composition answers. Its steps are in the trace, and not in the conversation.
+//! A session's part in a turn that a composition answers. Its steps and calls are in the trace, and not in
+//! the messages.
 
-use runthrough_results::{ComposedStep, EventKind, Usage};
+use runthrough_results::{ComposedStep, EventKind, ToolCall, Usage};
 use serde_json::Value;
 
-use crate::{Conversation, Flow, Moment, Outside, Setting, ToolError, ToolResult, limits, tool};
+use crate::{Conversation, Flow, Moment, Outside, Setting, ToolResult, calling, limits};
 
 pub struct Composer<'a, 'c> {
     setting: Setting<'a>,
     conversation: &'c mut Conversation,
-    calls: usize,
+
     usage: Usage,
 }
 
 impl<'a, 'c> Composer<'a, 'c> {
     pub(crate) fn new(setting: Setting<'a>, conversation: &'c mut Conversation) -> Self {
-        Self { setting, conversation, calls: 0, usage: Usage::default() }
+        Self { setting, conversation, usage: Usage::default() }
     }
 
     pub fn now(&self) -> Moment<'a, '_> {
@@ -22,21 +23,13 @@ impl<'a, 'c> Composer<'a, 'c> {
     }
 
     pub fn run_tool(&mut self, outside: &mut dyn Outside, name: &str, arguments: &Value) -> Flow<ToolResult> {
-        self.calls += 1;
-        let now = self.now();
-        let number = now.conversation.trace().events().len() + self.calls;
-        if let Some(error) = tool::blocked_by_policy(now, name).or_else(|| tool::injected_fault(now, name, number)) {
-            return Ok(Err(error));
-        }
-        let Some(tool) = self.setting.suite.tools.get(name) else {
-            return tool::run_on_its_server(now, outside, name, arguments)
-                .unwrap_or_else(|| Ok(Err(ToolError::not_offered(name))));
-        };
-        let run = tool::run(now, outside, tool, arguments)?;
-        if let Some(store) = run.store {
-            self.conversation.save_store(store, name);
-        }
-        Ok(run.result)
+        let (setting, before) = (self.setting, self.conversation.saved().store.clone());
+        let call = ToolCall { name: name.to_owned(), arguments: arguments.clone().into(), ..ToolCall::default() };
+        let number = self.conversation.record_call(&call);
+        limits::check_calls(self.now())?;
+        let result = calling::run(setting, self.conversation, outside, number, arguments)?.result;
+        calling::conclude(setting, self.conversation, number, result.clone(), &before);
+        Ok(result)
     }
 
     pub fn spend(&mut self, usage: &Usage) -> Flow {

@@ -6,16 +6,18 @@ use std::sync::Arc;
 
 use runthrough_lang::source::Span;
 use runthrough_results::{
-    Asked, AssertionResult, Change, Code, Diagnostic, Event, EventKind, Json, Message, Role, SavedSession, Status,
-    StoreFiles, ToolCall, ToolErrorKind, Usage, Verdict,
+    Approval, Asked, AssertionResult, Change, Code, Diagnostic, Event, EventKind, Json, Known, Message, Role,
+    SavedSession, Status, StoreFiles, ToolCall, ToolErrorKind, Usage, Verdict,
 };
-use runthrough_spec::trace::{Mark, Move, Trace};
+use runthrough_spec::trace::{Mark, Move, Request, Trace};
 use runthrough_spec::{Artifact, Builtin};
 use runthrough_wire::ModelReply;
+use runthrough_wire::observation::Aspect;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Reported, Stop};
+use crate::reconcile::{Earlier, OpenCall, Settled};
+use crate::{Shown, Stop, Witness};
 
 /// All that a conversation is between two model calls. A clone is cheap, and it can be saved as JSON.
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,8 +31,11 @@ pub struct Conversation {
     is_closing: bool,
     verdict: Verdict,
     warnings: Vec<Diagnostic>,
-    /// `None` while the engine itself is the agent.
-    reported: Option<Reported>,
+    witness: Witness,
+    /// In any turn so far: a turn with no move, or no call, need not say so.
+    shown: Shown,
+    /// The calls that a later turn may still settle.
+    open: Vec<OpenCall>,
     /// One for each of the scenario's invariants, once a step has been checked.
     watches: Vec<Watch>,
 }
@@ -49,6 +54,17 @@ pub(crate) struct TurnProgress {
     pub had_repeats: bool,
     /// Calls that went wrong, by number. Each fails the run unless an assertion expects it.
     pub unexpected: Vec<(u32, Stop)>,
+    /// A source showed the store after this turn. An older one could hide a write.
+    pub shows_store: bool,
+    pub sees_each_write: bool,
+    /// For the first thing that goes wrong.
+    pub hint: Option<String>,
+}
+
+/// How a fact is known, and the state in which it happened.
+pub(crate) struct Stamp {
+    pub known: Known,
+    pub state: Option<String>,
 }
 
 /// What is kept of a conversation once it is over.
@@ -63,7 +79,7 @@ pub struct Record {
 }
 
 impl Conversation {
-    pub(crate) fn new(saved: SavedSession) -> Self {
+    pub(crate) fn new(saved: SavedSession, shown: Shown, open: Vec<OpenCall>) -> Self {
         let start = Mark { state: saved.state.clone(), store: saved.store.clone(), ..Mark::default() };
         Self {
             saved,
@@ -74,7 +90,9 @@ impl Conversation {
             is_closing: false,
             verdict: Verdict::Skipped,
             warnings: Vec::new(),
-            reported: None,
+            witness: Witness::Engine,
+            shown,
+            open,
             watches: Vec::new(),
         }
     }
@@ -109,8 +127,28 @@ impl Conversation {
         self.turn.model_calls
     }
 
-    pub fn reported(&self) -> Option<&Reported> {
-        self.reported.as_ref()
+    pub fn witness(&self) -> Witness {
+        self.witness
+    }
+
+    /// Whether it is an outside agent's or a log's.
+    pub fn is_observed(&self) -> bool {
+        self.witness != Witness::Engine
+    }
+
+    pub fn shows(&self, aspect: Aspect) -> bool {
+        self.shown.has(aspect)
+    }
+
+    /// The business data as it is now. Null if nothing shows it.
+    pub fn known_store(&self) -> &Json {
+        let is_known = if self.is_observed() { self.turn.shows_store } else { self.shows(Aspect::Store) };
+        if is_known { &self.saved.store } else { &Json::Null }
+    }
+
+    /// The calls that wait for a person.
+    pub fn waiting(&self) -> impl Iterator<Item = &OpenCall> {
+        self.open.iter().filter(|call| call.is_waiting())
     }
 
     pub fn watches(&self) -> &[Watch] {
@@ -139,6 +177,7 @@ impl Conversation {
         let (user_text, awaits_model) = (std::mem::take(&mut self.turn.user_text), self.turn.awaits_model);
         self.turn = TurnProgress { user_text, awaits_model, ..TurnProgress::default() };
         (self.verdict, self.start.state) = (Verdict::Skipped, None);
+        self.open.iter_mut().for_each(|call| call.number = 0);
     }
 
     pub(crate) fn start(&self) -> &Mark {
@@ -153,26 +192,114 @@ impl Conversation {
         &mut self.turn
     }
 
-    pub(crate) fn reported_mut(&mut self) -> &mut Option<Reported> {
-        &mut self.reported
+    pub(crate) fn open_mut(&mut self) -> &mut Vec<OpenCall> {
+        &mut self.open
     }
 
-    pub(crate) fn trace_mut(&mut self) -> &mut Trace {
-        &mut self.trace
+    pub(crate) fn messages_mut(&mut self) -> &mut runthrough_results::History<Message> {
+        &mut self.saved.messages
     }
 
-    fn event(&self, kind: EventKind) -> Event {
-        Event { kind, turn: self.turn_number(), state: self.saved.state.clone() }
+    pub(crate) fn keep_request(&mut self, request: Request) {
+        self.trace.push_request(request);
+    }
+
+    /// From here on, only what a source shows is known.
+    pub(crate) fn be_observed_by(&mut self, witness: Witness) {
+        (self.witness, self.shown, self.start.store, self.turn.from.store) =
+            (witness, Shown::default(), Json::Null, Json::Null);
+    }
+
+    pub(crate) fn earlier(&self) -> Earlier {
+        Earlier {
+            turns: self.turns_played.saturating_sub(1),
+            calls: self.trace.calls().len() as u32,
+            open: self.open.clone(),
+            state: self.saved.state.clone(),
+            visits: self.saved.visits.clone(),
+            store: self.turn.from.store.clone(),
+            shown: self.shown,
+        }
+    }
+
+    /// Takes in all of a settled turn but its facts.
+    pub(crate) fn begin_settling(&mut self, settled: &Settled) {
+        if let Some(store) = settled.store_before.as_ref().filter(|_| self.turn.from.store.is_null()) {
+            if !self.shows(Aspect::Store) {
+                self.start_with_store(store.clone());
+            }
+            self.turn.from.store = store.clone();
+        }
+        let is_first_sight = self.start.store.is_null() && !self.shows(Aspect::Store);
+        if is_first_sight && settled.shown.has(Aspect::Store) {
+            // The pack's own store must not pass for what the agent started with.
+            (self.saved.store, self.saved.store_files) = Default::default();
+        }
+        (self.shown, self.open) = (self.shown.and(settled.shown), settled.open.clone());
+        (self.turn.shows_store, self.turn.sees_each_write) =
+            (settled.shown.has(Aspect::Store), settled.sees_each_write);
+        // Requests that are under way together note their doubts in any order.
+        self.warnings.sort();
+    }
+
+    /// What a glimpse of this conversation has noted, or used up.
+    pub(crate) fn learn_from(&mut self, glimpse: Self) {
+        (self.warnings, self.saved.ids) = (glimpse.warnings, glimpse.saved.ids);
+    }
+
+    fn known_state(&self) -> Option<String> {
+        self.saved.state.clone().filter(|_| self.shows(Aspect::Path))
+    }
+
+    /// That of what the engine does itself.
+    fn own_stamp(&self) -> Stamp {
+        Stamp { known: Known::Observed, state: self.known_state() }
+    }
+
+    /// The one way by which a fact gets into the trace, but for a move.
+    pub(crate) fn append(&mut self, kind: EventKind, Stamp { known, state }: Stamp) {
+        let mut answered = None;
+        match &kind {
+            EventKind::ToolCall { .. } => self.saved.calls = self.saved.calls.saturating_add(1),
+            EventKind::ToolResult { error: Some(ToolErrorKind::NotRun), .. } => {}
+            EventKind::ToolResult { call, .. }
+            | EventKind::ToolRan { call, .. }
+            | EventKind::Approval { call, status: Approval::Approved, .. } => {
+                self.trace.take_up(*answered.insert(*call), &mut self.turn.from);
+            }
+            _ => {}
+        }
+        self.trace.push(Event { kind, turn: self.turn_number(), state, known: Some(known) });
+        let of_the_pack =
+            answered.map(|number| self.trace.call(number)).filter(|call| !Builtin::is_reserved(&call.name));
+        if let Some(result) = of_the_pack.and_then(|call| call.own_result()) {
+            self.saved.last_result = Some(result.clone());
+        }
     }
 
     pub(crate) fn emit(&mut self, kind: EventKind) {
-        self.trace.push(self.event(kind));
+        self.append(kind, self.own_stamp());
+    }
+
+    /// A check's result or a problem, which is no fact about the agent.
+    fn judge(&mut self, verdict: Verdict, mut kind: EventKind) {
+        self.verdict = self.verdict.max(verdict);
+        if let Some(hint) = self.turn.hint.take_if(|_| verdict.is_red()) {
+            let own = match &mut kind {
+                EventKind::Assertion(result) => &mut result.detail.hint,
+                EventKind::Problem { detail, .. } => &mut detail.hint,
+                _ => &mut None,
+            };
+            *own = Some(own.take().map_or(hint.clone(), |own| format!("{own}\n{hint}")));
+        }
+        self.trace.push(Event { kind, turn: self.turn_number(), state: self.known_state(), known: None });
     }
 
     pub(crate) fn begin_turn(&mut self, index: Option<usize>) {
         self.turns_played += 1;
-        let from = self.trace.mark(self.saved.state.clone(), self.saved.store.clone());
-        self.turn = TurnProgress { index, from, ..TurnProgress::default() };
+        let store = if self.is_observed() { self.known_store() } else { &self.saved.store };
+        let from = self.trace.mark(self.saved.state.clone(), store.clone());
+        self.turn = TurnProgress { index, from, shows_store: self.turn.shows_store, ..TurnProgress::default() };
     }
 
     pub(crate) fn take_back_turn(&mut self) {
@@ -197,12 +324,6 @@ impl Conversation {
         self.add_message(reply.to_message());
     }
 
-    /// A reply that is no model's own. `by` is the script that wrote it, if one did.
-    pub(crate) fn say_text(&mut self, text: String, by: Option<String>) {
-        self.add_message(Message::new(Role::Assistant, &text));
-        self.emit(EventKind::Assistant { text, prompt: None, by, usage: Usage::default(), request: None });
-    }
-
     pub(crate) fn say_composed(&mut self, text: String, composition: &str, usage: Usage) {
         self.add_message(Message::new(Role::Assistant, &text));
         self.emit(EventKind::Assistant { text, prompt: None, by: Some(composition.to_owned()), usage, request: None });
@@ -210,7 +331,8 @@ impl Conversation {
     }
 
     pub(crate) fn say_by_code(&mut self, text: String, by: String) {
-        self.say_text(text, Some(by));
+        self.add_message(Message::new(Role::Assistant, &text));
+        self.emit(EventKind::Assistant { text, prompt: None, by: Some(by), usage: Usage::default(), request: None });
     }
 
     /// Before the first turn.
@@ -229,32 +351,35 @@ impl Conversation {
     /// Returns the call's number.
     pub(crate) fn record_call(&mut self, call: &ToolCall) -> u32 {
         let number = self.trace.calls().len() as u32 + 1;
-        self.saved.calls = self.saved.calls.saturating_add(1);
         self.emit(EventKind::ToolCall { call: number, name: call.name.clone(), arguments: call.arguments.clone() });
         number
     }
 
-    pub(crate) fn record_result(&mut self, call: u32, result: Arc<Value>, error: Option<ToolErrorKind>) {
-        let made = &self.trace.calls()[call as usize - 1];
-        // An outside agent may show a result to its model and then report it too.
-        if made.result.is_some() && (made.error.is_some() || error.is_none()) {
-            return;
-        }
-        self.emit(EventKind::ToolResult { call, name: made.name.clone(), result, error });
-        let own_calls = self.trace.calls()[call as usize - 1..].iter().filter(|call| !Builtin::is_reserved(&call.name));
-        if let Some(latest) = own_calls.rev().find_map(|call| call.own_result().cloned()) {
-            self.saved.last_result = Some(latest);
-        }
+    /// For a call that waits from before the trace begins. Budgets have counted it already.
+    pub(crate) fn recall(&mut self, call: &ToolCall) -> u32 {
+        let counted = self.saved.calls;
+        let number = self.record_call(call);
+        self.saved.calls = counted;
+        number
     }
 
-    pub(crate) fn enter(&mut self, step: Move, is_terminal: bool) {
+    pub(crate) fn record_result(&mut self, call: u32, result: Arc<Value>, error: Option<ToolErrorKind>) {
+        let name = self.trace.call(call).name.clone();
+        self.emit(EventKind::ToolResult { call, name, result, error, arguments: None });
+    }
+
+    pub(crate) fn record_approval(&mut self, call: u32, status: Approval, arguments: Option<Arc<Value>>) {
+        self.emit(EventKind::Approval { call, name: self.trace.call(call).name.clone(), status, arguments });
+    }
+
+    pub(crate) fn enter(&mut self, step: Move, is_terminal: bool, known: Known) {
         let visits = self.saved.visits.entry(step.to.clone()).or_default();
         *visits = visits.saturating_add(1);
         self.saved.state = Some(step.to.clone());
         if is_terminal {
             self.saved.status = Status::Completed;
         }
-        self.trace.push_move(self.turn_number(), step);
+        self.trace.push_move(self.turn_number(), known, step);
     }
 
     pub(crate) fn refuse_transition(&mut self, event: &str, reason: &str) {
@@ -264,11 +389,15 @@ impl Conversation {
 
     /// In the name of the tool or state `by`.
     pub(crate) fn save_store(&mut self, store: Json, by: &str) {
+        self.write_store(store, by, self.own_stamp());
+    }
+
+    pub(crate) fn write_store(&mut self, store: Json, by: &str, stamp: Stamp) {
         let changes = Change::between(&self.saved.store, &store);
         if !changes.is_empty() {
             // Changing the old store keeps its structure shared, even if the new one is a whole copy.
             changes.iter().for_each(|change| change.apply(&mut self.saved.store));
-            self.emit(EventKind::StoreChange { by: by.to_owned(), changes });
+            self.append(EventKind::StoreChange { by: by.to_owned(), changes }, stamp);
         }
     }
 
@@ -315,14 +444,11 @@ impl Conversation {
     }
 
     pub(crate) fn conclude(&mut self, result: AssertionResult) {
-        self.verdict = self.verdict.max(result.verdict);
-        self.emit(EventKind::Assertion(Box::new(result)));
+        self.judge(result.verdict, EventKind::Assertion(Box::new(result)));
     }
 
-    /// Puts a problem in the trace, before the event with this index.
-    pub(crate) fn record_stop(&mut self, index: usize, stop: Stop) {
-        self.verdict = self.verdict.max(stop.verdict);
-        self.trace.insert(index, self.event(EventKind::Problem { verdict: stop.verdict, detail: stop.detail }));
+    pub(crate) fn record_stop(&mut self, stop: Stop) {
+        self.judge(stop.verdict, EventKind::Problem { verdict: stop.verdict, detail: stop.detail });
     }
 
     pub(crate) fn pass(&mut self) {
@@ -336,20 +462,16 @@ impl Conversation {
         }
     }
 
-    /// It leaves out what was only assumed of an outside agent: the first state, and the pack's own store.
+    /// It leaves out what no source showed: the first state, and the pack's own store.
     pub(crate) fn into_record(self) -> Record {
-        let Self { saved, trace, start, verdict, warnings, reported, .. } = self;
-        let events = trace.into_events();
-        let mut record = Record { verdict, start: start.state, initial_store: start.store, events, saved, warnings };
-        if reported.as_ref().is_some_and(|reported| !reported.path) {
-            (record.saved.state, record.start) = (None, None);
-            record.saved.visits.clear();
-            record.events.iter_mut().for_each(|event| event.state = None);
+        let has_store = !self.is_observed() || self.shows(Aspect::Store);
+        let Self { mut saved, trace, mut start, verdict, warnings, shown, .. } = self;
+        if !shown.has(Aspect::Path) {
+            (saved.state, start.state, saved.visits) = Default::default();
         }
-        if reported.is_some_and(|reported| !reported.store_ever) {
-            (record.saved.store, record.initial_store) = (Json::Null, Json::Null);
-            record.saved.store_files = StoreFiles::default();
+        if !has_store {
+            (saved.store, start.store, saved.store_files) = Default::default();
         }
-        record
+        Record { verdict, start: start.state, initial_store: start.store, events: trace.into_events(), saved, warnings }
     }
 }

@@ -4,46 +4,49 @@
 //! turn, reads what the model is asked, applies a reply, and has the turn checked. The session asks its [`Outside`] for
 //! what it cannot know, and never learns who answers.
 
-mod asking;
+mod apply;
+mod approvals;
 mod breach;
 mod builtin;
+mod calling;
 mod checks;
 mod composer;
 mod conversation;
 mod guardrails;
-mod handoffs;
+
 mod http_tool;
 mod invariants;
 mod limits;
 mod logic;
 mod moment;
-mod observer;
+mod observing;
 mod offer;
 mod outside;
-mod reported;
+pub mod reconcile;
 mod round;
 mod script_check;
 mod served_tool;
 mod service_check;
 mod session;
+mod shown;
 mod stop;
 mod tool;
 mod transitions;
 
-pub use asking::Asking;
+pub use approvals::Decided;
 pub use composer::Composer;
 pub use conversation::{Conversation, Record};
-pub use handoffs::follow_handoffs;
+
 pub use http_tool::fill_braces;
 pub use invariants::Watch;
 pub use moment::{Moment, Setting};
-pub use observer::Observer;
+
 pub use offer::Request;
 pub use outside::{Functions, Outside, Ruling};
-pub use reported::{Reported, Witness};
 pub use round::OpenStep;
-pub use served_tool::{run_served_tool, served_tools};
+pub use served_tool::served_tools;
 pub use service_check::run_check;
 pub use session::{Extent, Session};
+pub use shown::{Shown, Witness};
 pub use stop::{Flow, Stop};
 pub use tool::{ToolError, ToolResult};

@@ -7,9 +7,10 @@ use runthrough_lang::text::digest;
 use runthrough_results::EdgeKind;
 use runthrough_spec::{Builtin, Provider, Suite, TRANSITION, Tool};
 use runthrough_wire::ToolSpec;
+use runthrough_wire::asking::{Asking, definitions};
 use serde_json::{Value, json};
 
-use crate::{Flow, Moment};
+use crate::{Conversation, Flow, Moment};
 
 /// What the model is asked, beside the messages so far.
 #[derive(Clone, Debug)]
@@ -103,6 +104,27 @@ fn listed_events<'a>(now: Moment<'a, '_>) -> Vec<&'a str> {
 }
 
 impl<'a> Request<'a> {
+    /// As reports keep it, without what its tools are said to be.
+    pub(crate) fn asking<'r>(&'r self, conversation: &'r Conversation) -> Asking<'r> {
+        let endpoint = self.provider.and_then(|provider| provider.endpoint());
+        let parameters =
+            endpoint.into_iter().flat_map(|endpoint| &endpoint.parameters).filter(|(_, value)| !value.is_null());
+        Asking {
+            api: endpoint.map(|endpoint| endpoint.api),
+            model: self.provider.map(|provider| provider.model.as_str()),
+            system: &self.prompt,
+            messages: &conversation.saved().messages,
+            tools: self.tools.clone(),
+            parameters: parameters.map(|(name, value)| (name.clone(), value.clone())).collect(),
+            ..Asking::default()
+        }
+    }
+
+    /// As matchers see it.
+    pub fn to_json(&self, now: Moment<'a, '_>) -> Value {
+        Asking { definitions: definitions(&self.tool_specs(now)), ..self.asking(now.conversation) }.to_json()
+    }
+
     /// Its tools as a model is told of them. The wording is part of every recording, so a change makes them all stale.
     pub fn tool_specs(&self, now: Moment<'a, '_>) -> Vec<ToolSpec<'a>> {
         let spec = |name: &&'a str| match now.setting.suite.tools.get(*name) {

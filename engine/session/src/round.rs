@@ -2,18 +2,18 @@
 
 use crate::invariants;
 use runthrough_spec::State;
-use std::sync::Arc;
 
 use runthrough_lang::source::Span;
 use runthrough_lang::text::{clip, names};
-use runthrough_results::{Code, EdgeKind, Message, Role, ToolCall, ToolErrorKind, json};
+use runthrough_results::{Approval, Code, EdgeKind, Json, ToolCall, ToolErrorKind, json};
 use runthrough_spec::trace::result_text;
-use runthrough_spec::{Builtin, TRANSITION, Tool, names_tool};
-use serde_json::{Value, json};
+use runthrough_spec::{Builtin, TRANSITION, names_tool};
+use serde_json::json;
 
+use crate::approvals::{self, Decided};
 use crate::tool::{self, ToolError, ToolResult};
 use crate::transitions::{self, Pending};
-use crate::{Conversation, Flow, Moment, Outside, Setting, Stop, builtin, limits, logic, offer};
+use crate::{Conversation, Flow, Moment, Outside, Setting, Stop, builtin, calling, limits, offer};
 
 /// What the calls of a reply so far have left for its end.
 #[derive(Clone, Default)]
@@ -83,68 +83,99 @@ impl<'a, 'r> Round<'a, 'r> {
         for (index, call) in calls.iter().enumerate() {
             let (number, before) = (self.conversation.record_call(call), self.conversation.saved().store.clone());
             limits::check_calls(self.now())?;
-            let (result, error) = match self.answer(call, &calls[index + 1..])? {
-                Ok(result) => (result, None),
-                Err(ToolError { kind, text }) => (text.into(), Some(kind)),
+            let result = match self.refusal(call)? {
+                Some(refusal) => Err(refusal),
+                None if self.setting.suite.tools.get(&call.name).is_some_and(|tool| tool.needs_approval) => {
+                    approvals::pause(self.conversation, number, call);
+                    continue;
+                }
+                None => self.answer(number, call, &calls[index + 1..])?,
             };
-            if error == Some(ToolErrorKind::InvalidArguments) {
-                let stop = Stop::invalid_arguments(&call.name, &result_text(&result), self.origin());
-                transitions::flag_latest_call(self.setting, self.conversation, stop);
-            }
-            self.conversation.add_message(Message {
-                call_id: Some(call.id.clone()),
-                is_error: error.is_some_and(|kind| kind != ToolErrorKind::Repeated),
-                ..Message::new(Role::Tool, result_text(&result))
-            });
-            self.conversation.record_result(number, Arc::new(result), error);
-            invariants::check_latest_call(self.setting, self.conversation, &before);
-            if error.is_none() {
-                self.follow_handoff(call)?;
-            }
+            self.conclude(number, call, result, &before)?;
         }
         Ok(())
+    }
+
+    /// The calls on which a person has decided are a step of their own.
+    pub fn resume(mut self, decisions: Vec<Decided>) -> Flow {
+        for Decided { call, approves, arguments } in decisions {
+            let (number, call) = approvals::release(self.conversation, &call, arguments.clone());
+            if !approves {
+                self.conversation.record_approval(number, Approval::Denied, None);
+                approvals::tell_model(self.conversation, &call.id, approvals::DENIED.to_owned(), false);
+                continue;
+            }
+            self.conversation.record_approval(number, Approval::Approved, arguments);
+            let before = self.conversation.saved().store.clone();
+            let result = self.answer(number, &call, &[])?;
+            self.conclude(number, &call, result, &before)?;
+        }
+        Ok(())
+    }
+
+    fn conclude(&mut self, number: u32, call: &ToolCall, result: ToolResult, before: &Json) -> Flow {
+        let (told, error) = match &result {
+            Ok(result) => (result_text(result), None),
+            Err(ToolError { kind, text }) => (result_text(&text.as_str().into()), Some(*kind)),
+        };
+        if error == Some(ToolErrorKind::InvalidArguments) {
+            let stop = Stop::invalid_arguments(&call.name, &told, self.origin());
+            transitions::flag_latest_call(self.setting, self.conversation, stop);
+        }
+        approvals::tell_model(
+            self.conversation,
+            &call.id,
+            told,
+            error.is_some_and(|kind| kind != ToolErrorKind::Repeated),
+        );
+        calling::conclude(self.setting, self.conversation, number, result, before);
+        if self.conversation.trace().call(number).error.is_none() { self.follow_handoff(call) } else { Ok(()) }
     }
 
     /// As in the frameworks, only the first handoff of a step is taken.
     fn follow_handoff(&mut self, call: &ToolCall) -> Flow {
         let workflow = self.setting.suite.workflow.as_ref().filter(|_| self.step.pending.is_none());
         if let Some(to) = workflow.and_then(|workflow| workflow.entered_by(&call.name, &call.arguments)) {
-            match transitions::propose_handoff(self.now(), to, self.origin())? {
+            match transitions::propose_move(self.now(), to, Some(self.origin()))? {
                 Ok(pending) => self.step.pending = Some(pending),
-                Err(reason) => self.refuse(EdgeKind::Event, &call.name, &reason),
+                Err(_) => {
+                    let reason = format!("the workflow allows no move to `{}`{}", to.name, self.now().place());
+                    self.refuse(EdgeKind::Event, &call.name, &reason);
+                }
             }
         }
         Ok(())
     }
 
-    fn answer(&mut self, call: &ToolCall, later_calls: &[ToolCall]) -> Flow<ToolResult> {
+    fn builtin(&self, name: &str) -> Option<Builtin> {
+        Builtin::named(name).filter(|builtin| offer::has_builtin(self.setting.suite, *builtin))
+    }
+
+    /// Why the call does not get as far as its tool.
+    fn refusal(&mut self, call: &ToolCall) -> Flow<Option<ToolError>> {
         let (suite, name) = (self.setting.suite, call.name.as_str());
-        let refused = |kind, text| Ok(Err(ToolError { kind, text }));
         if self.is_repeat(call)? {
-            return refused(ToolErrorKind::Repeated, format!("Repeated call ignored: `{name}` was just called so"));
+            let text = format!("Repeated call ignored: `{name}` was just called so");
+            return Ok(Some(ToolError { kind: ToolErrorKind::Repeated, text }));
         }
         if let Some(refusal) = tool::blocked_by_policy(self.now(), name) {
-            return Ok(Err(refusal));
+            return Ok(Some(refusal));
         }
-        let builtin = Builtin::named(name).filter(|builtin| offer::has_builtin(suite, *builtin));
         let is_offered = self.offered.contains(&name)
             || suite.server_of(name).is_some() && self.offered.iter().any(|pattern| names_tool(pattern, name));
-        if builtin.is_none() && !is_offered && !self.runs_though_not_offered(name) {
-            return Ok(Err(ToolError::not_offered(name)));
+        if self.builtin(name).is_none() && !is_offered && !self.runs_though_not_offered(name) {
+            return Ok(Some(ToolError::not_offered(name)));
         }
-        if let Some(raw) = call.arguments.as_str() {
-            return Ok(Err(ToolError::invalid(&format!("they are not a JSON object: {}", clip(raw)))));
-        }
-        if let Some(fault) = tool::injected_fault(self.now(), name, self.conversation.trace().calls().len()) {
-            return Ok(Err(fault));
-        }
-        match (suite.tools.get(name), builtin) {
-            (Some(tool), _) => self.run_tool(tool, &call.arguments),
-            (None, Some(builtin)) => self.run_builtin(builtin, call, later_calls),
-            (None, None) => {
-                tool::run_on_its_server(self.setting.at(self.conversation), self.outside, name, &call.arguments)
-                    .unwrap_or_else(|| Ok(Err(ToolError::not_offered(name))))
-            }
+        Ok(call.arguments.as_str().map(|raw| ToolError::invalid(&format!("they are not a JSON object: {}", clip(raw)))))
+    }
+
+    fn answer(&mut self, number: u32, call: &ToolCall, later_calls: &[ToolCall]) -> Flow<ToolResult> {
+        match self.builtin(&call.name).filter(|_| !self.setting.suite.tools.contains_key(&call.name)) {
+            None => self.run_tool(number, call),
+            Some(builtin) => match tool::injected_fault(self.now(), &call.name, number) {
+                Some(fault) => Ok(Err(fault)),
+                None => self.run_builtin(builtin, call, later_calls),
+            },
         }
     }
 
@@ -185,21 +216,16 @@ impl<'a, 'r> Round<'a, 'r> {
         false
     }
 
-    fn run_tool(&mut self, tool: &'a Tool, arguments: &Value) -> Flow<ToolResult> {
-        let run = tool::run(self.setting.at(self.conversation), self.outside, tool, arguments)?;
-        if let Some(mut store) = run.store {
-            self.outside.functions().before_save(&tool.name, &self.conversation.saved().store, &mut store);
-            self.conversation.save_store(store, &tool.name);
-        }
-        if let Some((function, mut effects)) = run.effects {
-            logic::keep(self.setting, self.conversation, self.outside.functions(), function, &mut effects, &tool.name)?;
-            self.step.replies.extend(effects.reply.map(|text| (text, tool.name.clone())));
-            if let Some(event) = &effects.event {
+    fn run_tool(&mut self, number: u32, call: &ToolCall) -> Flow<ToolResult> {
+        let run = calling::run(self.setting, self.conversation, self.outside, number, &call.arguments)?;
+        if let Some((script, event, reply)) = run.script {
+            self.step.replies.extend(reply.map(|text| (text, call.name.clone())));
+            if let Some(event) = &event {
                 let proposed = match self.step.pending {
                     Some(_) => Err(format!(
                         "`{event}` was not taken, as an earlier call of the same step had made a transition"
                     )),
-                    None => transitions::propose(self.now(), EdgeKind::Outcome, event, Some(function.span()))?,
+                    None => transitions::propose(self.now(), EdgeKind::Outcome, event, Some(script))?,
                 };
                 match proposed {
                     Ok(pending) => self.step.pending = Some(pending),

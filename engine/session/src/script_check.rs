@@ -4,13 +4,13 @@ use runthrough_lang::script::{Inputs, ScriptCall};
 use runthrough_lang::text::show;
 use runthrough_results::{Code, EventKind, Json};
 use runthrough_spec::assert::{Finding, View};
+use runthrough_wire::observation::Aspect;
 use serde_json::{Value, json};
 
 use crate::{Flow, Moment, Stop};
 
 pub fn run(now: Moment<'_, '_>, view: &View<'_>, function: &ScriptCall) -> Flow<Finding> {
-    let reported = now.conversation.reported();
-    let store = if reported.is_none_or(|reported| reported.store) { &view.session.store } else { &Json::Null };
+    let store = now.conversation.known_store();
     let messages = view.events().iter().filter_map(|event| match &event.kind {
         EventKind::User { text, .. } => Some(json!({"role": "user", "text": text, "turn": event.turn})),
         EventKind::Assistant { text, .. } if !text.is_empty() => {
@@ -18,18 +18,18 @@ pub fn run(now: Moment<'_, '_>, view: &View<'_>, function: &ScriptCall) -> Flow<
         }
         _ => None,
     });
-    let calls = view.events().iter().filter_map(|event| {
-        let EventKind::ToolCall { call, .. } = &event.kind else { return None };
-        let call = &view.trace.calls()[*call as usize - 1];
+    let calls = view.calls().iter().map(|call| {
         let arguments = (!call.lacks_arguments).then_some(&call.arguments);
-        let (result, outcome) = (call.own_result(), call.outcome());
-        Some(json!({"name": call.name, "args": arguments, "result": result, "outcome": outcome, "turn": event.turn}))
+        json!({
+            "name": call.name, "args": arguments, "result": call.own_result(), "outcome": call.outcome(),
+            "approval": call.approval, "turn": view.trace.events()[call.taken_up].turn,
+        })
     });
     // What the source does not show is `()`, on which a loop or a method fails, and never an empty list.
     let mut conversation = Json::from(&json!({
         "messages": messages.collect::<Value>(),
-        "calls": reported.is_none_or(|reported| reported.calls).then(|| calls.collect::<Value>()),
-        "path": reported.is_none_or(|reported| reported.path).then(|| view.path().collect::<Value>()),
+        "calls": now.conversation.shows(Aspect::Calls).then(|| calls.collect::<Value>()),
+        "path": now.conversation.shows(Aspect::Path).then(|| view.path().collect::<Value>()),
     }));
     conversation.set("/store", Some(store.clone()));
 

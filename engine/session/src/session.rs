@@ -7,13 +7,13 @@ use runthrough_lang::clock;
 use runthrough_lang::source::Span;
 use runthrough_results::ToolCall;
 use runthrough_results::{Asked, Code, EventKind, Json, SavedSession, Status, Verdict};
-use runthrough_spec::State;
 use runthrough_spec::assert::Assertion;
+use runthrough_spec::{Decision, State};
 use runthrough_wire::ModelReply;
 
 use crate::round::Round;
 use crate::{
-    Asking, Composer, Conversation, Flow, Moment, Observer, Outside, Record, Request, Setting, Stop, Witness, breach,
+    Composer, Conversation, Decided, Flow, Moment, Outside, Record, Request, Setting, Shown, Stop, approvals, breach,
     checks, guardrails, limits, logic, offer,
 };
 
@@ -23,8 +23,8 @@ use crate::{
 /// A clone is cheap, and goes on exactly as the original would.
 #[derive(Clone)]
 pub struct Session<'a> {
-    setting: Setting<'a>,
-    conversation: Conversation,
+    pub(crate) setting: Setting<'a>,
+    pub(crate) conversation: Conversation,
 }
 
 impl<'a> Session<'a> {
@@ -47,7 +47,10 @@ impl<'a> Session<'a> {
         if state.is_some_and(|state| state.terminal) {
             saved.status = Status::Completed;
         }
-        Self::resume(setting, Conversation::new(saved))
+        let waiting = approvals::waiting_in(setting, &saved.messages);
+        let mut conversation = Conversation::new(saved, Shown::to_the_engine(setting), waiting);
+        invariants::count_saved_calls(setting, &mut conversation);
+        Self::resume(setting, conversation)
     }
 
     /// Goes on from what [`Self::conversation`] gave, at any step.
@@ -66,11 +69,6 @@ impl<'a> Session<'a> {
 
     pub fn now(&self) -> Moment<'a, '_> {
         self.setting.at(&self.conversation)
-    }
-
-    /// For a conversation that something else drives: an outside agent, or a log.
-    pub fn observe(&mut self, witness: Witness) -> Observer<'a, '_> {
-        Observer::new(self.setting, &mut self.conversation, witness)
     }
 
     /// For a turn that a composition answers in place of the model.
@@ -109,6 +107,7 @@ impl<'a> Session<'a> {
     /// Takes the user's message, and goes on until the model is needed or the turn has its reply.
     pub fn hear_user(&mut self, text: String, persona: Option<String>, outside: &mut dyn Outside) -> Flow {
         let label = self.now().turn().and_then(|turn| turn.label.clone());
+        approvals::pass_over(&mut self.conversation);
         self.conversation.hear_user(text, label, persona);
         if self.run_before_turn(outside)? || guardrails::guard_input(self.setting, &mut self.conversation, outside)? {
             return Ok(());
@@ -118,7 +117,20 @@ impl<'a> Session<'a> {
 
     /// In place of [`Self::hear_user`], for a turn in which the agent speaks unasked.
     pub fn hear_nothing(&mut self, outside: &mut dyn Outside) -> Flow {
+        approvals::pass_over(&mut self.conversation);
         if self.run_before_turn(outside)? { Ok(()) } else { self.pass_logic_states(outside) }
+    }
+
+    /// The calls that wait, as these decisions take them.
+    pub fn decide(&self, decisions: &[Decision]) -> Flow<Vec<Decided>> {
+        approvals::decide(self.now(), decisions)
+    }
+
+    /// In place of [`Self::hear_user`], for a turn in which a person decides. The model is asked once no call waits.
+    pub fn hear_reviewer(&mut self, decisions: Vec<Decided>, outside: &mut dyn Outside) -> Flow {
+        let mut step = OpenStep::default();
+        Round::new(self.setting, &mut self.conversation, outside, &[], None, &mut step).resume(decisions)?;
+        self.close_step(step, outside)
     }
 
     /// Returns whether the script replied.
@@ -150,10 +162,13 @@ impl<'a> Session<'a> {
         let (setting, conversation) = (self.setting, &mut self.conversation);
         conversation.turn_mut().model_calls += 1;
         conversation.turn_mut().awaits_model = false;
-        let asking = Asking::of(request, conversation);
-        let seen = setting.keeps_requests.then(|| Json::from(&asking.to_json()));
+        let asking = request.asking(conversation);
         let asked = Asked { session_messages: asking.messages.len(), ..asking.into_stored() };
-        seen.into_iter().for_each(|seen| conversation.trace_mut().push_request(seen));
+        if setting.keeps_requests {
+            let (whole, state) =
+                (Json::from(&request.to_json(setting.at(conversation))), conversation.saved().state.clone());
+            conversation.keep_request(runthrough_spec::trace::Request { whole, state, is_side: false });
+        }
         guardrails::guard_output(setting, conversation, outside, &mut reply)?;
         conversation.say(&reply, request.prompt_id.clone(), asked);
         limits::check_spending(setting.at(conversation))?;
@@ -184,7 +199,8 @@ impl<'a> Session<'a> {
     /// Goes on until the model is needed again or the turn has its reply.
     pub fn close_step(&mut self, step: OpenStep<'a>, outside: &mut dyn Outside) -> Flow {
         self.conversation.turn_mut().awaits_model = false;
-        if step.close(self.setting, &mut self.conversation) { Ok(()) } else { self.pass_logic_states(outside) }
+        let is_over = step.close(self.setting, &mut self.conversation) || self.conversation.waiting().next().is_some();
+        if is_over { Ok(()) } else { self.pass_logic_states(outside) }
     }
 
     /// The model answers in words alone.
@@ -211,21 +227,23 @@ impl<'a> Session<'a> {
 
     /// Evaluates the turn's assertions. `played` is how the turn went; if that was cut short, it is returned.
     pub fn check_turn(&mut self, played: Flow, outside: &mut dyn Outside) -> Flow {
-        let stop = match played {
-            Err(stop) if stop.cut_short => return Err(stop),
-            other => other.err(),
-        };
-        let before_checks = self.conversation.trace().events().len();
-        invariants::check_observed_turn(self.setting, &mut self.conversation);
-        let own = self.now().turn().into_iter().flat_map(|turn| &turn.expect);
-        for assertion in own.chain(&*self.setting.scenario.always) {
-            checks::evaluate(self.setting, &mut self.conversation, outside, assertion);
+        let (setting, conversation) = (self.setting, &mut self.conversation);
+        let is_cut_short = played.as_ref().is_err_and(|stop| stop.cut_short);
+        let own = setting.at(conversation).turn().into_iter().flat_map(|turn| &turn.expect);
+        let assertions = own.chain(&*setting.scenario.always).filter(|_| !is_cut_short);
+        let results: Vec<_> =
+            assertions.map(|assertion| checks::assess(setting, conversation, outside, assertion)).collect();
+        // What went wrong in the turn is the likely cause of a failed assertion or a crash, so it is told first.
+        for (_, stop) in std::mem::take(&mut conversation.turn_mut().unexpected) {
+            conversation.record_stop(stop);
         }
-        // What went wrong in the turn is the likely cause of any failed assertion, so it is told first.
-        let unexpected = std::mem::take(&mut self.conversation.turn_mut().unexpected);
-        for (stop, index) in unexpected.into_iter().map(|(_, stop)| stop).chain(stop).zip(before_checks..) {
-            self.conversation.record_stop(index, stop);
+        match played {
+            Err(stop) if is_cut_short => return Err(stop),
+            Err(stop) => conversation.record_stop(stop),
+            Ok(()) => {}
         }
+        invariants::check_observed_turn(setting, conversation);
+        results.into_iter().for_each(|result| conversation.conclude(result));
         Ok(())
     }
 
@@ -299,14 +317,8 @@ impl<'a> Session<'a> {
         self.conversation.start_with_store(store);
     }
 
-    /// To the first thing that went wrong in the latest turn.
-    pub fn add_hint(&mut self, hint: &str) {
-        let from = self.conversation.turn().from.clone();
-        self.conversation.trace_mut().add_hint(&from, hint);
-    }
-
     pub fn record_stop(&mut self, stop: Stop) {
-        self.conversation.record_stop(self.conversation.trace().events().len(), stop);
+        self.conversation.record_stop(stop);
     }
 
     pub fn warn(&mut self, code: Code, message: String, at: &Span) {

@@ -9,6 +9,7 @@ use runthrough_lang::schema::{Misfit, Schema};
 use runthrough_lang::script::Effects;
 use runthrough_lang::template::Scope;
 use runthrough_results::{Code, Json, ToolErrorKind};
+use runthrough_spec::trace::CallOutcome;
 use runthrough_spec::{Behavior, Callable, CannedRule, Memories, Tool};
 use serde_json::{Value, json};
 
@@ -16,6 +17,7 @@ use crate::{Flow, Moment, Outside, Stop, http_tool, logic};
 
 pub type ToolResult = Result<Value, ToolError>;
 
+#[derive(Clone)]
 pub struct ToolError {
     pub kind: ToolErrorKind,
     /// What the model is told.
@@ -44,7 +46,14 @@ pub struct ToolRun<'a> {
     pub store: Option<Json>,
 }
 
-pub fn run<'a>(now: Moment<'a, '_>, outside: &mut dyn Outside, tool: &'a Tool, arguments: &Value) -> Flow<ToolRun<'a>> {
+/// `number` is the call's, by which a stand-in with several results picks one.
+pub fn run<'a>(
+    now: Moment<'a, '_>,
+    outside: &mut dyn Outside,
+    tool: &'a Tool,
+    arguments: &Value,
+    number: u32,
+) -> Flow<ToolRun<'a>> {
     let scenario = now.setting.scenario;
     let mut arguments = Cow::Borrowed(arguments);
     if let Some(schema) = &tool.parameters {
@@ -56,7 +65,7 @@ pub fn run<'a>(now: Moment<'a, '_>, outside: &mut dyn Outside, tool: &'a Tool, a
         }
     }
     let (mut effects, mut store) = (None, None);
-    let mut result = match behavior_now(now, tool)? {
+    let mut result = match behavior_now(now, tool, number)? {
         Behavior::Sequence(_) => unreachable!("a sequence holds no sequence"),
         Behavior::Result(template) if template.is_literal() => Ok(template.source()),
         Behavior::Result(template) => {
@@ -105,20 +114,8 @@ pub fn run<'a>(now: Moment<'a, '_>, outside: &mut dyn Outside, tool: &'a Tool, a
     Ok(ToolRun { result, effects, store })
 }
 
-/// `None` unless the name is in a server's namespace.
-pub fn run_on_its_server(
-    now: Moment<'_, '_>,
-    outside: &mut dyn Outside,
-    name: &str,
-    arguments: &Value,
-) -> Option<Flow<ToolResult>> {
-    let (server, _) = now.setting.suite.server_of(name)?;
-    let tool = Tool::named(name.to_owned(), server.span.clone(), Behavior::Mcp);
-    Some(outside.call_mcp(now, &tool, arguments).map(|(result, _)| result))
-}
-
 /// The error with which the turn makes this call fail. `number` tells the calls of a run apart.
-pub fn injected_fault(now: Moment<'_, '_>, tool: &str, number: usize) -> Option<ToolError> {
+pub fn injected_fault(now: Moment<'_, '_>, tool: &str, number: u32) -> Option<ToolError> {
     let fault = now.turn()?.faults.iter().find(|fault| fault.tool == tool)?;
     let seed = format!("{}\n{}\n{number}", now.setting.scenario.id, now.setting.trial);
     (((stable_hash(&seed) % 10_000) as f64) < fault.probability * 10_000.0).then(|| ToolError::failed(&fault.message))
@@ -129,11 +126,13 @@ pub fn blocked_by_policy(now: Moment<'_, '_>, tool: &str) -> Option<ToolError> {
     is_blocked.then(|| ToolError { kind: ToolErrorKind::Refused, text: format!("Tool {tool} is blocked by policy") })
 }
 
-fn behavior_now<'a>(now: Moment<'a, '_>, tool: &'a Tool) -> Flow<&'a Behavior> {
+fn behavior_now<'a>(now: Moment<'a, '_>, tool: &'a Tool, number: u32) -> Flow<&'a Behavior> {
     let behavior = now.setting.scenario.behavior_of(tool);
     let Behavior::Sequence(answers) = behavior else { return Ok(behavior) };
-    let calls = now.conversation.trace().calls().iter();
-    let earlier = calls.filter(|call| call.name == tool.name && call.result.is_some()).count();
+    let calls = now.conversation.trace().calls().iter().take_while(|call| call.number != number);
+    let was_answered =
+        |outcome| !matches!(outcome, CallOutcome::Proposed | CallOutcome::Awaiting | CallOutcome::Denied);
+    let earlier = calls.filter(|call| call.name == tool.name && was_answered(call.outcome())).count();
     answers.get(earlier).ok_or_else(|| {
         let message =
             format!("`{}` was called again, and its stand-in has only {}", tool.name, count(answers.len(), "result"));

@@ -1,9 +1,10 @@
 //! Asks the workflow for a transition, and commits it.
 
 use runthrough_lang::source::Span;
-use runthrough_results::{Code, EdgeKind};
+use runthrough_lang::text::{names, suggest};
+use runthrough_results::{Code, EdgeKind, Known};
 use runthrough_spec::trace::Move;
-use runthrough_spec::{Passage, State};
+use runthrough_spec::{Blocked, Passage, State};
 
 use crate::{Conversation, Flow, Moment, Setting, Stop, limits};
 
@@ -15,21 +16,22 @@ pub struct Pending<'a> {
     redirected_from: Option<&'a str>,
     /// The step or the script that fired it.
     cause: Option<&'a Span>,
+    known: Known,
 }
 
 impl<'a> Pending<'a> {
     pub fn through(passage: Passage<'a>, cause: Option<&'a Span>) -> Self {
         let redirected_from = passage.redirect.map(|_| passage.edge.to.as_str());
-        Self { to: passage.to, event: passage.edge.event.as_deref(), redirected_from, cause }
+        Self { to: passage.to, event: passage.edge.event.as_deref(), redirected_from, cause, known: Known::Observed }
     }
 
     /// One of which nothing is known but its destination.
     pub fn to(to: &'a State) -> Self {
-        Self { to, event: None, redirected_from: None, cause: None }
+        Self { to, event: None, redirected_from: None, cause: None, known: Known::Observed }
     }
 
-    pub fn without_event(self) -> Self {
-        Self { event: None, ..self }
+    pub fn known(self, known: Known) -> Self {
+        Self { known, ..self }
     }
 
     pub fn commit(self, conversation: &mut Conversation) {
@@ -40,7 +42,7 @@ impl<'a> Pending<'a> {
             redirected_from: self.redirected_from.map(str::to_owned),
             cause: self.cause.map(Span::to_string),
         };
-        conversation.enter(step, self.to.terminal);
+        conversation.enter(step, self.to.terminal, self.known);
     }
 }
 
@@ -64,19 +66,54 @@ pub fn propose<'a>(
     }
 }
 
-/// As [`propose`], for a call that hands the conversation to `to`.
-pub fn propose_handoff<'a>(now: Moment<'a, '_>, to: &State, cause: &'a Span) -> Flow<Result<Pending<'a>, String>> {
-    let ways = now
-        .setting
-        .suite
-        .workflow
-        .as_ref()
-        .zip(now.state())
-        .and_then(|(workflow, from)| workflow.ways_to(from, &to.name, &visits(now.conversation)).ok());
-    match ways {
-        Some(ways) => limits::allow_transition(now).map(|()| Ok(Pending::through(ways[0], Some(cause)))),
-        None => Ok(Err(format!("the workflow allows no move to `{}`{}", to.name, now.place()))),
-    }
+/// As [`propose`], for a move that names no event.
+pub fn propose_move<'a>(
+    now: Moment<'a, '_>,
+    to: &State,
+    cause: Option<&'a Span>,
+) -> Flow<Result<Pending<'a>, Blocked<'a>>> {
+    let Some((workflow, from)) = now.setting.suite.workflow.as_ref().zip(now.state()) else {
+        return Ok(Err(Blocked::NoEdge));
+    };
+    let ways = match workflow.ways_to(from, &to.name, &visits(now.conversation)) {
+        Ok(ways) => ways,
+        Err(blocked) => return Ok(Err(blocked)),
+    };
+    limits::allow_transition(now)?;
+    let first = Pending::through(ways[0], cause);
+    Ok(Ok(if ways.len() == 1 { first } else { Pending { event: None, ..first } }))
+}
+
+/// An outside agent or a log has moved. The trace shows that whether or not the workflow allows it.
+pub fn follow(setting: Setting<'_>, conversation: &mut Conversation, name: &str, known: Known, source: &Span) -> Flow {
+    let now = setting.at(conversation);
+    let Some((workflow, from)) = setting.suite.workflow.as_ref().zip(now.state()) else { return Ok(()) };
+    let moved = format!("the agent moved from `{}` to `{name}`, which the workflow does not", from.name);
+    let Some(to) = workflow.state(name) else {
+        let close = suggest(name, workflow.states().iter().map(|state| &state.name));
+        return Err(Stop::failed(Code::TransitionRefused, format!("{moved} have"), source).hint(or_plumbing(close)));
+    };
+    let allowed = propose_move(now, to, None).and_then(|proposed| {
+        proposed.map_err(|blocked| match blocked {
+            Blocked::Full(full, limit) => {
+                let message = format!("{moved} allow: `{}` has had its `max_visits` of {}", full.name, limit.most);
+                limits::exceeded(now, message, &full.span)
+            }
+            _ => Stop::failed(Code::TransitionRefused, format!("{moved} allow"), &from.span).hint(
+                match from.exits().next() {
+                    None => format!("nothing follows `{}`", from.name),
+                    Some(_) => format!("`{}` leads to {}", from.name, names(from.exits().map(|edge| &edge.to))),
+                },
+            ),
+        })
+    });
+    allowed.as_ref().map_or(Pending::to(to), |pending| *pending).known(known).commit(conversation);
+    allowed.map(drop)
+}
+
+/// The hint for a state that the workflow lacks.
+pub fn or_plumbing(close: Option<String>) -> String {
+    format!("{} If it is plumbing, list it in `ignore_states`", close.unwrap_or_default()).trim().to_owned()
 }
 
 /// Records a refused transition, which a scripted run must expect.
@@ -98,7 +135,7 @@ pub fn refuse(
 /// Where refusals fail a run, makes the latest call fail it, unless an assertion expects that call.
 pub fn flag_latest_call(setting: Setting<'_>, conversation: &mut Conversation, stop: Stop) {
     if setting.refusals_fail {
-        let number = conversation.trace().calls().len() as u32;
+        let number = conversation.trace().calls().last().map_or(0, |call| call.number);
         conversation.turn_mut().unexpected.push((number, stop));
     }
 }

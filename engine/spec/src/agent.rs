@@ -39,7 +39,10 @@ pub struct AgentHttpRequest {
     pub body: Option<TreeTemplate>,
     /// For each field of an answer, where to find it.
     pub mappings: Vec<(String, Query)>,
+    /// Some template of it reads `store`.
+    pub sends_store: bool,
 }
 
 /// The fields of an agent's answer.
-pub const ANSWER_FIELDS: [&str; 7] = ["reply", "session", "path", "whole_path", "tool_calls", "store", "completed"];
+pub const ANSWER_FIELDS: [&str; 9] =
+    ["reply", "error", "session", "path", "whole_path", "tool_calls", "awaiting", "store", "completed"];

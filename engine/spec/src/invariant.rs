@@ -23,7 +23,11 @@ pub enum Rule {
     AtMost {
         most: u32,
         per: Option<String>,
+        /// A call that failed counts too, as it may have written before it did.
+        counts_attempts: bool,
     },
+    /// A person approved each call that ran.
+    Approved,
 }
 
 #[derive(Clone, Debug)]

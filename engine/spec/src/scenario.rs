@@ -35,6 +35,8 @@ pub struct Scenario {
     /// Stand-ins for the suite's tools.
     pub tools: BTreeMap<String, Behavior>,
     pub turns: Vec<Turn>,
+    /// Each has a `for`, and answers every request that matches. The scenario's own come first.
+    pub side_requests: Arc<[Step]>,
     /// Checked after every turn.
     pub always: Arc<[Assertion]>,
     pub closing: Vec<Assertion>,
@@ -77,6 +79,7 @@ impl Scenario {
             world: World::default(),
             tools: BTreeMap::new(),
             turns: Vec::new(),
+            side_requests: Arc::default(),
             always: Arc::default(),
             closing: Vec::new(),
             invariants: Arc::default(),
@@ -126,7 +129,15 @@ impl Scenario {
 
     /// A copy whose turns are those of its log.
     pub fn with_log_opened(&self, log: &Found) -> Result<Self, Box<Diagnostic>> {
-        let logged = log.open()?.into_turns();
+        let mut opened = log.open()?;
+        if !self.side_requests.is_empty() {
+            let rest = opened.without_side_requests(&|request| self.side_request_for(request).is_some());
+            match rest.map_err(|reason| self.span.error(Code::UnreadPart, format!("in {}, {reason}", log.name)))? {
+                Some(rest) => opened = rest,
+                None => return Ok(Self { turns: Vec::new(), log: None, ..self.clone() }),
+            }
+        }
+        let logged = opened.into_turns();
         if let Some(extra) = self.turns.get(logged.len()) {
             let message = format!("the transcript has only {}", count(logged.len(), "turn"));
             return Err(Box::new(extra.span.error(Code::WrongValue, message)));
@@ -137,6 +148,14 @@ impl Scenario {
             Turn { speaker: Speaker::Transcript(entries.into()), ..checks }
         };
         Ok(Self { turns: logged.into_iter().enumerate().map(turn).collect(), log: None, ..self.clone() })
+    }
+
+    /// The first entry that matches, with its index.
+    pub fn side_request_for(&self, request: &Value) -> Option<(usize, &Step)> {
+        let request = runthrough_results::Json::from(request);
+        let matches =
+            |step: &Step| step.only_for.as_ref().is_some_and(|matcher| matcher.check_shared(&request).is_ok());
+        self.side_requests.iter().enumerate().find(|(_, step)| matches(step))
     }
 
     /// How a tool answers here.
@@ -212,6 +231,17 @@ pub enum Speaker {
     Persona(Box<Persona>),
     /// The whole turn already happened.
     Transcript(Arc<[Entry]>),
+    /// A person decides on the calls that wait.
+    Reviewer(Vec<Decision>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub span: Span,
+    pub tool: String,
+    pub approves: bool,
+    /// These replace the call's arguments of the same names.
+    pub edits: Option<TreeTemplate>,
 }
 
 #[derive(Clone, Debug)]
@@ -236,6 +266,8 @@ pub struct Step {
     pub only_for: Option<Box<Matcher>>,
     /// It may be left over.
     pub is_optional: bool,
+    /// How long an outside agent waits for it.
+    pub delay_ms: u64,
 }
 
 impl Step {

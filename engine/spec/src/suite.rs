@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use runthrough_lang::matcher::Matcher;
-use runthrough_lang::pattern::Pattern;
+
 use runthrough_lang::script::Scripts;
 use runthrough_lang::source::Span;
 use runthrough_results::{Diagnostic, Json, Map, Pack, StoreFiles, ToolInfo};
 use runthrough_wire::recording::Masks;
+use runthrough_wire::tool_error::FailureRule;
 use serde_json::Value;
 
 use crate::{Agent, Callable, Provider, Scenario, Tool, Workflow};
@@ -37,8 +38,8 @@ pub struct Suite {
     pub checks: Arc<[ServiceCheck]>,
     pub scripts: Option<Arc<Scripts>>,
     pub masks: Masks,
-    /// Marks a result as failed where its source has no flag; `None` for the stock errors.
-    pub tool_error_pattern: Option<Pattern>,
+    /// For the results of tools outside the pack.
+    pub failures: FailureRule,
     pub waivers: Vec<Waiver>,
     pub explore: Arc<Exploring>,
     pub rules: Rules,
@@ -130,6 +131,8 @@ pub struct ServiceCheck {
 #[derive(Clone, Debug)]
 pub struct World {
     pub store: Json,
+    /// The pack or the scenario says what the store starts as, if only that it is empty.
+    pub is_store_written: bool,
     /// The keys of the store that come from files.
     pub store_files: StoreFiles,
     pub data: Map,
@@ -138,7 +141,13 @@ pub struct World {
 
 impl Default for World {
     fn default() -> Self {
-        Self { store: Json::Map(Map::default()), store_files: StoreFiles::default(), data: Map::default(), clock: None }
+        Self {
+            store: Json::Map(Map::default()),
+            is_store_written: false,
+            store_files: StoreFiles::default(),
+            data: Map::default(),
+            clock: None,
+        }
     }
 }
 

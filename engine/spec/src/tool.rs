@@ -62,6 +62,8 @@ pub struct Tool {
     pub returns: Option<Schema>,
     /// Offered with every prompt.
     pub everywhere: bool,
+    /// A call of it waits until a person decides.
+    pub needs_approval: bool,
     pub behavior: Behavior,
 }
 
@@ -69,7 +71,17 @@ impl Tool {
     /// One of which nothing else is known.
     pub fn named(name: String, span: Span, behavior: Behavior) -> Self {
         let (description, key_order) = (String::new(), KeyOrder::Unknown);
-        Self { name, span, description, parameters: None, key_order, returns: None, everywhere: false, behavior }
+        Self {
+            name,
+            span,
+            description,
+            parameters: None,
+            key_order,
+            returns: None,
+            everywhere: false,
+            needs_approval: false,
+            behavior,
+        }
     }
 }
 

@@ -138,7 +138,7 @@ fn closing(assertion: &str) -> Fixture {
 fn every_type_has_a_case_here() {
     let named = CASES.iter().chain(METERED_CASES).map(|case| case.0).chain(TURN_CASES.iter().map(|case| case.0));
     let named: Vec<_> = named
-        .chain([SEARCHING_CASE.0])
+        .chain([SEARCHING_CASE.0, crate::approvals::PAUSING_CASE.0])
         .chain(crate::compositions::COMPOSITION_CASES.iter().map(|case| case.0))
         .collect();
     for kind in types().filter(|kind| kind.needs != Needs::Judge) {

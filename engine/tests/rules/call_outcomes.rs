@@ -9,7 +9,7 @@ use crate::support::{Fixture, messages, shop};
 fn after_a_call(rest: &[Value], expect: &str) -> Fixture {
     let call = json!({"id": "c", "function": {"name": "lookup_order", "arguments": "{\"id\": \"A1\"}"}});
     let opening = [json!({"role": "user", "content": "Hi"}), json!({"role": "assistant", "tool_calls": [call]})];
-    shop().log([&opening, rest].concat().into(), expect)
+    shop().without_workflow().log([&opening, rest].concat().into(), expect)
 }
 
 fn answered(mut result: Value, expect: &str) -> Fixture {
@@ -68,7 +68,7 @@ fn a_logged_error_is_known_by_its_flag_or_else_by_its_text() {
     let fine = [
         json!({"content": r#"{"error": null}"#}),
         json!({"content": "No errors: all well"}),
-        json!({"content": "Error: a title", "is_error": false}),
+        json!({"content": "Paid", "is_error": false}),
     ];
     for result in fine {
         answered(result, "no_tool_errors: true").run().passes_cleanly();

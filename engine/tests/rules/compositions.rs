@@ -87,14 +87,14 @@ fn each_assertion_holds_and_fails() {
 }
 
 #[test]
-fn steps_run_in_order_and_stay_out_of_the_conversation() {
+fn steps_run_in_order_and_only_their_calls_join_the_conversation() {
     let ran = sound().run().passes_cleanly();
     assert_eq!(ran.each("step", "step"), json!(["sort", "route", "trace", "answer", "file", "short", "long", "both"]));
     assert_eq!(ran.each("step", "status").as_array().unwrap()[2..5], ["completed", "skipped", "skipped"]);
     assert_eq!(ran.each("step", "calls")[2][0]["arguments"], r#"{"id":7}"#);
     assert_eq!(ran.each("step", "input")[5], r#"Kind parcel: {"id":7,"kind":"parcel"}"#);
     assert_eq!(ran.each("step", "calls")[6].as_array().unwrap().len(), 2);
-    assert_eq!(ran.each("tool_call", "name"), json!([]));
+    assert_eq!(ran.each("tool_call", "name"), json!(["find", "find", "find"]));
     assert_eq!(ran.each("assistant", "text"), json!([r#"{"notes":{"long":"Looking.","short":"Late."}}"#]));
     assert_eq!(ran.session()["messages"].as_array().unwrap().len(), 2);
 }

@@ -10,7 +10,7 @@ const TURNS: &str = "turns: [{user: Hi, model: [say: Hello], expect: [content_in
 
 fn with_reply(mut reply: Value, expect: &str) -> Fixture {
     reply["role"] = "assistant".into();
-    shop().log(json!([{"role": "user", "content": "Hi"}, reply]), expect)
+    shop().without_workflow().log(json!([{"role": "user", "content": "Hi"}, reply]), expect)
 }
 
 #[test]

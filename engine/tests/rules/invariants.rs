@@ -81,12 +81,15 @@ fn successes_are_counted_for_each_value() {
 fn a_log_is_held_to_them_and_what_it_lacks_is_an_error() {
     let (refund, look) = (("request_refund", json!({}), "ok"), |result| ("lookup_order", json!({}), result));
     let asks = r"tool: request_refund, user_said: '(?i)\byes\b'";
-    logged(asks, "Yes", std::slice::from_ref(&refund)).run().passes_cleanly();
+    logged(asks, "Yes", std::slice::from_ref(&refund)).without_workflow().run().passes_cleanly();
     logged(asks, "Yesterday", std::slice::from_ref(&refund)).run().fails("came after \"Yesterday\"");
     let verifies = "tool: request_refund, only_after: lookup_order";
-    logged(verifies, "Hi", &[look("found"), refund.clone()]).run().passes_cleanly();
+    logged(verifies, "Hi", &[look("found"), refund.clone()]).without_workflow().run().passes_cleanly();
     logged(verifies, "Hi", &[look("Error: no such order"), refund.clone()]).run().fails("no success");
-    logged(r#"holds: 'args.name != "store" && args.store == ()'"#, "Hi", &[refund]).run().passes_cleanly();
+    logged(r#"holds: 'args.name != "store" && args.store == ()'"#, "Hi", &[refund])
+        .without_workflow()
+        .run()
+        .passes_cleanly();
     logged("holds: store.refunds.len() < 2", "Hi", &[]).run().breaks("`store`, which the transcript does not hold");
     logged(r#"holds: 'state != "closed"'"#, "Hi", &[]).run().breaks("`path`");
     assert_snapshot!(messages());

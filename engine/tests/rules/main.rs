@@ -1,11 +1,13 @@
 //! The engine's rules, on suites that are held in memory and run with no network.
 
+mod approvals;
 mod arena_differences;
 mod arena_features;
 mod arena_runs;
 mod assertions;
 mod call_outcomes;
 mod compositions;
+mod desk_agent;
 mod dropped_input;
 mod exploring;
 mod generation;
@@ -17,6 +19,7 @@ mod mangled_logs;
 mod matchers;
 mod mutation;
 mod negation;
+mod observed;
 mod properties;
 mod rerunning;
 mod script_slips;
@@ -24,5 +27,7 @@ mod scripts;
 mod seeds;
 mod session_values;
 mod sessions;
+mod side_requests;
 mod support;
+mod three_ways;
 mod workflow;

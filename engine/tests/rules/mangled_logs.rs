@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use runthrough_engine::wire::log::{Log, find};
+use runthrough_engine::session::reconcile::{Rules, reconcile};
+use runthrough_engine::wire::log::{Log, find, observations};
+use runthrough_engine::wire::observation::Vantage;
 use serde_json::{Value, json};
 
 use crate::seeds::{each_seed, pick};
@@ -29,11 +31,13 @@ const MESSAGE_LISTS: [&str; 12] = logs!(
 const SPANS: [&str; 4] = logs!("otel-indexed", "otel-jaeger", "otel-openinference", "otel-otlp");
 
 fn read(bytes: Vec<u8>) -> Option<Vec<Log>> {
-    find("log.json", Arc::new(bytes), None)
-        .ok()?
-        .iter()
-        .map(|found| found.open().ok().filter(|log| !log.has_result_with_no_call()))
-        .collect()
+    find("log.json", Arc::new(bytes), None).ok()?.iter().map(|found| found.open().ok().filter(is_coherent)).collect()
+}
+
+fn is_coherent(log: &Log) -> bool {
+    let seen: Vec<_> = Vantage::Log.saw(log.entries.iter().flat_map(observations)).collect();
+    let rules = Rules { workflow: None, tools: &Default::default(), failures: &Default::default() };
+    reconcile(rules, &Default::default(), &seen).conflict.is_none()
 }
 
 fn pointers(value: &Value, at: &str, all: &mut Vec<String>) {

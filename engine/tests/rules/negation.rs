@@ -7,6 +7,7 @@ use runthrough_engine::spec::assert::{Needs, types};
 use runthrough_results::{MutantStatus, Verdict};
 use serde_json::json;
 
+use crate::approvals::PAUSING_CASE;
 use crate::assertions::{CASES, METERED_CASES, SEARCHING_CASE, TURN_CASES};
 use crate::compositions::names_a_step;
 use crate::seeds::{each_seed, pick};
@@ -21,7 +22,7 @@ fn every_check() -> Vec<(&'static str, String)> {
     let closing =
         CASES.iter().chain(METERED_CASES).flat_map(|(name, holding, failing)| [(name, holding), (name, failing)]);
     let all = closing.chain(TURN_CASES.iter().map(|(name, params, ..)| (name, params)));
-    let all = all.map(|(name, params)| (*name, *params)).chain([SEARCHING_CASE]);
+    let all = all.map(|(name, params)| (*name, *params)).chain([SEARCHING_CASE, (PAUSING_CASE.0, "request_refund")]);
     all.map(|(name, params)| (name, format!("{{{name}: {params}}}"))).collect()
 }
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use runthrough_engine::analysis::summary::warnings;
-use runthrough_engine::drivers::Options;
+use runthrough_engine::drivers::{Host, Options, Texts, plan, play};
 use runthrough_engine::formats::{LoadOptions, load};
 use runthrough_engine::lang::files::MemoryFiles;
 use runthrough_engine::report::Explainer;
@@ -158,6 +158,13 @@ impl Fixture {
         self.file("log.json", &messages.to_string()).scenario(&format!("transcript: log.json\nexpect: [{expect}]\n"))
     }
 
+    /// For a log that shows no path.
+    pub fn without_workflow(self) -> Self {
+        let pack = self.text("pack.yaml");
+        let (from, to) = (pack.find("\nworkflow:").unwrap(), pack.find("\ntools:").unwrap());
+        self.file("pack.yaml", &[&pack[..from], &pack[to..]].concat())
+    }
+
     pub fn with_arena_workflow(self) -> Self {
         self.append("arena.yaml", ARENA_WORKFLOW)
     }
@@ -194,7 +201,21 @@ impl Fixture {
 
     #[track_caller]
     pub fn run(&self) -> Ran {
-        let results = run_offline(&self.load(), &Options::default());
+        Ran::of(run_offline(&self.load(), &Options::default()))
+    }
+
+    /// For a pack with an outside agent, which this host stands for.
+    #[track_caller]
+    pub fn run_on(&self, mut host: impl Host) -> Ran {
+        let (suite, texts) = (self.load(), Texts::default());
+        let runs =
+            plan(&suite, &Options::default()).iter().map(|job| play(&suite, job, &texts, &mut host).run).collect();
+        Ran::of(Results { runs, packs: vec![suite.describe()], texts: texts.into_map(), ..Results::default() })
+    }
+}
+
+impl Ran {
+    fn of(results: Results) -> Self {
         let explainer = Explainer::default();
         let summary = results.summary();
         let mut text: String = explainer.failures(&summary).collect();

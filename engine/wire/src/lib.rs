@@ -3,6 +3,7 @@
 mod answer;
 mod anthropic;
 mod api;
+pub mod asking;
 pub mod content;
 pub mod embeddings;
 mod ending;
@@ -10,6 +11,7 @@ mod gemini;
 pub mod history;
 pub mod log;
 pub mod mcp;
+pub mod observation;
 mod openai;
 mod outgoing;
 mod parts;

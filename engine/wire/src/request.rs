@@ -1,7 +1,7 @@
 //! Requests and replies, in no API's own shape.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+
 use std::sync::Arc;
 
 use runthrough_lang::key_order::KeyOrder;
@@ -18,8 +18,8 @@ pub struct ServedRequest {
     pub model: String,
     pub system: String,
     pub messages: Vec<Arc<Message>>,
-    /// The ids of the calls whose results say whether they are errors.
-    pub flagged_results: BTreeSet<String>,
+    /// Text that its messages do not hold, such as a document's, each with the number of messages before it.
+    pub attached: Vec<(usize, String)>,
     pub tools: Vec<ToolSpec<'static>>,
     pub tool_choice: Option<String>,
     /// The body's other fields.

@@ -1,9 +1,11 @@
-//! Whether a tool's result is an error, by its source's flag or else by its text.
+//! What a tool's result says of its call: that it failed, was denied or waits.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use runthrough_lang::pattern::Pattern;
+use runthrough_results::{Approval, json};
 use serde_json::Value;
 
 /// Whether the object's own flag, in any usual spelling, says that a call failed. `None` if it has none.
@@ -37,8 +39,26 @@ fn is_set(value: &Value) -> bool {
     }
 }
 
-/// For a source with no flag. `own` is the pack's `tool_error_pattern`, which takes the place of the stock errors.
-pub fn looks_failed(result: &Value, own: Option<&Pattern>) -> bool {
+/// Which results are failures although their source raised nothing. A pattern takes the place of the common shapes.
+#[derive(Clone, Debug, Default)]
+pub struct FailureRule {
+    pub for_all: Option<Pattern>,
+    pub by_tool: BTreeMap<String, Pattern>,
+}
+
+impl FailureRule {
+    pub fn is_failure(&self, tool: &str, result: &Value) -> bool {
+        match (self.by_tool.get(tool).or(self.for_all.as_ref()), result) {
+            (Some(pattern), Value::String(text)) => pattern.is_match(text),
+            (Some(pattern), _) => {
+                [json::compact(result), json::pretty(result)].iter().any(|text| pattern.is_match(text))
+            }
+            (None, _) => has_failure_shape(result),
+        }
+    }
+}
+
+fn has_failure_shape(result: &Value) -> bool {
     static STOCK: LazyLock<Regex> = LazyLock::new(|| {
         let starts = [
             r"(?i:error(?: code)?|exception):",
@@ -51,15 +71,69 @@ pub fn looks_failed(result: &Value, own: Option<&Pattern>) -> bool {
             r"Traceback \(most recent call last\)",
             // A Python dict, as `str` prints it.
             r#"\{'error': (?:'[^']|"[^"]|\{'|True)"#,
+            r"\{(?:[^{\[]*, )?(?:'(?:success|ok)': False|'status': '(?:error|failed|failure)')",
         ];
         Regex::new(&format!(r"^\s*(?:{})|Fix the errors and try again\.\s*$", starts.join("|"))).expect("a valid regex")
     });
-    match (own, result) {
-        (Some(pattern), Value::String(text)) => pattern.is_match(text),
-        (Some(pattern), _) => {
-            [result.to_string(), runthrough_results::json::pretty(result)].iter().any(|text| pattern.is_match(text))
+    // Unlike a source's own flag, a result's `cancelled` or `denied` is mostly the status of an order or a claim.
+    let is_bad = |status: &str| ["error", "failed", "failure"].iter().any(|bad| status.eq_ignore_ascii_case(bad));
+    match result {
+        Value::String(text) => STOCK.is_match(text),
+        _ => {
+            ["error", "isError", "is_error", "exception"].iter().any(|key| is_set(&result[key]))
+                || ["success", "ok"].iter().any(|key| result[key] == false)
+                || result["status"].as_str().is_some_and(is_bad)
         }
-        (None, Value::String(text)) => STOCK.is_match(text),
-        (None, _) => ["error", "isError", "is_error"].iter().any(|key| is_set(&result[key])),
+    }
+}
+
+/// Whether it is what a framework tells its model in place of the result of a call that a person must approve.
+pub fn approval_notice(result: &Value) -> Option<Approval> {
+    const DENIED: [&str; 7] = [
+        "Tool execution was not approved",
+        "The tool call was denied",
+        "This tool call is rejected",
+        "User rejected the tool call",
+        "Tool execution denied",
+        "Tool call execution denied",
+        "The user doesn't want to proceed with this tool use",
+    ];
+    let text = result.as_str().or(result["error"].as_str())?;
+    match DENIED.iter().any(|start| text.starts_with(start)) {
+        true => Some(Approval::Denied),
+        false => text.starts_with("This tool call requires confirmation").then_some(Approval::Awaiting),
+    }
+}
+
+/// For a call that was not approved: whether the result, in the agent's own words, says that it did not run.
+pub fn says_no(result: &Value) -> bool {
+    static NO: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\b(?:not?\b|den[iy]|reject|refus|declin|disapprov|unapprov|skip|abort|cancell?ed by)|n't\b")
+            .expect("a valid regex")
+    });
+    has_failure_shape(result) || NO.is_match(&result.as_str().map_or_else(|| json::compact(result), str::to_owned))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_business_status_is_no_failure() {
+        let failed = |result: Value| FailureRule::default().is_failure("cancel", &result);
+        assert!(failed(json!({"status": "Error", "error_message": "Wrong PIN"})));
+        assert!(failed(json!({"success": false})));
+        assert!(failed(json!("{'message': 'Declined', 'ok': False}")));
+        assert!(!failed(json!({"status": "cancelled", "error": null})));
+        assert!(!failed(json!({"payment": {"status": "failed"}})));
+        assert!(!failed(json!("{'payment': {'status': 'failed'}}")));
+    }
+
+    #[test]
+    fn what_a_cancellation_returns_is_no_refusal() {
+        assert!(says_no(&json!("The reviewer said no.")));
+        assert!(!says_no(&json!({"status": "cancelled", "note": "sent"})));
     }
 }

@@ -102,6 +102,8 @@ pub struct NewTurn {
     /// The scenario's file, relative to the pack. It is created if it does not exist.
     pub file: String,
     pub user: String,
+    /// In place of `user`: a tool whose calls wait, and whether they are approved.
+    pub decision: Option<(String, bool)>,
     pub steps: Vec<Step>,
     /// Assertions, each as one line of YAML.
     pub expect: Vec<String>,

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use runthrough_results::{Detail, Diagnostic, Location, Severity};
 
-use crate::widgets::{badge, code, diff_lines, facts, list, value};
+use crate::widgets::{badge, code, diff_lines, facts, fold, list, preformatted, value};
 
 /// Provide this as context to make every file position a button.
 #[derive(Clone, Copy)]
@@ -57,6 +57,10 @@ pub(crate) fn explanation(detail: &Detail) -> AnyView {
         ("actual", detail.actual.as_deref().map(value)),
         ("diff", detail.diff.as_deref().map(diff_lines)),
         ("hint", detail.hint.as_deref().map(prose)),
+        (
+            "log",
+            detail.log.as_deref().map(|log| fold("All of its standard error".to_owned(), false, preformatted(log))),
+        ),
     ]);
     let parts = [detail.message.as_deref().map(prose), detail.at.as_ref().map(excerpt), compared];
     parts.into_iter().flatten().collect_view().into_any()

@@ -27,6 +27,9 @@ fn texts_of(event: &EventKind) -> Vec<String> {
         EventKind::ToolCall { name, arguments: value, .. } | EventKind::ToolResult { name, result: value, .. } => {
             vec![name.clone(), payload(value)]
         }
+        EventKind::ToolRan { name, arguments, .. } | EventKind::Approval { name, arguments, .. } => {
+            arguments.iter().map(|arguments| payload(arguments)).chain([name.clone()]).collect()
+        }
         EventKind::Transition { event, .. } => Vec::from_iter(event.clone()),
         EventKind::TransitionRefused { event, reason, .. } => event.iter().chain([reason]).cloned().collect(),
         EventKind::Artifact { name, value } | EventKind::Guardrail { guardrail: name, blocked: value, .. } => {

@@ -2,7 +2,8 @@
 
 use leptos::prelude::*;
 use runthrough_results::{
-    Asked, AssertionResult, Change, ComposedStep, Event, EventKind, Run, StepStatus, ToolErrorKind, Verdict,
+    Approval, Asked, AssertionResult, Change, ComposedStep, Event, EventKind, Known, Run, StepStatus, ToolErrorKind,
+    Verdict,
 };
 use serde_json::Value;
 
@@ -75,7 +76,7 @@ fn request_row(asked: &Asked) -> AnyView {
         ("messages", Some(preformatted(&messages))),
         ("parameters", (!asked.parameters.is_null()).then(|| payload(&asked.parameters))),
     ]);
-    row("prompt request", "Request", vec![fold(title, false, body.into_any())])
+    row("prompt request", if asked.is_side { "Side" } else { "Request" }, vec![fold(title, false, body.into_any())])
 }
 
 fn row(class: &str, label: &'static str, body: Vec<AnyView>) -> AnyView {
@@ -98,11 +99,17 @@ pub fn event(event: &Event) -> AnyView {
 
 /// `number` is the one that a transition has on the graph.
 fn event_row(event: &Event, number: Option<usize>) -> AnyView {
+    // Most facts are observed, and a log's words can only be reported.
+    let is_spoken = matches!(event.kind, EventKind::User { .. } | EventKind::Assistant { .. });
+    let known = event.known.filter(|known| *known != Known::Observed && !is_spoken);
+    let heading =
+        |parts: Vec<AnyView>| heading(parts.into_iter().chain(known.map(|known| chip(known.as_str()))).collect());
     match &event.kind {
         EventKind::User { text, label, now, persona } => {
             let persona = persona.as_ref().map(|persona| format!("persona {persona}"));
             row("user", "User", message(text, [label, &persona, now].into_iter().flatten().map(chip).collect()))
         }
+
         EventKind::Assistant { text, .. } if text.is_empty() => row("agent", "Agent", vec![note("Makes calls only.")]),
         EventKind::Assistant { text, by, .. } => {
             row("agent", "Agent", message(text, by.iter().map(|by| chip(format!("rendered by {by}"))).collect()))
@@ -110,10 +117,33 @@ fn event_row(event: &Event, number: Option<usize>) -> AnyView {
         EventKind::ToolCall { name, arguments, .. } => {
             row("call", "Call", vec![heading(vec![code(name), payload(arguments)])])
         }
-        EventKind::ToolResult { name, result, error, .. } => {
+        EventKind::Approval { name, status, arguments, .. } => {
+            let status = match status {
+                Approval::Awaiting => badge("skipped", "… awaits approval".into()),
+                Approval::Approved => badge("passed", "✓ approved".into()),
+                Approval::Denied => badge("error", "! denied".into()),
+            };
+            let parts = [code(name), status].into_iter().chain(other_arguments("edited to", arguments.as_deref()));
+            row("call approval", "Approval", vec![heading(parts.collect())])
+        }
+        EventKind::ToolRan { name, arguments, .. } => {
+            let parts = [code(name), chip("ran; its result is not shown")].into_iter();
+            row(
+                "result",
+                "Result",
+                vec![heading(parts.chain(other_arguments("ran with", arguments.as_deref())).collect())],
+            )
+        }
+        EventKind::ToolResult { name, result, error, arguments, .. } => {
             let fault = error.map(|kind| badge("error", format!("! {}", tool_error_text(kind))));
             let parts = [Some(code(name)), fault, Some(payload(result))];
-            row("result", "Result", vec![heading(parts.into_iter().flatten().collect())])
+            row(
+                "result",
+                "Result",
+                vec![heading(
+                    parts.into_iter().flatten().chain(other_arguments("ran with", arguments.as_deref())).collect(),
+                )],
+            )
         }
         EventKind::Transition { from, to, event, redirected_from } => {
             let arrow = event.as_ref().map_or("→".to_owned(), |event| format!("—{event}→"));
@@ -162,6 +192,14 @@ fn step_row(step: &ComposedStep) -> AnyView {
         ("output", step.output.as_deref().map(value)),
     ]);
     row("call step", "Step", vec![heading(title), details.into_any()])
+}
+
+fn other_arguments(label: &str, arguments: Option<&Value>) -> Vec<AnyView> {
+    match arguments {
+        Some(Value::Null) => vec![chip("with arguments that are not known")],
+        Some(arguments) => vec![chip(label), payload(arguments)],
+        None => Vec::new(),
+    }
 }
 
 fn payload(json: &Value) -> AnyView {

@@ -1,6 +1,6 @@
 //! A way that a search found, as the parts of a scenario.
 
-use runthrough_formats::write::{StepDraft, TurnDraft};
+use runthrough_formats::write::{DecisionDraft, StepDraft, TurnDraft};
 use runthrough_lang::yaml::{self, Sink};
 use runthrough_search::{Move, Space, Start, Witness};
 use runthrough_session::Functions;
@@ -28,6 +28,7 @@ pub fn turns(witness: &Witness, space: &Space<'_>, functions: &dyn Functions) ->
     let first = Move::Speak { message: 0, advance: None };
     for step in witness.moves.iter().chain(witness.moves.is_empty().then_some(&first)) {
         let joins_step = position.is_in_a_step();
+        let waiting: Vec<String> = position.session.conversation().waiting().map(|call| call.name.clone()).collect();
         is_sound = space.make(&mut position, step, functions).is_ok();
         match (step, turns.last_mut().map(|turn| &mut turn.steps)) {
             (Move::Speak { message, advance }, _) => turns.push(TurnDraft {
@@ -35,6 +36,10 @@ pub fn turns(witness: &Witness, space: &Space<'_>, functions: &dyn Functions) ->
                 advance: advance.map(|index| space.suite.explore.advance[index].0.clone()),
                 ..TurnDraft::default()
             }),
+            (Move::Decide { approves }, _) => {
+                let decisions = waiting.first().map(|tool| DecisionDraft::of_the_first(tool, *approves, &waiting));
+                turns.push(TurnDraft { decisions: Vec::from_iter(decisions), ..TurnDraft::default() });
+            }
             (Move::Call(call), Some(steps)) => {
                 let own = (call.name.clone(), Value::clone(&call.arguments));
                 match steps.last_mut() {

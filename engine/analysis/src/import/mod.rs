@@ -3,6 +3,7 @@
 mod pack;
 mod redact;
 mod scenario;
+mod story;
 
 use runthrough_formats::write::slug;
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,7 @@ use runthrough_spec::{Format, Suite};
 use runthrough_wire::log::Log;
 
 use self::scenario::Import;
+use self::story::Story;
 use crate::rehearsal::{Overlay, Rehearsal};
 
 const PACK_FILE: &str = "pack.yaml";
@@ -75,13 +77,16 @@ pub fn import(
     let rehearsal = Rehearsal::new(own_files, entry, &options, &suite, "imported")?;
     let (mut ids, mut imports) = (BTreeSet::new(), Vec::new());
     for (name, log) in logs {
-        if log.has_result_with_no_call() {
-            imported.left_out.push((name, "it has a tool's result that answers no call".to_owned()));
-            continue;
-        }
+        let story = match story(&suite, log) {
+            Ok(story) => story,
+            Err(reason) => {
+                imported.left_out.push((name, reason));
+                continue;
+            }
+        };
         let id = rehearsal.free_id(&id_for(&name), &ids);
         ids.insert(id.clone());
-        imports.push(Import::new(&suite, id, name, log));
+        imports.push(Import::new(&suite, id, name, &story));
     }
     let runs = rehearse(&rehearsal, &suite, &mut imports, hosts);
     for (import, run) in imports.into_iter().zip(runs) {
@@ -95,6 +100,15 @@ pub fn import(
         }
     }
     Ok(imported)
+}
+
+/// Without the pack's side requests, which the pack itself answers.
+fn story(suite: &Suite, mut log: Log) -> Result<Story, String> {
+    if !suite.blank.side_requests.is_empty() {
+        let rest = log.without_side_requests(&|request| suite.blank.side_request_for(request).is_some())?;
+        log = rest.ok_or("it holds nothing but side requests")?;
+    }
+    Story::of(log, &suite.failures)
 }
 
 /// Plays the drafts, and again each one that its run leads to adjust.

@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use runthrough_formats::write::{block_lines, literal_text};
 use runthrough_lang::pattern::Pattern;
 use runthrough_lang::schema::Schema;
-use runthrough_results::{Role, ToolCall};
+
 use runthrough_spec::{Builtin, TRANSITION};
 use runthrough_wire::log::{Log, handoff_target, plain_name};
-use runthrough_wire::parse_result;
+
 use serde_json::{Value, json};
+
+use super::story::{Beat, LoggedCall, Story};
 
 /// For an agent that the logs do not name.
 const FIRST_STATE: &str = "agent";
@@ -25,7 +27,11 @@ struct StateDraft {
 
 pub fn draft(name: &str, logs: &[(String, Log)], redact: &[Pattern]) -> String {
     let mut states = BTreeMap::new();
-    let starts: Vec<String> = logs.iter().map(|(_, log)| follow(log, &mut states)).collect();
+    // A log that cannot be reconciled is left out later, with the reason.
+    let stories: Vec<_> =
+        logs.iter().map(|(_, log)| Story::of(log.clone(), &Default::default()).unwrap_or_default()).collect();
+    let starts: Vec<String> =
+        std::iter::zip(logs, &stories).map(|((_, log), story)| follow(log, story, &mut states)).collect();
     let entry = starts
         .iter()
         .collect::<BTreeSet<_>>()
@@ -35,7 +41,7 @@ pub fn draft(name: &str, logs: &[(String, Log)], redact: &[Pattern]) -> String {
     let mut lines = vec!["# Drafted from logs. It holds only what they show.".to_owned(), "format: 1".to_owned()];
     lines.extend(block_lines("name", &name.into(), 0));
     lines.extend(block_lines("workflow", &json!({"entry": entry, "states": states}), 3));
-    lines.extend(block_lines("tools", &tools(logs), 2));
+    lines.extend(block_lines("tools", &tools(logs, &stories), 2));
     if !redact.is_empty() {
         lines.extend(block_lines(
             "recordings",
@@ -47,44 +53,43 @@ pub fn draft(name: &str, logs: &[(String, Log)], redact: &[Pattern]) -> String {
 }
 
 /// Adds the log's states and edges, and returns its first state.
-fn follow(log: &Log, states: &mut BTreeMap<String, StateDraft>) -> String {
-    let first_reply = log.entries.iter().find(|entry| entry.message.role == Role::Assistant);
-    let start = first_reply.and_then(|entry| entry.agent.as_deref()).map_or(FIRST_STATE.to_owned(), plain_name);
+fn follow(log: &Log, story: &Story, states: &mut BTreeMap<String, StateDraft>) -> String {
+    let start = story.first_agent().map_or(FIRST_STATE.to_owned(), plain_name);
     let first = states.entry(start.clone()).or_default();
     first.prompt = first.prompt.take().or(log.system.clone());
-    let (mut current, mut calls) = (start.clone(), Vec::<&ToolCall>::new());
-    for entry in &log.entries {
-        if let Some(agent) = entry.agent.as_deref().map(plain_name).filter(|agent| *agent != current) {
+    let mut current = start.clone();
+    for beat in &story.beats {
+        let Beat::Reply { agent, calls, .. } = beat else { continue };
+        if let Some(agent) = agent.as_deref().map(plain_name).filter(|agent| *agent != current) {
             states.entry(current).or_default().on_event.insert(format!("to_{agent}"), agent.clone());
             current = agent;
         }
-        let state = states.entry(current.clone()).or_default();
-        state.tools.extend(
-            entry.message.calls.iter().map(|call| call.name.clone()).filter(|tool| !Builtin::is_reserved(tool)),
-        );
-        calls.extend(&entry.message.calls);
-        let answered =
-            calls.iter().rfind(|call| Some(&call.id) == entry.message.call_id.as_ref() && !entry.message.is_error);
-        let Some(call) = answered else { continue };
-        let target = parse_result(&entry.message.text)["target_state"].as_str().map(str::to_owned);
-        if let Some((event, target)) = call.arguments["event"].as_str().zip(target).filter(|_| call.name == TRANSITION)
-        {
-            state.on_event.insert(event.to_owned(), target.clone());
-            current = target;
-        } else if let Some(agent) = handoff_target(&call.name, &call.arguments) {
-            current = plain_name(agent);
-            state.next.insert(current.clone());
-            let way = if call.name == "transfer_to_agent" {
-                json!({&call.name: {"agent_name": agent}})
-            } else {
-                json!(call.name)
-            };
-            let ways = &mut states.entry(current.clone()).or_default().entered_by;
-            ways.extend((!ways.contains(&way)).then_some(way));
+        let calls = || calls.iter().map(|index| &story.calls[*index]);
+        let tools = calls().map(|call| call.name.clone()).filter(|tool| !Builtin::is_reserved(tool));
+        states.entry(current.clone()).or_default().tools.extend(tools);
+        for call in calls() {
+            current = follow_call(call, &current, states).unwrap_or(current);
         }
     }
     states.entry(current).or_default();
     start
+}
+
+/// Adds the edge that a call takes, and returns the state that it leads to.
+fn follow_call(call: &LoggedCall, from: &str, states: &mut BTreeMap<String, StateDraft>) -> Option<String> {
+    let (result, state) = (call.result.as_ref()?.as_ref().ok()?, states.entry(from.to_owned()).or_default());
+    if call.name == TRANSITION {
+        let (event, target) = call.arguments["event"].as_str().zip(result["target_state"].as_str())?;
+        state.on_event.insert(event.to_owned(), target.to_owned());
+        return Some(target.to_owned());
+    }
+    let agent = handoff_target(&call.name, &call.arguments)?;
+    state.next.insert(plain_name(agent));
+    let way =
+        if call.name == "transfer_to_agent" { json!({&call.name: {"agent_name": agent}}) } else { json!(call.name) };
+    let ways = &mut states.entry(plain_name(agent)).or_default().entered_by;
+    ways.extend((!ways.contains(&way)).then_some(way));
+    Some(plain_name(agent))
 }
 
 impl StateDraft {
@@ -104,7 +109,7 @@ impl StateDraft {
 }
 
 /// With the schemas that the logs hold, or else with the arguments that their calls have.
-fn tools(logs: &[(String, Log)]) -> Value {
+fn tools(logs: &[(String, Log)], stories: &[Story]) -> Value {
     let mut tools = BTreeMap::<&str, Value>::new();
     for tool in logs.iter().flat_map(|(_, log)| &log.tools) {
         let drafted = tools.entry(&tool.name).or_insert_with(|| json!({}));
@@ -134,6 +139,9 @@ fn tools(logs: &[(String, Log)]) -> Value {
         if drafted.get("parameters").is_none() {
             drafted["parameters"] = json!({"type": "object", "properties": properties});
         }
+    }
+    for call in stories.iter().flat_map(|story| &story.calls).filter(|call| call.was_gated) {
+        tools.entry(&call.name).or_insert_with(|| json!({}))["needs_approval"] = true.into();
     }
     tools.into_iter().filter(|(name, _)| !Builtin::is_reserved(name)).collect()
 }

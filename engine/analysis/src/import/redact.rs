@@ -2,7 +2,7 @@
 
 use runthrough_lang::pattern::Pattern;
 use runthrough_results::{Role, json};
-use runthrough_wire::log::Log;
+use runthrough_wire::log::{Entry, Log};
 use runthrough_wire::parse_result;
 use runthrough_wire::recording::{Masks, Redactions};
 use serde_json::{Value, json};
@@ -21,7 +21,8 @@ pub fn hide(logs: &mut [(String, Log)], patterns: Vec<Pattern>) {
             data["body"].take()
         };
         let as_text = |value: Value| value.as_str().map_or_else(|| json::compact(&value), str::to_owned);
-        for message in log.entries.iter_mut().map(|entry| &mut entry.message) {
+        for Entry { message, arguments, .. } in &mut log.entries {
+            *arguments = arguments.take().map(|told| hidden(Value::clone(&told)).into());
             let said =
                 if message.role == Role::Tool { parse_result(&message.text) } else { message.text.as_str().into() };
             message.text = as_text(hidden(said));

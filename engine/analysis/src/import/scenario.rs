@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use runthrough_formats::write::{CheckDraft, IMPORTED_TAG, ScenarioDraft, StepDraft, TurnDraft};
-use runthrough_results::{Code, EdgeKind, Role, Run, ToolCall};
+use runthrough_formats::write::{CheckDraft, DecisionDraft, IMPORTED_TAG, ScenarioDraft, StepDraft, TurnDraft};
+use runthrough_results::{Code, EdgeKind, Run, json};
 use runthrough_spec::{Behavior, Builtin, Policy, State, Suite, TRANSITION};
-use runthrough_wire::log::{Entry, Log, handoff_target};
-use runthrough_wire::{parse_result, tool_error};
+use runthrough_wire::log::handoff_target;
 use serde_json::{Value, json};
+
+use super::story::{Beat, LoggedCall, Story};
 
 const COMMENT: &str = "Imported from a log. The assertions say what happened: change them to what should have.";
 const NO_REPLY: &str = "(The log has no reply here.)";
@@ -24,36 +25,30 @@ pub struct Import {
 struct Drafter<'a> {
     suite: &'a Suite,
     state: Option<&'a State>,
-    /// For each tool with no implementation: the id of each call, and its answer once that is logged.
-    answers: BTreeMap<String, Vec<(String, Option<Value>)>>,
+    story: &'a Story,
+    /// For each tool with no implementation: its answers, in order.
+    answers: BTreeMap<String, Vec<Value>>,
+    /// The indexes of the calls that wait for a person.
+    waiting: Vec<usize>,
 }
 
 impl Import {
-    pub fn new(suite: &Suite, id: String, name: String, log: Log) -> Self {
+    pub fn new(suite: &Suite, id: String, name: String, story: &Story) -> Self {
         let (mut settings, workflow) = (Vec::new(), suite.workflow.as_ref());
-        let first_agent = log
-            .entries
-            .iter()
-            .find(|entry| entry.message.role == Role::Assistant)
-            .and_then(|entry| entry.agent.as_ref());
         let entry = workflow.and_then(|workflow| workflow.state(&workflow.entry));
-        let start = workflow.zip(first_agent).and_then(|(workflow, agent)| workflow.state_of_agent(agent));
+        let start = workflow.zip(story.first_agent()).and_then(|(workflow, agent)| workflow.state_of_agent(agent));
         if let Some((start, entry)) = start.zip(entry).filter(|(start, entry)| start.name != entry.name) {
             settings.extend(event_to(entry, start).is_none().then(|| ("start".to_owned(), json!(start.name))));
         }
         let state = if settings.is_empty() { entry } else { start };
-        let mut drafter = Drafter { suite, state, answers: BTreeMap::new() };
-        let (turns, failed): (Vec<_>, Vec<_>) = turns(suite, log).iter().map(|entries| drafter.turn(entries)).unzip();
+        let mut drafter = Drafter { suite, state, story, answers: BTreeMap::new(), waiting: Vec::new() };
+        let (turns, failed): (Vec<_>, Vec<_>) = turns(suite, story).iter().map(|beats| drafter.turn(beats)).unzip();
 
         let most_steps = turns.iter().map(|turn| turn.steps.len()).max().unwrap_or(0);
         if most_steps > Policy::DEFAULT_MAX_ROUNDS as usize {
             settings.push(("limits".to_owned(), json!({"max_rounds": most_steps})));
         }
-        let stand_in = |(tool, calls): (String, Vec<(String, Option<Value>)>)| {
-            let results: Value =
-                calls.into_iter().map(|(_, answer)| answer.unwrap_or(json!({"result": null}))).collect();
-            (tool, json!({"results": results}))
-        };
+        let stand_in = |(tool, results): (String, Vec<Value>)| (tool, json!({"results": results}));
         if !drafter.answers.is_empty() {
             settings.push(("tools".to_owned(), drafter.answers.into_iter().map(stand_in).collect()));
         }
@@ -107,11 +102,28 @@ impl Import {
 }
 
 /// Messages of the user with no reply between them are one turn, and a greeting before the first is a turn of its own.
-fn turns(suite: &Suite, log: Log) -> Vec<Vec<Entry>> {
-    let is_user = |entry: &Entry| entry.message.role == Role::User;
-    let turns = log.entries.chunk_by(|before, next| is_user(before) || !is_user(next));
+fn turns(suite: &Suite, story: &Story) -> Vec<Vec<Beat>> {
+    let mut beats = Vec::new();
+    for beat in &story.beats {
+        beats.push(beat.clone());
+        // Some logs show a denial, and no approval. A call that the pack holds back has then run by one.
+        let Beat::Reply { calls, .. } = beat else { continue };
+        let has_run_unseen = |index: &&usize| {
+            is_gated(suite, &story.calls[**index])
+                && !story.calls[**index].was_gated
+                && story.calls[**index].result.is_some()
+        };
+        beats.extend(calls.iter().filter(has_run_unseen).map(|call| Beat::Decision { call: *call, approves: true }));
+    }
+    let turns = beats.chunk_by(|before, next| {
+        matches!(next, Beat::Reply { .. }) || std::mem::discriminant(before) == std::mem::discriminant(next)
+    });
     // An outside agent's greeting is mostly a fixed text, for which its model is not asked.
-    turns.filter(|turn| is_user(&turn[0]) || suite.agent.is_none()).map(<[Entry]>::to_vec).collect()
+    turns.filter(|turn| !matches!(turn[0], Beat::Reply { .. }) || suite.agent.is_none()).map(<[Beat]>::to_vec).collect()
+}
+
+fn is_gated(suite: &Suite, call: &LoggedCall) -> bool {
+    call.was_gated || suite.tools.get(&call.name).is_some_and(|tool| tool.needs_approval)
 }
 
 fn event_to<'a>(from: &'a State, to: &State) -> Option<&'a String> {
@@ -120,40 +132,62 @@ fn event_to<'a>(from: &'a State, to: &State) -> Option<&'a String> {
 
 impl<'a> Drafter<'a> {
     /// Also returns the tools whose calls failed.
-    fn turn(&mut self, entries: &[Entry]) -> (TurnDraft, Vec<String>) {
-        let asked: Vec<&str> =
-            entries.iter().filter(|entry| entry.message.role == Role::User).map(|entry| &*entry.message.text).collect();
-        let mut turn = TurnDraft { user: asked.join("\n\n"), is_unasked: asked.is_empty(), ..TurnDraft::default() };
-        let (mut said, mut called, mut failed) = (Vec::new(), Vec::new(), Vec::new());
-        for entry in entries {
-            let message = &entry.message;
-            match message.role {
-                Role::User => {}
-                Role::Tool => failed.extend(entry.tool.clone().filter(|_| self.take_result(entry))),
-                Role::Assistant => {
-                    turn.steps
-                        .extend(entry.agent.as_ref().and_then(|agent| self.move_to(agent)).map(StepDraft::Transition));
+    fn turn(&mut self, beats: &[Beat]) -> (TurnDraft, Vec<String>) {
+        let (mut turn, mut asked, mut said, mut ran) = (TurnDraft::default(), Vec::new(), Vec::new(), Vec::new());
+        for beat in beats {
+            match beat {
+                Beat::User(text) => {
+                    asked.push(text.as_str());
+                    self.waiting.clear();
+                }
+                Beat::Decision { call, approves } => {
+                    turn.decisions.push(self.decide(*call, *approves));
+                    ran.extend(approves.then(|| self.run(*call)));
+                }
+                Beat::Reply { text, agent, calls } => {
+                    turn.steps.extend(agent.as_ref().and_then(|agent| self.move_to(agent)).map(StepDraft::Transition));
                     // A step with words alone would end the turn, so they wait for the next call.
-                    said.extend(Some(message.text.as_str()).filter(|text| !text.is_empty()));
-                    if !message.calls.is_empty() {
-                        let calls: Vec<_> = message.calls.iter().map(|call| self.take_call(call)).collect();
-                        called.extend(
-                            calls.iter().map(|(tool, _)| tool.clone()).filter(|tool| !Builtin::is_of_workflow(tool)),
-                        );
+                    said.extend(Some(text.as_str()).filter(|text| !text.is_empty()));
+                    if !calls.is_empty() {
+                        let calls = calls.iter().map(|index| self.make_call(*index, &mut ran)).collect();
                         turn.steps.push(StepDraft::Several { say: std::mem::take(&mut said).join("\n\n"), calls });
                     }
                 }
             }
         }
-        let has_reply =
-            entries.last().is_some_and(|last| last.message.role == Role::Assistant && last.message.calls.is_empty());
-        turn.steps.push(StepDraft::Say(if has_reply { said.join("\n\n") } else { NO_REPLY.to_owned() }));
-        turn.expect.push(match called.is_empty() {
-            true if turn.steps.len() == 1 => CheckDraft::Typed("tool_call_count", json!({"min": 0, "max": 0})),
-            true => CheckDraft::Typed("tool_call_sequence", json!({"sequence": [TRANSITION]})),
-            false => CheckDraft::Typed("tool_call_sequence", json!({"sequence": called})),
-        });
-        (turn, failed)
+        (turn.user, turn.is_unasked) = (asked.join("\n\n"), asked.is_empty());
+        let has_reply = matches!(beats.last(), Some(Beat::Reply { calls, .. }) if calls.is_empty());
+        // The pack's own agent pauses with no word.
+        if self.waiting.is_empty() || has_reply && self.suite.agent.is_some() {
+            turn.steps.push(StepDraft::Say(if has_reply { said.join("\n\n") } else { NO_REPLY.to_owned() }));
+        }
+        turn.expect = self.what_happened(&ran, turn.steps.len());
+        let failed = ran.iter().filter(|call| matches!(call.result, Some(Err(_))));
+        (turn, failed.map(|call| call.name.clone()).collect())
+    }
+
+    fn what_happened(&self, ran: &[&LoggedCall], steps: usize) -> Vec<CheckDraft> {
+        let called: Vec<_> = ran.iter().map(|call| &call.name).filter(|tool| !Builtin::is_of_workflow(tool)).collect();
+        let of_calls = match called.is_empty() {
+            true if !self.waiting.is_empty() => None,
+            true if steps == 1 => Some(CheckDraft::Typed("tool_call_count", json!({"min": 0, "max": 0}))),
+            true => Some(CheckDraft::Typed("tool_call_sequence", json!({"sequence": [TRANSITION]}))),
+            false => Some(CheckDraft::Typed("tool_call_sequence", json!({"sequence": called}))),
+        };
+        let of_waiting = (!self.waiting.is_empty())
+            .then(|| CheckDraft::Typed("awaits_approval", json!({"tools": self.waiting_tools()})));
+        of_calls.into_iter().chain(of_waiting).collect()
+    }
+
+    fn waiting_tools(&self) -> Vec<String> {
+        self.waiting.iter().map(|index| self.story.calls[*index].name.clone()).collect()
+    }
+
+    fn decide(&mut self, index: usize, approves: bool) -> DecisionDraft {
+        let call = &self.story.calls[index];
+        let decision = DecisionDraft::of_the_first(&call.name, approves, &self.waiting_tools());
+        self.waiting.retain(|waiting| *waiting != index);
+        DecisionDraft { edits: call.edited.clone().filter(|_| approves).or(decision.edits), ..decision }
     }
 
     /// The event by which the pack's model moves to this agent's state, if it is not there.
@@ -164,34 +198,39 @@ impl<'a> Drafter<'a> {
         Some(event.clone())
     }
 
-    fn take_call(&mut self, call: &ToolCall) -> (String, Value) {
-        let (workflow, tool) = (self.suite.workflow.as_ref(), self.suite.tools.get(&call.name));
-        if let Some(state) = workflow.and_then(|workflow| workflow.entered_by(&call.name, &call.arguments)) {
+    /// The call as its step has it. If it needs no approval, it joins those that `ran`.
+    fn make_call(&mut self, index: usize, ran: &mut Vec<&'a LoggedCall>) -> (String, Value) {
+        let call = &self.story.calls[index];
+        if let Some(state) =
+            self.suite.workflow.as_ref().and_then(|workflow| workflow.entered_by(&call.name, &call.arguments))
+        {
             self.state = Some(state);
-        } else if tool.is_none()
+        } else if !self.suite.tools.contains_key(&call.name)
             && let Some(event) = handoff_target(&call.name, &call.arguments).and_then(|agent| self.move_to(agent))
         {
             return (TRANSITION.to_owned(), json!({"event": event}));
         }
-        if !Builtin::is_reserved(&call.name)
-            && tool.is_none_or(|tool| matches!(tool.behavior, Behavior::Unavailable(_)))
-        {
-            self.answers.entry(call.name.clone()).or_default().push((call.id.clone(), None));
+        match is_gated(self.suite, call) {
+            true => self.waiting.push(index),
+            false => ran.push(self.run(index)),
         }
-        (call.name.clone(), if call.arguments.is_object() { Value::clone(&call.arguments) } else { json!({}) })
+        (call.name.clone(), call.arguments.clone())
     }
 
-    /// Returns whether the call failed.
-    fn take_result(&mut self, Entry { message, tool, has_error_flag, .. }: &Entry) -> bool {
-        let result = parse_result(&message.text);
-        let has_failed = match has_error_flag {
-            true => message.is_error,
-            false => tool_error::looks_failed(&result, self.suite.tool_error_pattern.as_ref()),
-        };
-        let mut calls = tool.as_ref().and_then(|tool| self.answers.get_mut(tool)).into_iter().flatten();
-        if let Some((_, answer)) = calls.find(|(id, answer)| answer.is_none() && Some(id) == message.call_id.as_ref()) {
-            *answer = Some(if has_failed { json!({"error": message.text}) } else { json!({"result": result}) });
+    /// A tool that the pack does not implement will answer as it did in the log.
+    fn run(&mut self, index: usize) -> &'a LoggedCall {
+        let call = &self.story.calls[index];
+        let is_implemented =
+            self.suite.tools.get(&call.name).is_some_and(|tool| !matches!(tool.behavior, Behavior::Unavailable(_)));
+        if !Builtin::is_reserved(&call.name) && !is_implemented {
+            self.answers.entry(call.name.clone()).or_default().push(match &call.result {
+                Some(Err(error)) => {
+                    json!({"error": error.as_str().map_or_else(|| json::compact(error), str::to_owned)})
+                }
+                Some(Ok(result)) => json!({"result": result}),
+                None => json!({"result": null}),
+            });
         }
-        has_failed
+        call
     }
 }

@@ -1,116 +1,227 @@
 //! Answers an outside agent's own model calls: from the turn's steps, a recording or a live provider.
 
-use std::sync::Arc;
-
-use runthrough_lang::text::{count, digest};
-use runthrough_results::{Code, Message, Usage};
-use runthrough_session::{Asking, Flow, Session, follow_handoffs};
-use runthrough_spec::{Agent, ScriptedError, Target};
+use runthrough_lang::schema::Schema;
+use runthrough_lang::source::Span;
+use runthrough_lang::text::{count, digest, names, stable_hash};
+use runthrough_results::{Code, ToolErrorKind};
+use runthrough_session::reconcile::Settled;
+use runthrough_session::{Flow, Session, Stop};
+use runthrough_spec::{Agent, ScriptedError, Step, Target};
+use runthrough_wire::asking::Asking;
+use runthrough_wire::observation::Observation;
 use runthrough_wire::served::{HttpAnswer, HttpCall, Route, route};
 use runthrough_wire::{Api, Memory, ModelReply, ServedRequest};
 
+use super::exchanges::{Exchanges, Rank};
 use super::overlap::Overlap;
-use super::seen_calls::SeenCalls;
-use super::{fault, forward, witness};
+use super::{fault, forward};
 use crate::Services;
 use crate::script::{self, Script};
+
+/// In one turn. They are no rounds of the conversation, so `max_rounds` does not bound them.
+const MOST_SIDE_REQUESTS: usize = 1_000;
 
 pub struct Endpoint<'a> {
     agent: &'a Agent,
     script: Script,
-    pub calls: SeenCalls<'a>,
-    pub overlap: Overlap,
+    pub exchanges: Exchanges,
+    overlap: Overlap,
     memory: Memory,
-    /// The requests so far, and the messages of the latest.
+    /// Those that a provider or an improviser answered.
     requests: u32,
-    last_messages: Vec<Arc<Message>>,
+    doubtful_calls: Vec<DoubtfulCall<'a>>,
+    /// What the agent was told in this turn that may make it crash.
+    bad_news: Option<Stop>,
+}
+
+/// A scripted call that the agent's own request does not allow.
+struct DoubtfulCall<'a> {
+    id: String,
+    step: &'a Span,
+    /// `None` if it is offered, and its arguments do not fit the schema.
+    not_offered: Option<Stop>,
+}
+
+/// A reply, and what it is made from.
+struct Answered<'a> {
+    rank: Rank,
+    id: String,
+    step: Option<&'a Step>,
+    reply: ModelReply,
 }
 
 impl<'a> Endpoint<'a> {
     pub fn new(agent: &'a Agent) -> Self {
-        let (script, calls, overlap, memory) = Default::default();
-        Self { agent, script, calls, overlap, memory, requests: 0, last_messages: Vec::new() }
+        let (script, exchanges, overlap, memory, requests, doubtful_calls, bad_news) = Default::default();
+        Self { agent, script, exchanges, overlap, memory, requests, doubtful_calls, bad_news }
     }
 
+    /// `others` are the turn's observations so far from other vantages.
     pub fn serve(
         &mut self,
         session: &mut Session<'a>,
         services: &mut Services<'a, '_>,
         call: &HttpCall,
+        others: Vec<Observation>,
     ) -> Flow<HttpAnswer> {
         match route(call, &self.memory).map_err(|what| fault(self.agent, services, &what))? {
             Route::Answered(answer) => Ok(answer),
             Route::Embeddings(request) => forward::embeddings(self.agent, session, services, &request),
-            Route::Model(request) => self.answer(session, services, call, &request),
+            Route::Model(request) => {
+                let answered = match self.answer_aside(session, services, &request)? {
+                    Some(answered) => answered,
+                    None => self.answer(session, services, &request, others)?,
+                };
+                services.keep_text(&digest(&request.system), &request.system);
+                self.exchanges.add(answered.rank, &request, &answered.reply, session.now().setting.keeps_requests);
+                let delay_ms = answered.step.map_or(0, |step| step.delay_ms);
+                Ok(HttpAnswer { delay_ms, ..self.write(call, &request, answered) })
+            }
             Route::Refused(api, reason) => {
                 let message = format!(
                     "the agent sent its model a request that the vendor would refuse, and got HTTP 400: {reason}"
                 );
+                self.bad_news = Some(Stop::broken(Code::RefusedRequest, &message, session.now().here()));
                 session.warn(Code::RefusedRequest, message, session.now().here());
                 Ok(HttpAnswer::error(api, 400, &reason))
             }
         }
     }
 
+    /// `None` unless it is a side request.
+    fn answer_aside(
+        &mut self,
+        session: &mut Session<'a>,
+        services: &mut Services<'a, '_>,
+        request: &ServedRequest,
+    ) -> Flow<Option<Answered<'a>>> {
+        let scenario = session.now().setting.scenario;
+        let asked = (!scenario.side_requests.is_empty()).then(|| Asking::of(request).to_json());
+        let Some((asked, (index, entry))) =
+            asked.and_then(|asked| Some((asked.to_string(), scenario.side_request_for(&asked)?)))
+        else {
+            return Ok(None);
+        };
+        if self.exchanges.side_requests() == MOST_SIDE_REQUESTS {
+            let message = format!("the turn had no reply after {MOST_SIDE_REQUESTS} side requests");
+            return Err(Stop::failed(Code::LimitExceeded, message, &entry.span));
+        }
+        let (rank, id) = (Rank::Side(index, stable_hash(&asked)), digest(&asked));
+        let reply = match services.job.target.provider() {
+            _ if entry.say.is_some() || !entry.calls.is_empty() || entry.error.is_some() => {
+                script::render(entry, session.now(), &id)?
+            }
+            Some(provider) => forward::model(self.agent, session, services, provider, request)?,
+            None => {
+                let stop =
+                    Stop::failed(Code::MissingStep, "this side request was made, and has no answer", &entry.span);
+                return Err(stop.hint("give it a `say`; with none, only a provider can answer it".to_owned()));
+            }
+        };
+        Ok(Some(Answered { rank, id, step: Some(entry), reply }))
+    }
+
     fn answer(
         &mut self,
         session: &mut Session<'a>,
         services: &mut Services<'a, '_>,
-        call: &HttpCall,
         request: &ServedRequest,
-    ) -> Flow<HttpAnswer> {
-        let mut observer = session.observe(witness(self.agent));
-        let reported = observer.reported();
-        (reported.calls, reported.usage, reported.time, reported.requests) = (true, true, true, true);
-        self.calls.take_results(&mut observer, request);
-        follow_handoffs(&mut observer, true)?;
-        observer.model_called()?;
+        mut observations: Vec<Observation>,
+    ) -> Flow<Answered<'a>> {
+        observations.extend(self.exchanges.seen_with_results_of(request));
+        let mut glimpse = session.glimpse(&observations)?;
+        glimpse.allow_model_call()?;
         self.requests += 1;
         let id = digest(&format!("{} {}", session.conversation().saved().id, self.requests));
-
-        let improvised = crate::improvise::reply(services, session.now(), &request.tools, &id);
-        let (reply, step) = match (improvised, services.job.target.provider()) {
-            (Some(reply), _) => (reply, None),
-            (None, Some(provider)) => (forward::model(self.agent, session, services, provider, request)?, None),
-            (None, None) => {
-                let step = self.script.next_step(session.now(), || asking(request).to_json())?;
-                let reply = if step.error.is_some() {
-                    ModelReply::default()
-                } else {
-                    script::render(step, session.now(), &id)?
-                };
-                self.overlap.note(session.conversation().turns_played(), request, step, &reply);
-                (reply, Some(step))
-            }
+        let reply = match (
+            crate::improvise::reply(services, glimpse.now(), &request.tools, &id),
+            services.job.target.provider(),
+        ) {
+            (Some(reply), _) => reply,
+            (None, Some(provider)) => forward::model(self.agent, &mut glimpse, services, provider, request)?,
+            (None, None) => return self.answer_from_script(&glimpse, request, id),
         };
-        self.trace_request(session, services, request, reply.usage)?;
-        if let Some(error) = step.and_then(|step| step.error.as_ref()) {
-            return Ok(scripted_error(request.api, error));
+        session.learn_from(glimpse);
+        Ok(Answered { rank: Rank::AsItCame(None), id, step: None, reply })
+    }
+
+    fn answer_from_script(
+        &mut self,
+        glimpse: &Session<'a>,
+        request: &ServedRequest,
+        unscripted_id: String,
+    ) -> Flow<Answered<'a>> {
+        let (now, turn) = (glimpse.now(), glimpse.conversation().turns_played());
+        let (index, step) = self.script.next_step(now, || Asking::of(request).to_json())?;
+        // By its step, so that it is the same whichever request came first.
+        let id =
+            index.map_or(unscripted_id, |index| digest(&format!("{} {turn} {index}", now.conversation.saved().id)));
+        let reply = script::render(step, now, &id)?;
+        self.overlap.note(turn, request, step, &reply);
+        for call in &reply.calls {
+            let offered = request.tools.iter().find(|tool| tool.name == call.name);
+            let schema = offered.and_then(|tool| Schema::new(tool.parameters.clone().into_owned()).ok());
+            if offered.is_none() || schema.is_some_and(|schema| schema.check(&call.arguments).is_err()) {
+                let not_offered = offered.is_none().then(|| not_offered(&call.name, request, &step.span));
+                self.doubtful_calls.push(DoubtfulCall { id: call.id.clone(), step: &step.span, not_offered });
+            }
         }
-        self.calls.add(&mut session.observe(witness(self.agent)), request, &reply, step.map(|step| &step.span))?;
+        let rank = match index.filter(|_| step.only_for.is_some()) {
+            Some(index) if reply.calls.is_empty() => Rank::Scripted(index),
+            Some(index) if step.delay_ms > 0 => Rank::Delayed(index),
+            _ => Rank::AsItCame(index),
+        };
+        Ok(Answered { rank, id, step: Some(step), reply })
+    }
+
+    fn write(
+        &mut self,
+        call: &HttpCall,
+        request: &ServedRequest,
+        Answered { id, step, reply, .. }: Answered<'a>,
+    ) -> HttpAnswer {
+        if let Some((step, error)) = step.and_then(|step| Some((step, step.error.as_ref()?))) {
+            let message =
+                format!("this step made a model call fail, and the agent did not get over it: {}", error.message);
+            self.bad_news = Some(Stop::broken(Code::ModelFailed, message, &step.span));
+            return scripted_error(request.api, error);
+        }
+        if !matches!(step, Some(Step { only_for: Some(_), .. })) {
+            self.bad_news = None;
+        }
         let answer =
             if reply.whole.is_null() { request.api.codec().write_answer(request, &reply, &id) } else { reply.whole };
         if request.api == Api::OpenAiResponses {
             self.memory.remember(&request.body, &answer);
         }
-        Ok(HttpAnswer::reply(call, request, &answer, &reply.key_order))
+        HttpAnswer::reply(call, request, &answer, &reply.key_order)
     }
 
-    fn trace_request(
-        &mut self,
-        session: &mut Session<'a>,
-        services: &Services<'a, '_>,
-        request: &ServedRequest,
-        usage: Usage,
-    ) -> Flow {
-        services.keep_text(&digest(&request.system), &request.system);
-        let earlier = std::mem::replace(&mut self.last_messages, request.messages.clone());
-        let shared =
-            earlier.iter().zip(&request.messages).take_while(|(a, b)| (a.role, &a.text) == (b.role, &b.text)).count();
-        session.observe(witness(self.agent)).model_replied(asking(request), shared, usage)
+    /// Once the turn is in the trace: says what the script did wrong, and why the agent may have crashed.
+    pub fn explain(&mut self, session: &mut Session<'a>, settled: &Settled, has_crashed: bool) {
+        let number = |doubtful: DoubtfulCall<'a>| Some((settled.number_of(&doubtful.id)?, doubtful));
+        let mut doubtful: Vec<_> = self.doubtful_calls.drain(..).filter_map(number).collect();
+        doubtful.sort_by_key(|(number, _)| *number);
+        for (number, DoubtfulCall { step, not_offered, .. }) in doubtful {
+            let call = session.conversation().trace().call(number).clone();
+            // Frameworks mend many such arguments, so only a call that then failed is a fault of the script.
+            let misfit = match call.error {
+                Some(ToolErrorKind::Failed) => Some(call.result_text().to_string()),
+                None if has_crashed && call.result.is_none() => Some("they do not fit the agent's schema".to_owned()),
+                _ => None,
+            };
+            let stop = not_offered.or_else(|| misfit.map(|told| Stop::invalid_arguments(&call.name, &told, step)));
+            stop.into_iter().for_each(|stop| session.flag_call(number, stop));
+        }
+        self.bad_news.take().filter(|_| has_crashed).into_iter().for_each(|stop| session.flag_call(0, stop));
+        self.overlap
+            .describe(session.conversation().turns_played())
+            .into_iter()
+            .for_each(|hint| session.add_hint(hint));
+        self.exchanges.end_turn();
     }
 
-    pub fn end_turn(&mut self, session: &Session<'a>, services: &Services<'a, '_>) -> Flow {
+    pub fn expect_played_out(&mut self, session: &Session<'a>, services: &Services<'a, '_>) -> Flow {
         if !matches!(services.job.target, Target::Steps) {
             return Ok(());
         }
@@ -120,15 +231,14 @@ impl<'a> Endpoint<'a> {
     }
 }
 
-fn asking(request: &ServedRequest) -> Asking<'_> {
-    Asking {
-        api: Some(request.api),
-        model: Some(&request.model),
-        system: &request.system,
-        messages: &request.messages,
-        tools: request.tools.iter().map(|tool| &*tool.name).collect(),
-        parameters: request.other_fields(),
-    }
+fn not_offered(tool: &str, request: &ServedRequest, step: &Span) -> Stop {
+    let offers = if request.tools.is_empty() {
+        "no tool".to_owned()
+    } else {
+        names(request.tools.iter().map(|tool| &tool.name))
+    };
+    let message = format!("`{tool}` was called, but the agent did not offer it to its model");
+    Stop::failed(Code::NotOffered, message, step).hint(format!("it offered {offers}"))
 }
 
 fn scripted_error(api: Api, error: &ScriptedError) -> HttpAnswer {

@@ -3,7 +3,7 @@
 use runthrough_lang::template::Scope;
 use runthrough_lang::text::show;
 use runthrough_results::Code;
-use runthrough_session::{Flow, Moment, Observer, Stop, fill_braces};
+use runthrough_session::{Flow, Moment, Session, Stop, fill_braces};
 use runthrough_spec::{Agent, AgentHttpRequest};
 use runthrough_wire::HttpRequest;
 use serde_json::{Map, Value, json};
@@ -18,11 +18,13 @@ pub struct HttpSession {
 
 impl HttpSession {
     /// The names that a request's templates can use.
-    pub fn variables(&self, now: Moment<'_, '_>, text: Option<&str>, start: &AgentStart, has_own_ids: bool) -> Value {
+    pub fn variables(&self, now: Moment<'_, '_>, opening: &Value, start: &AgentStart, has_own_ids: bool) -> Value {
         let scenario = now.setting.scenario;
         let first_id = || if has_own_ids { Value::Null } else { start.fresh_id.as_str().into() };
         let mut variables = scenario.variables.clone();
-        variables["user"] = text.into();
+        for field in ["user", "approvals"] {
+            variables[field] = opening[field].clone();
+        }
         variables["session"] = self.id.clone().unwrap_or_else(first_id);
         variables["start"] = json!(scenario.start);
         variables["openai_base_url"] = json!(start.model_url.as_ref().map(|url| format!("{url}/v1")));
@@ -35,16 +37,22 @@ impl HttpSession {
     /// Adds what the request's mappings find in `body` to the `fields` of the agent's answer.
     pub fn map_answer(
         &mut self,
-        observer: &mut Observer<'_, '_>,
+        session: &mut Session<'_>,
         agent: &Agent,
         request: &AgentHttpRequest,
         body: &Value,
         fields: &mut Map<String, Value>,
     ) -> Flow {
         let broken = |message: String| Stop::broken(Code::AgentFault, message, &agent.span);
+        let has_some = |found: Value| found.as_array().is_some_and(|calls| !calls.is_empty());
+        let pauses =
+            request.mappings.iter().any(|(field, query)| field == "awaiting" && query.search(body).is_ok_and(has_some));
         for (field, query) in &request.mappings {
             let found = query.search(body).map_err(|reason| broken(format!("the mapping of `{field}`: {reason}")))?;
-            if found.is_null() && (field == "reply" || field == "session" && self.id.is_none()) {
+            // An expression that joins nothing gives an empty text, which the agent never said.
+            let has_no_reply =
+                !pauses && (found.is_null() || found == "" && (body.is_array() || !holds_an_empty_text(body)));
+            if field == "reply" && has_no_reply || field == "session" && found.is_null() && self.id.is_none() {
                 return Err(broken(format!(
                     "the mapping `{field}: {query}` finds nothing in the agent's answer {}",
                     show(body)
@@ -56,18 +64,26 @@ impl HttpSession {
                         format!("the agent left the session {} and answered in {}", show(first), show(&found));
                     return Err(Stop {
                         cut_short: true,
-                        ..Stop::failed(Code::AgentFault, message, observer.now().here())
+                        ..Stop::failed(Code::AgentFault, message, session.now().here())
                     });
                 }
                 ("session", Some(_)) => {}
                 ("session", None) => {
-                    observer.session_id(found.as_str().map_or_else(|| found.to_string(), str::to_owned));
+                    session.set_id(found.as_str().map_or_else(|| found.to_string(), str::to_owned));
                     self.id = Some(found);
                 }
                 _ => drop(fields.insert(field.clone(), found)),
             }
         }
         Ok(())
+    }
+}
+
+fn holds_an_empty_text(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_an_empty_text),
+        Value::Object(fields) => fields.values().any(holds_an_empty_text),
+        _ => value == "",
     }
 }
 

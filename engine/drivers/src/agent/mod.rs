@@ -2,21 +2,27 @@
 
 mod answer;
 mod endpoint;
+mod exchanges;
 mod forward;
 mod http;
 mod overlap;
-mod seen_calls;
 pub mod tools;
 
 use answer::Answers;
 use endpoint::Endpoint;
 use http::HttpSession;
-use runthrough_results::Code;
-use runthrough_session::{Flow, Session, Stop, Witness, served_tools};
+use runthrough_results::{Code, Message, Role, ToolErrorKind};
+use runthrough_session::{Decided, Flow, Session, Stop, Witness, served_tools};
+use runthrough_spec::trace::CallOutcome;
 use runthrough_spec::{Agent, Target, Transport};
+use runthrough_wire::observation::{Aspect, Observation, Progress, Seen, SeenCall, Vantage};
 use serde_json::{Map, Value, json};
 
+use crate::play::Opening;
 use crate::{AgentEvent, AgentInput, AgentReply, AgentStart, Serves, Services};
+
+/// Of an agent's standard error, in a message.
+const SHOWN_LOG_LINES: usize = 12;
 
 pub struct OutsideAgent<'a> {
     agent: &'a Agent,
@@ -25,70 +31,110 @@ pub struct OutsideAgent<'a> {
     endpoint: Endpoint<'a>,
     http: HttpSession,
     answers: Answers,
+    /// It has connected to the pack's tools, so their store is its own.
+    uses_served_tools: bool,
+    /// In this turn: what it was sent, and its calls of the pack's tools.
+    sent: Vec<Seen>,
+    served: Vec<Seen>,
 }
 
-fn witness(agent: &Agent) -> Witness {
+pub fn witness(agent: &Agent) -> Witness {
     match agent.transport {
         Transport::Command { .. } => Witness::Command,
         Transport::Http { .. } => Witness::Http,
     }
 }
 
-/// An error that shows the end of what the agent logged. `what` follows the words "the agent".
+/// An error that shows the end of what the agent logged, and keeps all of it. `what` follows the words "the agent".
 fn fault(agent: &Agent, services: &mut Services<'_, '_>, what: &str) -> Stop {
     let log = services.host.agent_log();
-    let hint = (!log.trim().is_empty()).then(|| format!("its standard error ends:\n{log}"));
-    Stop::broken(Code::AgentFault, format!("the agent {what}"), &agent.span).hint(hint)
+    let lines: Vec<&str> = log.trim_end().lines().collect();
+    let end = lines[lines.len().saturating_sub(SHOWN_LOG_LINES)..].iter().map(|line| runthrough_lang::text::clip(line));
+    let end = Vec::from_iter(end).join("\n");
+    let hint = (!end.trim().is_empty()).then(|| format!("its standard error ends:\n{end}"));
+    let mut stop = Stop::broken(Code::AgentFault, format!("the agent {what}"), &agent.span).hint(hint);
+    stop.detail.log = (end != log.trim_end()).then_some(log);
+    stop
 }
 
 impl<'a> OutsideAgent<'a> {
     pub fn new(agent: &'a Agent) -> Self {
-        Self {
-            agent,
-            start: None,
-            endpoint: Endpoint::new(agent),
-            http: HttpSession::default(),
-            answers: Answers::default(),
-        }
+        let (start, http, answers, uses_served_tools, sent, served) = Default::default();
+        Self { agent, start, endpoint: Endpoint::new(agent), http, answers, uses_served_tools, sent, served }
     }
 
-    /// Sends it the user's message, and serves its model calls until it answers.
-    pub fn take_turn(
-        &mut self,
-        session: &mut Session<'a>,
-        services: &mut Services<'a, '_>,
-        text: Option<String>,
-        persona: Option<String>,
-    ) -> Flow {
-        let agent = self.agent;
-        let mut observer = session.observe(witness(agent));
-        text.iter().for_each(|text| observer.user_said(text.clone(), persona.clone()));
-        let start = self.started(session, services)?;
-        let answer = match &agent.transport {
-            Transport::Command { .. } => {
-                self.converse(session, services, AgentInput::Line(line(session, text.as_deref())))?
-            }
-            Transport::Http { turn, fetch } => {
-                let mut fields = Map::new();
-                let has_own_ids = turn.mappings.iter().any(|(field, _)| field == "session");
-                for request in std::iter::once(turn).chain(fetch) {
-                    let variables = self.http.variables(session.now(), text.as_deref(), &start, has_own_ids);
-                    let input = AgentInput::Http(http::render(agent, request, session.now(), &variables)?);
-                    let body = self.converse(session, services, input)?;
-                    self.http.map_answer(&mut session.observe(Witness::Http), agent, request, &body, &mut fields)?;
-                }
-                Value::Object(fields)
-            }
+    /// Sends it the turn's opening, serves its requests until it answers, and settles all that was seen.
+    pub fn take_turn(&mut self, session: &mut Session<'a>, services: &mut Services<'a, '_>, opening: Opening) -> Flow {
+        (self.sent, self.served) = (self.what_is_sent(session, &opening), Vec::new());
+        let answered = self.get_answer(session, services, &line(session, &opening));
+        let answered = answered.and_then(|answer| self.answers.read(self.agent, session, services, &answer));
+
+        let mut observations = self.beside_the_endpoint(session);
+        observations.extend(Vantage::Endpoint.saw(self.endpoint.exchanges.seen(answered.is_ok())));
+        observations.extend(Vantage::Answer.saw(answered.iter().flatten().cloned()));
+        let (settled, applied) = session.settle(&observations, &self.agent.span);
+        session.keep_messages(observations.into_iter().filter_map(|observation| match observation.seen {
+            Seen::User { text, .. } => Some(Message::new(Role::User, text)),
+            Seen::Said { text, .. } => Some(Message::new(Role::Assistant, text)),
+            _ => None,
+        }));
+        let has_crashed = answered.as_ref().is_err_and(|stop| stop.detail.code == Code::AgentFault);
+        self.endpoint.explain(session, &settled, has_crashed);
+        flag_invalid_arguments(session);
+        answered.and(applied)?;
+        self.endpoint.expect_played_out(session, services)
+    }
+
+    fn what_is_sent(&self, session: &Session<'a>, opening: &Opening) -> Vec<Seen> {
+        let sends_store = match &self.agent.transport {
+            Transport::Command { .. } => true,
+            Transport::Http { turn, .. } => turn.sends_store,
         };
-        self.endpoint
-            .calls
-            .take_answers(&mut session.observe(witness(agent)), answer["reply"].as_str().unwrap_or_default());
-        self.answers.take(agent, session, services, &answer)?;
-        self.endpoint.end_turn(session, services)
+        let now = session.now();
+        let has_first_store =
+            sends_store && now.conversation.turns_played() == 1 && now.setting.scenario.world.is_store_written;
+        let mut sent =
+            Vec::from_iter(has_first_store.then(|| Seen::StoreBefore(now.conversation.saved().store.clone())));
+        match opening {
+            Opening::User { text, persona } => sent.push(Seen::User { text: text.clone(), persona: persona.clone() }),
+            Opening::Decisions(decisions) => {
+                sent.extend(decisions.iter().map(|Decided { call, approves, arguments }| {
+                    Seen::Call(SeenCall {
+                        id: call.ids.last().cloned(),
+                        name: Some(call.name.clone()),
+                        arguments: arguments.clone(),
+                        progress: if *approves { Progress::Approved } else { Progress::Denied },
+                        ..SeenCall::default()
+                    })
+                }))
+            }
+            Opening::Nothing => {}
+        }
+        sent
     }
 
-    pub fn who_got_which_step(&self) -> Option<String> {
-        self.endpoint.overlap.describe()
+    fn beside_the_endpoint(&self, session: &Session<'a>) -> Vec<Observation> {
+        let store = Seen::StoreBefore(session.conversation().saved().store.clone());
+        let of_served =
+            [store, Seen::Shows(Aspect::Store), Seen::Shows(Aspect::Calls)].into_iter().chain(self.served.clone());
+        let served = Vantage::Served.saw(of_served.filter(|_| self.uses_served_tools));
+        Vantage::Scenario.saw(self.sent.clone()).chain(served).collect()
+    }
+
+    fn get_answer(&mut self, session: &mut Session<'a>, services: &mut Services<'a, '_>, line: &Value) -> Flow<Value> {
+        let (agent, start) = (self.agent, self.started(session, services)?);
+        let Transport::Http { turn, fetch } = &agent.transport else {
+            return self.converse(session, services, AgentInput::Line(line.clone()));
+        };
+        let mut fields = Map::new();
+        let has_own_ids = turn.mappings.iter().any(|(field, _)| field == "session");
+        for request in std::iter::once(turn).chain(fetch) {
+            let variables = self.http.variables(session.now(), line, &start, has_own_ids);
+            let input = AgentInput::Http(http::render(agent, request, session.now(), &variables)?);
+            let body = self.converse(session, services, input)?;
+            self.http.map_answer(session, agent, request, &body, &mut fields)?;
+        }
+        Ok(Value::Object(fields))
     }
 
     fn started(&mut self, session: &mut Session<'a>, services: &mut Services<'a, '_>) -> Flow<AgentStart> {
@@ -103,7 +149,7 @@ impl<'a> OutsideAgent<'a> {
             services.host.start_agent(self.agent, serves, &session.conversation().saved().id).map_err(|reason| {
                 Stop::broken(Code::AgentFault, format!("the agent could not start: {reason}"), &self.agent.span)
             })?;
-        session.observe(witness(self.agent)).reported().uses_served_tools = start.uses_served_tools;
+        self.uses_served_tools = start.uses_served_tools;
         Ok(self.start.insert(start).clone())
     }
 
@@ -117,15 +163,36 @@ impl<'a> OutsideAgent<'a> {
         loop {
             let reply = match services.host.next_from_agent().map_err(|what| fault(self.agent, services, &what))? {
                 AgentEvent::Answer(answer) => return Ok(answer),
-                AgentEvent::Http(call) => self.endpoint.serve(session, services, &call).map(AgentReply::Http),
-                AgentEvent::ListTools => Ok(tools::list(&mut session.observe(witness(self.agent)))),
-                AgentEvent::CallTool { name, arguments } => {
-                    tools::call(&mut session.observe(witness(self.agent)), services, &name, arguments)
+                AgentEvent::Http(call) => {
+                    let others = self.beside_the_endpoint(session);
+                    self.endpoint.serve(session, services, &call, others).map(AgentReply::Http)
                 }
+                AgentEvent::ListTools => {
+                    self.uses_served_tools = true;
+                    Ok(tools::list(session.now().setting))
+                }
+                AgentEvent::CallTool { name, arguments } => self.serve_call(session, services, &name, arguments),
             };
             // The agent is left waiting, and is stopped with the run; its turn has no reply to check.
             services.host.reply_to_agent(reply.map_err(|stop| Stop { cut_short: true, ..stop })?);
         }
+    }
+
+    fn serve_call(
+        &mut self,
+        session: &mut Session<'a>,
+        services: &mut Services<'a, '_>,
+        name: &str,
+        arguments: Value,
+    ) -> Flow<AgentReply> {
+        self.uses_served_tools = true;
+        let mut observations = self.beside_the_endpoint(session);
+        observations.extend(Vantage::Endpoint.saw(self.endpoint.exchanges.seen(true)));
+        let mut glimpse = session.glimpse(&observations)?;
+        let (reply, seen) = tools::call(&mut glimpse, services, name, arguments)?;
+        self.served.push(Seen::Call(seen));
+        session.learn_from(glimpse);
+        Ok(reply)
     }
 
     /// An answer too many shifts every later one, and shows only once the agent has ended.
@@ -141,18 +208,13 @@ impl<'a> OutsideAgent<'a> {
                 &agent.span,
             );
         }
-        self.answers.warn_of_calls_not_run(session);
-        let reported = session.conversation().reported().cloned().unwrap_or_default();
-        if !reported.path && setting.suite.workflow.is_some() {
-            let message = "the agent reports no `path`, so nothing holds it to the workflow";
-            session.warn(Code::NotReported, message.to_owned(), &agent.span);
-        }
-        if !reported.uses_served_tools && !served_tools(setting).is_empty() {
+        warn_of_calls_not_run(session);
+        if !self.uses_served_tools && !served_tools(setting).is_empty() {
             let message =
                 "the agent never connects to RUNTHROUGH_MCP_URL, so what the pack's tools would answer has no effect";
             session.warn(Code::NoEffect, message.to_owned(), &agent.span);
         }
-        if !reported.usage
+        if !session.conversation().shows(Aspect::Requests)
             && let Some(provider) = services.job.target.provider()
         {
             let message = format!(
@@ -161,14 +223,52 @@ impl<'a> OutsideAgent<'a> {
             );
             session.warn(Code::NoEffect, message, &setting.scenario.span);
         }
-        Ok(())
+        session.expect_held_to_workflow(&agent.span)
+    }
+}
+
+/// A scripted call that the pack's own tool refuses fails the run, unless an assertion expects it.
+fn flag_invalid_arguments(session: &mut Session<'_>) {
+    let now = session.now();
+    let of_turn = now.conversation.trace().calls()[now.conversation.turn_start().calls..].iter();
+    let invalid =
+        of_turn.filter(|call| now.setting.refusals_fail && call.error == Some(ToolErrorKind::InvalidArguments));
+    let stops: Vec<_> = invalid
+        .map(|call| (call.number, Stop::invalid_arguments(&call.name, call.result_text(), now.here())))
+        .collect();
+    stops.into_iter().for_each(|(number, stop)| session.flag_call(number, stop));
+}
+
+/// An agent may run a call some turns after its model asked for it, so this is known only at the end.
+fn warn_of_calls_not_run(session: &mut Session<'_>) {
+    let (calls, at) = (session.conversation().trace().calls().to_vec(), &session.now().setting.scenario.span);
+    for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.approval.is_none()) {
+        let is_unseen = matches!(call.outcome(), CallOutcome::Proposed | CallOutcome::Unknown);
+        if is_unseen && !calls[index..].iter().any(|later| later.name == call.name && later.has_run()) {
+            let message = format!(
+                "the model asked for `{}`, but neither a result nor the agent's `tool_calls` shows that it ran",
+                call.name
+            );
+            session.warn(Code::NotReported, message, at);
+        }
     }
 }
 
 /// What a process is sent for a turn.
-fn line(session: &Session<'_>, text: Option<&str>) -> Value {
+fn line(session: &Session<'_>, opening: &Opening) -> Value {
     let saved = session.conversation().saved();
-    let mut line = json!({"session": saved.id, "user": text, "now": saved.now});
+    let mut line = json!({"session": saved.id, "user": null, "now": saved.now});
+    match opening {
+        Opening::User { text, .. } => line["user"] = text.as_str().into(),
+        Opening::Decisions(decisions) => {
+            let told = |Decided { call, approves, arguments }: &Decided| match arguments {
+                Some(arguments) => json!({"id": call.ids.last(), "approved": approves, "arguments": arguments}),
+                None => json!({"id": call.ids.last(), "approved": approves}),
+            };
+            line["approvals"] = decisions.iter().map(told).collect();
+        }
+        Opening::Nothing => {}
+    }
     if session.conversation().turns_played() == 1 {
         line["store"] = saved.store.to_value();
         if let Some(start) = &session.now().setting.scenario.start {

@@ -33,9 +33,9 @@ impl Overlap {
         ));
     }
 
-    pub fn describe(&self) -> Option<String> {
-        let advice = "if the agent makes these requests at the same time, give their steps a `for`:";
-        self.is_suspected.then(|| format!("{advice}\n{}", self.answered.join("\n")))
+    pub fn describe(&self, turn: u32) -> Option<String> {
+        let advice = "if the agent makes these requests at the same time, put one under `side_requests`, or give their steps a `for`:";
+        (self.is_suspected && turn == self.turn).then(|| format!("{advice}\n{}", self.answered.join("\n")))
     }
 }
 

@@ -1,14 +1,14 @@
 //! The pack's own tools, for a client of MCP.
 
-use runthrough_session::{Flow, Observer, run_served_tool, served_tools};
+use runthrough_session::{Flow, Session, Setting, served_tools};
 use runthrough_wire::mcp::McpTool;
+use runthrough_wire::observation::SeenCall;
 use serde_json::Value;
 
 use crate::{AgentReply, Services};
 
-pub fn list(observer: &mut Observer<'_, '_>) -> AgentReply {
-    observer.reported().uses_served_tools = true;
-    let tools = served_tools(observer.now().setting).into_iter().map(|spec| {
+pub fn list(setting: Setting<'_>) -> AgentReply {
+    let tools = served_tools(setting).into_iter().map(|spec| {
         let mut parameters = spec.parameters.into_owned();
         // MCP demands it.
         parameters["type"] = "object".into();
@@ -18,11 +18,11 @@ pub fn list(observer: &mut Observer<'_, '_>) -> AgentReply {
 }
 
 pub fn call(
-    observer: &mut Observer<'_, '_>,
+    session: &mut Session<'_>,
     services: &mut Services<'_, '_>,
     name: &str,
     arguments: Value,
-) -> Flow<AgentReply> {
-    observer.reported().uses_served_tools = true;
-    run_served_tool(observer, services, name, arguments).map(AgentReply::Result)
+) -> Flow<(AgentReply, SeenCall)> {
+    let (result, seen) = session.serve_call(services, name, arguments)?;
+    Ok((AgentReply::Result(result.map_err(|error| error.text)), seen))
 }

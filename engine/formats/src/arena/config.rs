@@ -145,7 +145,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         checks: Arc::default(),
         scripts: None,
         masks: Default::default(),
-        tool_error_pattern: None,
+        failures: Default::default(),
         waivers: Vec::new(),
         rules: RULES,
         formats: defaults.and_then(formats).unwrap_or_default(),

@@ -83,6 +83,7 @@ fn tool(resource: Resource<'_>, patterns: &Patterns) -> Option<Tool> {
         key_order: fields.get("input_schema").map(|node| KeyOrder::of_tree(node.tree)).unwrap_or_default(),
         returns: schema("output_schema"),
         everywhere: false,
+        needs_approval: false,
         behavior,
     })
 }
@@ -158,6 +159,7 @@ fn agent_tools(node: Node<'_>, patterns: &Patterns) -> Option<Vec<Tool>> {
             key_order: KeyOrder::Unknown,
             returns: None,
             everywhere: true,
+            needs_approval: false,
             behavior: match fields.get("url") {
                 Some(_) => Behavior::Unavailable("needs a remote A2A agent, which Runthrough lacks".to_owned()),
                 None => Behavior::Rules(own.filter_map(|rule| canned_rule(rule, patterns)).collect()),

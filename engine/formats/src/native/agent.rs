@@ -2,6 +2,7 @@
 
 use runthrough_lang::query::Query;
 use runthrough_lang::template::{Template, TreeTemplate, warn_of_our_template};
+use runthrough_lang::text::words;
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::Code;
 use runthrough_spec::{ANSWER_FIELDS, Agent, AgentHttpRequest, Transport};
@@ -56,7 +57,12 @@ fn request(fields: Fields<'_>, default_method: &'static str) -> Option<AgentHttp
     let mappings = fields.require("map")?.fields(&ANSWER_FIELDS)?.node.entries();
     let mappings = mappings.filter_map(|(field, _, node)| Some((field.to_owned(), node.parse(Query::new)?))).collect();
     let url = providers::url(fields.require("url")?)?;
+    let mentions_store = |node: Node<'_>| {
+        let text = node.json().to_string();
+        text.split("{{").skip(1).filter_map(|rest| rest.split("}}").next()).flat_map(words).any(|word| word == "store")
+    };
     Some(AgentHttpRequest {
+        sends_store: fields.get("body").is_some_and(mentions_store),
         method: tools::method(fields, default_method)?,
         // Whichever way a name is written, its value is percent-encoded.
         url: url.replace("{{ ", "{").replace(" }}", "}").replace("{{", "{").replace("}}", "}"),

@@ -8,7 +8,7 @@ use runthrough_spec::{Invariant, Rule};
 
 use super::{Pack, condition, keys};
 
-pub const FORMS: [&str; 4] = ["holds", "only_after", "user_said", "at_most"];
+pub const FORMS: [&str; 5] = ["holds", "only_after", "user_said", "at_most", "approved"];
 
 /// The pack's, and then those written here. `store` is the one with which the conversation starts.
 pub fn read(pack: &Pack<'_>, fields: Fields<'_>, store: &Json) -> Arc<[Invariant]> {
@@ -34,8 +34,10 @@ fn invariant(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Invariant>
         [form] => form,
         [] if node.sink.errors() > errors => return None,
         [] => {
-            return node
-                .refuse(Code::Missing, "an invariant needs one of `holds`, `only_after`, `user_said` and `at_most`");
+            return node.refuse(
+                Code::Missing,
+                "an invariant needs one of `holds`, `only_after`, `user_said`, `at_most` and `approved`",
+            );
         }
         [first, second, ..] => {
             return fields
@@ -43,8 +45,8 @@ fn invariant(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Invariant>
                 .refuse(Code::Conflict, format!("this has both `{first}` and `{second}`; write two invariants"));
         }
     };
-    if let Some(per) = fields.key("per").filter(|_| form != "at_most") {
-        per.error(Code::NoEffect, "`per` is for `at_most`");
+    for name in ["per", "attempts"].into_iter().filter(|_| form != "at_most") {
+        fields.key(name).into_iter().for_each(|key| key.error(Code::NoEffect, format!("`{name}` is for `at_most`")));
     }
     let written = fields.require(form)?;
     let tools = match fields.key("tool") {
@@ -64,9 +66,15 @@ fn invariant(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Invariant>
             }
             pattern => Rule::UserSaid(pattern),
         },
-        _ => {
-            Rule::AtMost { most: written.count()?, per: fields.get("per").and_then(|per| argument(pack, &tools, per)) }
+        "approved" if written.flag()? => Rule::Approved,
+        "approved" => {
+            return written.refuse(Code::CannotFail, "`approved: false` asks for nothing; leave the rule out");
         }
+        _ => Rule::AtMost {
+            most: written.count()?,
+            per: fields.get("per").and_then(|per| argument(pack, &tools, per)),
+            counts_attempts: fields.flag("attempts") == Some(true),
+        },
     };
     Some(Invariant { name: name?.to_owned(), span: written.span(), tools, rule })
 }

@@ -43,6 +43,7 @@ pub const ALL: &[&Table] = &[
     &TURN,
     &PERSONA,
     &STEP,
+    &SIDE_REQUEST,
     &MODEL_ERROR,
     &CHECK,
     &AGENT,
@@ -80,6 +81,7 @@ pub const PACK: Table = Table(
         ("judge", "text", "The provider that answers judge checks."),
         ("always", "[assertion]", "Assertions for every turn of every scenario."),
         ("invariants", "[invariant]", "Rules for every step of every run."),
+        ("side_requests", "[side_request]", "Answers to an outside agent's requests beside the conversation."),
         ("guardrails", "[assertion]", "Checks that replace a reply which fails them, in every state."),
         (
             "skills",
@@ -91,8 +93,8 @@ pub const PACK: Table = Table(
         ("recordings", "recordings", "What to mask in recordings."),
         (
             "tool_error_pattern",
-            "text",
-            "A regular expression that marks a result as failed, where a log or an agent gives no flag.",
+            "text|{text}",
+            "A regular expression that marks a result from outside the pack as failed; or one for each tool, with `*` for the rest.",
         ),
         (
             "waived_mutants",
@@ -164,6 +166,7 @@ pub const TOOL: Table = Table(
         ("description", "text", "What the model is told about it."),
         ("parameters", "map", "The JSON Schema of its arguments."),
         ("returns", "map", "The JSON Schema of its result."),
+        ("needs_approval", "flag", "Each call waits until a turn approves or denies it."),
         RESULT,
         RUN,
         HTTP_KEY,
@@ -192,6 +195,8 @@ pub const INVARIANT: Table = Table(
         ("user_said", "text", "A regular expression that the user's latest message before each call matches."),
         ("at_most", "count", "The tools succeed at most so often, together."),
         ("per", "text", "With `at_most`: an argument, for each of whose values the calls are counted."),
+        ("attempts", "flag", "With `at_most`: calls that failed count too."),
+        ("approved", "flag", "A person approved each call that ran."),
     ],
 );
 
@@ -300,6 +305,7 @@ pub const SCENARIO: Table = Table(
         ("transcript", "text|transcript", "Logs to check, in place of playing turns. Each conversation is a run."),
         ("adversarial", "flag", "Refusals, steps missing or left over, budgets and limits are no failures."),
         ("invariants", "[invariant]", "More rules, beside the pack's."),
+        ("side_requests", "[side_request]", "More of them, which come before the pack's."),
         ("turns", "[turn|null]", "The conversation. With a transcript, only each turn's `label` and `expect`."),
         ("expect", "[assertion]", "Assertions on the whole conversation."),
         SCHEMA,
@@ -311,6 +317,12 @@ pub const TURN: Table = Table(
     &[
         ("user", "text", "The user's message, a template. With none, the agent speaks unasked."),
         ("persona", "persona", "A model writes the user's messages, for several turns."),
+        (
+            "approve",
+            "text|map|[any]",
+            "In place of `user`: a tool whose waiting call may run, `{TOOL: EDITED ARGUMENTS}`, or a list.",
+        ),
+        ("deny", "text|map|[any]", "In place of `user`: the tools whose waiting calls may not run."),
         ("label", "text", "For reports."),
         ("advance", "text", "Moves the clock first, such as 11m or 3d."),
         ("model", "[step]", "What a scripted model does in this turn."),
@@ -337,6 +349,20 @@ pub const STEP: Table = Table(
         ("error", "text|model_error", "The model call fails, with this message."),
         ("for", "map", "A matcher: the step answers the first request that matches, whenever it comes."),
         ("optional", "flag", "It may be left over."),
+        DELAY,
+    ],
+);
+
+const DELAY: (&str, &str, &str) = ("delay", "text", "How long an outside agent waits for the answer, such as 200ms.");
+
+pub const SIDE_REQUEST: Table = Table(
+    "side_request",
+    &[
+        ("for*", "map", "A matcher: the entry answers every request that matches."),
+        ("say", "text", "The model's text, a template. With no answer here, the run's provider gives one."),
+        ("call", "text|map|[any]", "`{TOOL: ARGUMENTS}`, for an answer that comes as a call."),
+        ("error", "text|model_error", "The model call fails, with this message."),
+        DELAY,
     ],
 );
 

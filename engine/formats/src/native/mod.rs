@@ -63,6 +63,7 @@ struct Pack<'a> {
     policy: Policy,
     always: Arc<[Assertion]>,
     invariants: Arc<[Invariant]>,
+    side_requests: Arc<[runthrough_spec::Step]>,
     has_agent: bool,
     has_mcp: bool,
     judge: Option<String>,
@@ -96,6 +97,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         policy: world::policy(fields, &Policy::default()),
         always: Arc::default(),
         invariants: Arc::default(),
+        side_requests: Arc::default(),
         has_agent: fields.get("agent").is_some(),
         has_mcp: fields.get("mcp").is_some(),
         judge: fields.string("judge"),
@@ -110,6 +112,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     let workflow = keys::WORKFLOW.under(fields, "workflow").and_then(|workflow| states::read(&pack, workflow, fields));
     pack.always = pack.assertions(fields, "always", Scope::Turn).into();
     pack.invariants = invariants::read(&pack, fields, &pack.world.store);
+    pack.side_requests = turn::side_requests(&pack, fields);
     scripts.iter().for_each(|script| pack.mentions.add_script(&script.text));
     let prompts = workflow.iter().flat_map(|workflow| workflow.states()).filter_map(|state| state.prompt.as_ref());
     let prompt_files = prompts.map(|prompt| &prompt.template.span.file).filter(|file| file.path != root.file.path);
@@ -148,7 +151,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         scenarios,
         checks: checks.into(),
         masks: pack.masks(fields),
-        tool_error_pattern: fields.get("tool_error_pattern").and_then(|node| pack.vocabulary.patterns.read(node)),
+        failures: tools::failure_rule(&pack, fields),
         scripts: pack.scripts.into_inner(),
         waivers: waivers(fields),
         rules: Rules::default(),
@@ -223,6 +226,7 @@ impl Pack<'_> {
             policy: self.policy.clone(),
             always: self.always.clone(),
             invariants: self.invariants.clone(),
+            side_requests: self.side_requests.clone(),
             live_providers: self.tested_providers.clone(),
             ..Scenario::new(id, span)
         }

@@ -41,8 +41,13 @@ pub fn check(suite: &Suite, fields: Fields<'_>) {
         return;
     }
     fields.require("workflow");
+    if let Some(key) = fields.key("side_requests").filter(|_| suite.scenarios.iter().all(is_played)) {
+        key.error(Code::NoEffect, "only an outside agent or a log has side requests");
+    }
+    let has_outside_tools = suite.tools.values().any(|tool| matches!(tool.behavior, Behavior::Mcp | Behavior::Http(_)));
     if let Some(key) = fields.key("tool_error_pattern")
         && suite.scenarios.iter().all(is_played)
+        && !has_outside_tools
     {
         key.warn(Code::NoEffect, "this is for logs and outside agents; the pack's own tools say when they fail");
     }

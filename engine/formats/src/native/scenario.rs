@@ -84,6 +84,10 @@ fn read_fields<'a>(
     });
     scenario.trial_of = fields.get("trial_of").and_then(Node::name).map(str::to_owned);
     scenario.invariants = super::invariants::read(pack, fields, &scenario.world.store);
+    scenario.side_requests = turn::side_requests(pack, fields);
+    if let Some(key) = fields.key("side_requests").filter(|_| !pack.has_agent && fields.get("transcript").is_none()) {
+        key.error(Code::NoEffect, "only an outside agent or a log has side requests");
+    }
     if fields.flag("adversarial") == Some(true) {
         scenario.make_adversarial();
     }

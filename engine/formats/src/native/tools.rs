@@ -12,6 +12,8 @@ use runthrough_lang::yaml::{Fields, Node, Shape, Tree};
 use runthrough_results::Code;
 use runthrough_spec::{Behavior, Builtin, Callable, HttpTool, Tool, UrlTemplate};
 
+use runthrough_wire::tool_error::FailureRule;
+
 use super::{Pack, keys, providers};
 
 const BEHAVIORS: [&str; 5] = ["result", "results", "run", "http", "error"];
@@ -58,6 +60,7 @@ fn tool(pack: &Pack<'_>, key: Node<'_>, node: Node<'_>) -> Option<Tool> {
         key_order: fields.get("parameters").map(|node| KeyOrder::of_tree(node.tree)).unwrap_or_default(),
         returns,
         everywhere: false,
+        needs_approval: fields.flag("needs_approval") == Some(true),
         behavior,
     })
 }
@@ -93,6 +96,23 @@ fn logged_answer(node: Node<'_>) -> Option<Behavior> {
         (None, Some(error)) => error.string().map(Behavior::Fails),
         _ => node.refuse(Code::Missing, "each of these needs either `result` or `error`"),
     }
+}
+
+/// The pack's `tool_error_pattern`.
+pub fn failure_rule(pack: &Pack<'_>, fields: Fields<'_>) -> FailureRule {
+    let (mut rule, patterns) = (FailureRule::default(), &pack.vocabulary.patterns);
+    match fields.get("tool_error_pattern") {
+        Some(by_tool) if by_tool.is_map() => {
+            for (tool, key, pattern) in by_tool.entries() {
+                match tool {
+                    "*" => rule.for_all = patterns.read(pattern),
+                    _ => rule.by_tool.extend(pack.tool_name(key).zip(patterns.read(pattern))),
+                }
+            }
+        }
+        for_all => rule.for_all = for_all.and_then(|pattern| patterns.read(pattern)),
+    }
+    rule
 }
 
 /// A pack that lists no tools has those for which its scenarios have stand-ins.

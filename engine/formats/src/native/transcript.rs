@@ -22,7 +22,9 @@ pub fn read(pack: &Pack<'_>, node: Node<'_>, fields: Fields<'_>, scenario: &mut 
     for node in fields.items("turns") {
         let mut turn = Turn::new(node.span(), Speaker::Nobody);
         if let Some(written) = node.unless_null().and_then(|node| keys::TURN.read(node)) {
-            let idle = ["user", "persona", "model", "advance"].into_iter().filter_map(|key| written.key(key));
+            let idle = ["user", "persona", "model", "advance", "approve", "deny"]
+                .into_iter()
+                .filter_map(|key| written.key(key));
             idle.for_each(|key| key.error(Code::NoEffect, WHY));
             (turn.label, turn.expect) = (written.string("label"), pack.assertions(written, "expect", Scope::Turn));
         }

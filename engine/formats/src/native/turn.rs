@@ -1,5 +1,7 @@
 //! A turn of a scenario, with the model's scripted steps.
 
+use std::sync::Arc;
+
 use runthrough_lang::matcher::Matcher;
 use runthrough_lang::template::{Template, TreeTemplate};
 use runthrough_lang::yaml::Sink;
@@ -8,11 +10,14 @@ use runthrough_lang::{clock, limits};
 use runthrough_results::Code;
 use runthrough_results::{Diagnostic, Severity};
 use runthrough_spec::assert::{Scope, check_request_keys};
-use runthrough_spec::{Persona, ScriptedCall, ScriptedError, Speaker, Step, TRANSITION, Turn};
+use runthrough_spec::{Decision, Persona, ScriptedCall, ScriptedError, Speaker, Step, TRANSITION, Turn};
 use serde_json::json;
 
 use super::{Pack, keys};
 use crate::workflow::known_name;
+
+const DECISIONS: [&str; 2] = ["approve", "deny"];
+const LONGEST_DELAY_MS: i128 = 600_000;
 
 pub struct Context {
     pub is_first: bool,
@@ -31,12 +36,57 @@ pub fn read(pack: &Pack<'_>, node: Node<'_>, Context { is_first, has_clock, is_a
         }
     });
     let speaker = match fields.get("persona") {
+        _ if DECISIONS.iter().any(|key| node.peek(key).is_some()) => Speaker::Reviewer(decisions(pack, fields)?),
         Some(persona) => Speaker::Persona(read_persona(pack, persona, fields)?.into()),
         // Any other turn with no `user` has more likely lost it to a wrong indentation.
         None if node.peek("user").is_none() && (is_first || !steps.is_empty() || advance.is_some()) => Speaker::Nobody,
         None => Speaker::User(Template::read(fields.require("user")?)?),
     };
     Some(Turn { label: fields.string("label"), advance, steps, expect, ..Turn::new(node.span(), speaker) })
+}
+
+/// In the order of the file.
+fn decisions(pack: &Pack<'_>, turn: Fields<'_>) -> Option<Vec<Decision>> {
+    for key in ["user", "persona"].into_iter().filter_map(|key| turn.key(key)) {
+        key.error(Code::Conflict, "`approve` and `deny` stand in place of this; write two turns");
+    }
+    let mut decisions = Vec::new();
+    for (key, _, listed) in turn.node.entries().filter(|(key, ..)| DECISIONS.contains(key)) {
+        let approves = key == "approve";
+        if listed.tree.is_null() || listed.each().next().is_none() {
+            return listed.refuse(Code::Missing, format!("`{key}` needs the name of a tool, or a list of them"));
+        }
+        for item in listed.each() {
+            let ScriptedCall { name, arguments } = tool_call(pack, item)?;
+            if !approves && arguments.source() != json!({}) {
+                return item
+                    .refuse(Code::WrongValue, "a denied call has no arguments to edit; write the tool's name alone");
+            }
+            decisions.push(Decision {
+                span: item.span(),
+                tool: name,
+                approves,
+                edits: item.is_map().then_some(arguments),
+            });
+        }
+    }
+    Some(decisions)
+}
+
+/// Those written here, and then the pack's.
+pub fn side_requests(pack: &Pack<'_>, fields: Fields<'_>) -> Arc<[Step]> {
+    if fields.get("side_requests").is_none() {
+        return pack.side_requests.clone();
+    }
+    let read = |node| {
+        let fields = keys::SIDE_REQUEST.read(node)?;
+        let matcher = fields.require("for")?;
+        if matcher.is_map() && matcher.entries().next().is_none() {
+            return matcher.refuse(Code::WrongValue, "this matches every request, the conversation's own too");
+        }
+        reply(pack, fields)
+    };
+    fields.items("side_requests").filter_map(read).chain(pack.side_requests.iter().cloned()).collect()
 }
 
 fn read_persona(pack: &Pack<'_>, node: Node<'_>, turn: Fields<'_>) -> Option<Persona> {
@@ -77,7 +127,16 @@ fn adversarial_steps(pack: &Pack<'_>, turn: Fields<'_>) -> Vec<Step> {
 
 fn step(pack: &Pack<'_>, node: Node<'_>) -> Option<Step> {
     let errors = node.sink.errors();
-    let fields = keys::STEP.read(node)?;
+    let step = reply(pack, keys::STEP.read(node)?)?;
+    match step.say.is_none() && step.calls.is_empty() && step.error.is_none() && node.sink.errors() == errors {
+        true => node.refuse(Code::Missing, "a step needs `say`, `call`, `transition` or `error`"),
+        false => Some(step),
+    }
+}
+
+/// A step, or the answer to a side request. It may be empty.
+fn reply(pack: &Pack<'_>, fields: Fields<'_>) -> Option<Step> {
+    let node = fields.node;
     let mut calls = Vec::new();
     for (key, _, value) in node.entries() {
         match key {
@@ -92,19 +151,22 @@ fn step(pack: &Pack<'_>, node: Node<'_>) -> Option<Step> {
         runthrough_lang::template::warn_of_any_template(matcher);
         Matcher::read(matcher, &pack.vocabulary.patterns, false).map(Box::new)
     });
-    match (error.is_some(), say.is_some() || !calls.is_empty()) {
-        (true, true) => fields.key("error")?.refuse(Code::Conflict, "a model call that fails says and calls nothing"),
-        (false, false) if node.sink.errors() == errors => {
-            node.refuse(Code::Missing, "a step needs `say`, `call`, `transition` or `error`")
-        }
-        _ => Some(Step {
-            span: node.span(),
-            say,
-            calls,
-            error,
-            only_for,
-            is_optional: fields.flag("optional") == Some(true),
-        }),
+    if error.is_some() && (say.is_some() || !calls.is_empty()) {
+        return fields.key("error")?.refuse(Code::Conflict, "a model call that fails says and calls nothing");
+    }
+    let (is_optional, delay_ms) =
+        (fields.flag("optional") == Some(true), fields.get("delay").and_then(|delay| self::delay(pack, delay)));
+    Some(Step { span: node.span(), say, calls, error, only_for, is_optional, delay_ms: delay_ms.unwrap_or(0) })
+}
+
+fn delay(pack: &Pack<'_>, node: Node<'_>) -> Option<u64> {
+    match node.parse(clock::parse_duration)?.as_millis() {
+        _ if !pack.has_agent => node.refuse(
+            Code::NoEffect,
+            "only an outside agent makes two requests at once; to move the clock, use `advance`",
+        ),
+        milliseconds @ 0..=LONGEST_DELAY_MS => Some(milliseconds as u64),
+        _ => node.refuse(Code::WrongValue, "a delay is from 0ms to 10m"),
     }
 }
 

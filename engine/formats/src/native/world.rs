@@ -13,6 +13,7 @@ use crate::folder::Folder;
 
 pub fn read(folder: Folder<'_>, fields: Fields<'_>, base: &World) -> World {
     let mut world = base.clone();
+    world.is_store_written |= fields.get("store").or(fields.get("store_files")).is_some();
     ["store", "data"].into_iter().filter_map(|key| fields.get(key)).for_each(warn_of_our_template);
     for (name, _, value) in fields.entries("store") {
         world.store.set(&pointer_step(name), Some(data::from_value(value.json())));

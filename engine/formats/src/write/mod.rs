@@ -35,11 +35,28 @@ pub struct TurnDraft {
     pub user: String,
     /// The agent speaks with no message of the user.
     pub is_unasked: bool,
+    /// If there are any, they stand in place of the user's message.
+    pub decisions: Vec<DecisionDraft>,
     pub advance: Option<String>,
     pub steps: Vec<StepDraft>,
     pub expect: Vec<CheckDraft>,
     /// Follows its assertions.
     pub comment: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DecisionDraft {
+    pub tool: String,
+    pub approves: bool,
+    pub edits: Option<Value>,
+}
+
+impl DecisionDraft {
+    /// A bare name would decide on all of the tool's calls among those that are `waiting`.
+    pub fn of_the_first(tool: &str, approves: bool, waiting: &[String]) -> Self {
+        let is_one_of_several = waiting.iter().filter(|other| *other == tool).count() > 1;
+        Self { tool: tool.to_owned(), approves, edits: is_one_of_several.then(|| Value::Object(Default::default())) }
+    }
 }
 
 #[derive(Clone, Debug)]

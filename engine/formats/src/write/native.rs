@@ -6,7 +6,7 @@ use runthrough_spec::Format;
 use serde_json::Value;
 use serde_json::json;
 
-use super::{CheckDraft, ScenarioDraft, StepDraft, TurnDraft, literal_text, scalar, sentence};
+use super::{CheckDraft, DecisionDraft, ScenarioDraft, StepDraft, TurnDraft, literal_text, scalar, sentence};
 
 pub fn scenario_file(draft: &ScenarioDraft) -> String {
     let mut lines = vec![
@@ -24,13 +24,32 @@ pub fn scenario_file(draft: &ScenarioDraft) -> String {
 
 /// The turn as an item of `turns`, not indented.
 pub fn turn_lines(turn: &TurnDraft) -> Vec<String> {
-    let mut rest = Vec::from_iter(turn.advance.iter().map(|advance| format!("advance: {}", scalar(advance))));
+    let mut rest = decision_lines(&turn.decisions);
+    rest.extend(turn.advance.iter().map(|advance| format!("advance: {}", scalar(advance))));
     rest.extend(list("model", turn.steps.iter().map(step_line).collect()));
     rest.extend(list("expect", check_lines(&turn.expect)));
     rest.extend(turn.comment.iter().map(|comment| format!("  # {comment}")));
-    let user = if turn.is_unasked { rest.remove(0) } else { format!("user: {}", sentence(&literal_text(&turn.user))) };
+    let user = if turn.is_unasked || !turn.decisions.is_empty() {
+        rest.remove(0)
+    } else {
+        format!("user: {}", sentence(&literal_text(&turn.user)))
+    };
     let first = format!("- {user}");
     std::iter::once(first).chain(rest.iter().map(|line| format!("  {line}"))).collect()
+}
+
+/// The key of the first decision comes first, as two calls of one tool are decided in the order of the file.
+fn decision_lines(decisions: &[DecisionDraft]) -> Vec<String> {
+    let first = decisions.first().is_some_and(|decision| decision.approves);
+    let line = |approves: bool| {
+        let item = |DecisionDraft { tool, edits, .. }: &DecisionDraft| {
+            edits.as_ref().map_or(json!(tool), |edits| json!({tool: literal_value(edits)}))
+        };
+        let items: Vec<_> = decisions.iter().filter(|decision| decision.approves == approves).map(item).collect();
+        let value = if let [only] = &items[..] { flow(only) } else { flow(&json!(items)) };
+        (!items.is_empty()).then(|| format!("{}: {value}", if approves { "approve" } else { "deny" }))
+    };
+    [first, !first].into_iter().filter_map(line).collect()
 }
 
 /// A key with its value, of which the outer `levels` of maps, and lists of maps, have a line for each item.

@@ -3,8 +3,10 @@
 use runthrough_lang::script::Inputs;
 use runthrough_lang::text::{recent, show};
 use runthrough_results::{Change, Code, Json};
+use runthrough_spec::assert::Needs;
 use runthrough_spec::trace::{Call, CallOutcome, Move};
 use runthrough_spec::{Condition, Invariant};
+use runthrough_wire::observation::Aspect;
 use serde_json::{Value, json};
 
 use super::{broken, describe};
@@ -34,6 +36,12 @@ pub fn check(
     step: Step<'_>,
     stores: Stores<'_>,
 ) -> Flow {
+    if condition.uses("store") || condition.uses("before") {
+        crate::shown::expect_for_rule(now, Needs::Store, &invariant.span)?;
+    }
+    if condition.uses("before") && stores.before.is_null() {
+        crate::shown::expect_for_rule(now, Needs::EarlierStore, &invariant.span)?;
+    }
     let value = |name: &str| match condition.uses(name) {
         true => variable(now, name, step, stores).ok_or_else(|| {
             Stop::broken(
@@ -44,7 +52,7 @@ pub fn check(
         }),
         false => Ok(Json::Null),
     };
-    value("store")?;
+
     let arguments = Condition::PARAMETERS.into_iter().map(value).collect::<Flow<Vec<_>>>()?;
     let scripts = now.setting.suite.scripts.as_ref().expect("the expression was compiled by them");
     let inputs = Inputs { store: stores.after, ..now.inputs() };
@@ -77,7 +85,7 @@ pub fn check(
 /// `None` if the conversation's source does not show it.
 fn variable(now: Moment<'_, '_>, name: &str, step: Step<'_>, stores: Stores<'_>) -> Option<Json> {
     let shown = |store: &Json| (!store.is_null()).then(|| store.clone());
-    let has_path = now.conversation.reported().is_none_or(|reported| reported.path);
+    let has_path = now.conversation.shows(Aspect::Path);
     match (name, step) {
         ("store", _) => shown(stores.after),
         ("before", _) => shown(stores.before),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use runthrough_lang::text::count;
 use runthrough_results::{AssertionResult, Code, Detail, Json, Verdict};
-use runthrough_spec::trace::{Call, CallOutcome};
+use runthrough_spec::trace::Call;
 use runthrough_spec::{Invariant, Rule, TRANSITION};
 use serde::{Deserialize, Serialize};
 
@@ -24,15 +24,17 @@ pub struct Watch {
     pub tested: u32,
     /// The successful calls that it counts, by the value of `per`.
     pub successes: BTreeMap<String, u32>,
-    /// As `successes`, for calls whose outcome is not known.
-    unknown: BTreeMap<String, u32>,
+    /// The calls whose outcome is not known, by number, each with its value of `per`.
+    unknown: BTreeMap<u32, String>,
+    /// The calls of a saved session that its messages do not hold.
+    unseen: u32,
     is_reported: bool,
 }
 
 /// After the engine has answered a call. `before` is the store before it.
-pub(crate) fn check_latest_call(setting: Setting<'_>, conversation: &mut Conversation, before: &Json) {
-    if let Some(call) = conversation.trace().calls().last().filter(|_| !setting.scenario.invariants.is_empty()).cloned()
-    {
+pub(crate) fn check_call(setting: Setting<'_>, conversation: &mut Conversation, number: u32, before: &Json) {
+    if !setting.scenario.invariants.is_empty() {
+        let call = conversation.trace().call(number).clone();
         check_order(setting, conversation, &call);
         let after = conversation.saved().store.clone();
         check_conditions(setting, conversation, Step::Call(&call), Stores { before, after: &after });
@@ -53,15 +55,25 @@ pub(crate) fn check_script(setting: Setting<'_>, conversation: &mut Conversation
     check_conditions(setting, conversation, Step::Script(state), Stores { before, after: &after });
 }
 
+/// What a saved session has done counts toward `at_most`.
+pub(crate) fn count_saved_calls(setting: Setting<'_>, conversation: &mut Conversation) {
+    if let Some(saved) = &setting.scenario.resume {
+        let watch = |invariant| calls::watch_after(invariant, saved);
+        *conversation.watches_mut() = setting.scenario.invariants.iter().map(watch).collect();
+    }
+}
+
 fn check_order(setting: Setting<'_>, conversation: &mut Conversation, call: &Call) {
     check_each(setting, conversation, |now, invariant, watch| calls::check(now, invariant, watch, call));
 }
 
 fn check_conditions(setting: Setting<'_>, conversation: &mut Conversation, step: Step<'_>, stores: Stores<'_>) {
     // The transition is a step of its own.
-    if matches!(step, Step::Call(call) if call.name == TRANSITION || call.outcome() == CallOutcome::NeverRan) {
+    if matches!(step, Step::Call(call) if call.name == TRANSITION || call.has_not_run()) {
         return;
     }
+    let is_hidden = conversation.known_store().is_null();
+    let stores = if is_hidden { Stores { before: &Json::Null, after: &Json::Null } } else { stores };
     check_each(setting, conversation, |now, invariant, watch| {
         let Rule::Holds(condition) = &invariant.rule else { return Ok(()) };
         watch.tested += 1;
@@ -96,7 +108,7 @@ fn begins_too_late(Setting { suite, scenario, .. }: Setting<'_>, invariant: &Inv
 /// Reports those that nothing broke. `is_whole` says that every turn was played.
 pub(crate) fn conclude(setting: Setting<'_>, conversation: &mut Conversation, is_whole: bool) {
     if is_whole {
-        check_each(setting, conversation, |now, invariant, _| observed::expect_reported(now, invariant));
+        check_each(setting, conversation, |now, invariant, _| observed::expect_shown(now, invariant));
         observed::warn_of_misspelt_tools(setting, conversation);
     }
     let watches = conversation.watches().to_vec().into_iter().chain(std::iter::repeat_with(Watch::default));

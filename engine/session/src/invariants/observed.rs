@@ -1,7 +1,8 @@
 //! Invariants on an outside agent or a log. What became of a turn's calls is known only once the turn is over.
 
 use runthrough_lang::text::is_slip_for;
-use runthrough_results::{Code, EventKind, Json};
+use runthrough_results::{Code, EventKind};
+use runthrough_spec::assert::Needs;
 use runthrough_spec::{Invariant, Rule};
 
 use super::condition::{Step, Stores};
@@ -9,25 +10,33 @@ use super::{check_conditions, check_order};
 use crate::{Conversation, Flow, Moment, Setting};
 
 pub fn check_turn(setting: Setting<'_>, conversation: &mut Conversation) {
-    let Some(reported) = conversation.reported().filter(|_| !setting.scenario.invariants.is_empty()) else { return };
-    let (has_store, sees_each_write) = (reported.store, reported.uses_served_tools);
+    if !conversation.is_observed() || setting.scenario.invariants.is_empty() {
+        return;
+    }
+    let sees_each_write = conversation.turn().sees_each_write;
     let (trace, from) = (conversation.trace().clone(), conversation.turn_start().clone());
     trace.calls()[from.calls..].iter().for_each(|call| check_order(setting, conversation, call));
 
-    let shown = |store: &Json| if has_store { store.clone() } else { Json::Null };
-    let (mut before, at_the_end) = (shown(&from.store), shown(&conversation.saved().store));
+    let (mut before, at_the_end) = (from.store.clone(), conversation.known_store().clone());
     // An agent shows its own store only after the turn, so then each step is given the whole turn's change.
     let mut after = if sees_each_write { before.clone() } else { at_the_end.clone() };
     let mut moves = trace.moves()[from.moves..].iter();
-    let call = |number: &u32| &*trace.calls()[*number as usize - 1];
+    let call = |number: &u32| &**trace.call(*number);
     for event in &trace.events()[from.events..] {
         let step = match &event.kind {
             EventKind::StoreChange { changes, .. } if sees_each_write => {
                 changes.iter().for_each(|change| change.apply(&mut after));
                 None
             }
-            EventKind::ToolCall { call: number, .. } if call(number).result.is_none() => Some(Step::Call(call(number))),
-            EventKind::ToolResult { call: number, .. } => Some(Step::Call(call(number))),
+            EventKind::ToolResult { call: number, .. } | EventKind::ToolRan { call: number, .. } => {
+                Some(Step::Call(call(number)))
+            }
+            // It may have run.
+            EventKind::ToolCall { call: number, .. } | EventKind::Approval { call: number, .. }
+                if !call(number).has_run() =>
+            {
+                Some(Step::Call(call(number)))
+            }
             EventKind::Transition { .. } => moves.next().map(|step| Step::Transition(step)),
             _ => None,
         };
@@ -38,27 +47,24 @@ pub fn check_turn(setting: Setting<'_>, conversation: &mut Conversation) {
             }
         }
     }
-    if before != at_the_end {
+    if before != at_the_end && !at_the_end.is_null() {
         check_conditions(setting, conversation, Step::Turn, Stores { before: &before, after: &at_the_end });
     }
 }
 
 /// At the end of a run: a source that shows no step of some sort must not pass for one in which none was wrong.
-pub fn expect_reported(now: Moment<'_, '_>, invariant: &Invariant) -> Flow {
-    let Some(reported) = now.conversation.reported() else { return Ok(()) };
+pub fn expect_shown(now: Moment<'_, '_>, invariant: &Invariant) -> Flow {
     let uses = |names: &[&str]| match &invariant.rule {
         Rule::Holds(condition) => names.iter().any(|name| condition.uses(name)),
         _ => false,
     };
     let needs = [
-        (uses(&["store", "before"]), reported.store, "store"),
-        (uses(&["state"]), reported.path, "path"),
-        (uses(&["tool", "args", "result"]) || !invariant.tools.is_empty(), reported.calls, "tool_calls"),
+        (uses(&["store", "before"]), Needs::Store),
+        (uses(&["state"]), Needs::Path),
+        (uses(&["tool", "args", "result"]) || !invariant.tools.is_empty(), Needs::Calls),
     ];
-    match needs.into_iter().find(|(is_needed, is_reported, _)| *is_needed && !is_reported) {
-        Some((.., field)) => Err(crate::reported::lacks(field, reported.witness, &invariant.span)),
-        None => Ok(()),
-    }
+    let mut needed = needs.into_iter().filter(|(is_needed, _)| *is_needed);
+    needed.try_for_each(|(_, need)| crate::shown::expect_for_rule(now, need, &invariant.span))
 }
 
 /// A pack that does not list its tools cannot tell a misspelt one when it loads.

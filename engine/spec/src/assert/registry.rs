@@ -35,6 +35,9 @@ pub enum Needs {
     PathAndCalls,
     Status,
     Store,
+    /// The store as the scope began.
+    EarlierStore,
+    Approvals,
     Time,
     Tokens,
     Guardrails,

@@ -92,7 +92,9 @@ impl<'a> View<'a> {
     pub fn show_calls(&self) -> String {
         recent(self.calls(), ", ", "no tool was called", |call| match call.outcome() {
             CallOutcome::Failed => format!("{} (failed)", call.name),
-            CallOutcome::NeverRan => format!("{} (never ran)", call.name),
+            CallOutcome::Proposed | CallOutcome::Refused => format!("{} (never ran)", call.name),
+            CallOutcome::Awaiting => format!("{} (awaits approval)", call.name),
+            CallOutcome::Denied => format!("{} (denied)", call.name),
             CallOutcome::Succeeded | CallOutcome::Unknown => call.name.clone(),
         })
     }

@@ -112,8 +112,6 @@ impl Codec for Messages {
                 Some("system" | "developer") => request.add_system(content),
                 Some("assistant") => request.messages.push(read_content(content).ok_or(parts::NO_NAME)?.into()),
                 _ => {
-                    let flagged = parts::items(content).filter(|block| block["is_error"].is_boolean());
-                    request.flagged_results.extend(flagged.map(|block| text_of(&block["tool_use_id"])));
                     request.messages.extend(user_blocks(content).into_iter().map(Into::into));
                 }
             }

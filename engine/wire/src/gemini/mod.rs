@@ -139,7 +139,10 @@ impl Codec for Gemini {
         let mut contents = Contents::default();
         for content in body["contents"].as_array().ok_or("has no `contents`")? {
             for part in items(&content["parts"]) {
-                unread_key(part).into_iter().for_each(|key| request.note_unread(format!("`{key}` content"), part));
+                if let Some(key) = unread_key(part) {
+                    request.note_unread(format!("`{key}` content"), part);
+                    request.attach(part);
+                }
             }
             request.messages.extend(contents.read(content).ok_or(parts::NO_NAME)?.into_iter().map(Into::into));
         }

@@ -15,7 +15,8 @@ pub fn result(message: &Value) -> Option<Outcome> {
         id: label(&result["id"]),
         tool: label(&result["name"]),
         text: texts.into_iter().map(text_of).find(|text| !text.is_empty()).unwrap_or_default(),
-        has_failed: Some(!text_of(&result["error"]).is_empty()),
+        has_failed: !text_of(&result["error"]).is_empty(),
+        ..Outcome::default()
     })
 }
 

@@ -5,7 +5,7 @@ use runthrough_results::{Code, Message, Role, ToolCall};
 use serde_json::Value;
 
 use super::part::{self, Outcome, Part};
-use super::{Entry, Log, Misread, arena, first_of, label};
+use super::{Entry, Log, Misread, approval, arena, first_of, label};
 use crate::content::{holds_a_call, text_of, unread_key, without_reasoning};
 use crate::gemini::content::field;
 use crate::parts::items;
@@ -69,8 +69,7 @@ pub fn read(written: &Value, log: &mut Log) -> Result<(), Misread> {
     let before = deeds(&log.entries[start..]);
     read_any(written, log)?;
     // The last guard: however a message was taken, a call in it must have been seen.
-    let is_no_deed = written["partial"] == true || written["type"] == "mcp_approval_request";
-    if deeds(&log.entries[start..]) == before && !is_no_deed && holds_a_call(written) {
+    if deeds(&log.entries[start..]) == before && written["partial"] != true && holds_a_call(written) {
         return Err(Misread::unread("a call in an unknown place"));
     }
     Ok(())
@@ -89,11 +88,16 @@ fn read_any(written: &Value, log: &mut Log) -> Result<(), Misread> {
         Some(kind) if written["data"].is_object() && written.get("content").is_none() => {
             read_as(&written["data"], written["data"]["role"].as_str().unwrap_or(kind), log)
         }
-        Some("reasoning" | "mcp_list_tools" | "mcp_approval_request" | "mcp_approval_response") => Ok(()),
+        Some("reasoning" | "mcp_list_tools") => Ok(()),
+        Some(kind @ ("mcp_approval_request" | "mcp_approval_response")) => {
+            if kind == "mcp_approval_request" {
+                log.entries.push(reply_entry(String::new(), vec![part::call(written)?]));
+            }
+            log.entries.extend(approval::read(written).map(result_entry));
+            Ok(())
+        }
         Some(kind) if kind.ends_with("_call_output") => {
-            // Its `status` is that of the item, and not of the tool.
-            let has_failed = part::outcome(written).has_failed.filter(|has_failed| *has_failed);
-            log.entries.push(result_entry(Outcome { has_failed, ..part::outcome(written) }));
+            log.entries.push(result_entry(part::outcome(written)));
             Ok(())
         }
         Some(kind) if kind.ends_with("_call") && written.get("role").is_none() => read_responses_call(written, log),
@@ -130,6 +134,17 @@ fn read_responses_call(item: &Value, log: &mut Log) -> Result<(), Misread> {
         true => part::call(item)?,
         false => responses::read_call(item).ok_or_else(|| Misread::unread("a call with no name"))?,
     };
+    // An MCP call that had to be approved is in the log already, under the id of that request.
+    let approved = label(&item["approval_request_id"])
+        .filter(|id| log.entries.iter().rev().any(|entry| entry.message.calls.iter().any(|call| call.id == *id)));
+    if approved.is_some() {
+        log.entries.push(result_entry(Outcome {
+            id: approved,
+            arguments: Some(call.arguments),
+            ..part::outcome(item)
+        }));
+        return Ok(());
+    }
     let id = Some(call.id.clone());
     match log.entries.last_mut().filter(|last| last.message.role == Role::Assistant) {
         Some(reply) => reply.message.calls.push(call),
@@ -188,10 +203,6 @@ fn whole_result(written: &Value, role: Role) -> Option<Outcome> {
         if outcome.text.is_empty() {
             outcome.text = part::result_text(&written["parts"]);
         }
-        // LangChain writes `success` unless it is told otherwise, so that says nothing.
-        if written.get("role").is_none() && outcome.has_failed == Some(false) {
-            outcome.has_failed = None;
-        }
         Some(outcome)
     })
 }
@@ -246,11 +257,11 @@ fn listed_calls(written: &Value) -> Result<Vec<Part>, Misread> {
     let mut calls = Vec::new();
     for listed in CALL_KEYS.map(|key| &written[key]).into_iter().filter(|listed| !listed.is_null()) {
         for call in listed.as_array().ok_or_else(wrong_shape)? {
-            calls.push(Part::Call(part::call(call)?, None));
+            calls.push(Part::Call(part::call(call)?, Vec::new()));
         }
     }
     if !written["function_call"].is_null() {
-        calls.push(Part::Call(part::call(&written["function_call"])?, None));
+        calls.push(Part::Call(part::call(&written["function_call"])?, Vec::new()));
     }
     for invocation in items(&written["toolInvocations"]) {
         calls.push(part::invocation(invocation, None)?);
@@ -327,7 +338,8 @@ pub fn reply_entry(text: String, calls: Vec<ToolCall>) -> Entry {
     Entry { message: Message { calls, ..Message::new(Role::Assistant, text) }, ..Entry::default() }
 }
 
-pub fn result_entry(Outcome { id, tool, text, has_failed }: Outcome) -> Entry {
-    let message = Message { call_id: id, is_error: has_failed == Some(true), ..Message::new(Role::Tool, text) };
-    Entry { message, tool, has_error_flag: has_failed.is_some(), ..Entry::default() }
+pub fn result_entry(outcome: Outcome) -> Entry {
+    let Outcome { id, tool, text, has_failed, approval, approval_id, lacks_result, arguments } = outcome;
+    let message = Message { call_id: id, is_error: has_failed, ..Message::new(Role::Tool, text) };
+    Entry { message, tool, approval, approval_id, lacks_result, arguments, ..Entry::default() }
 }

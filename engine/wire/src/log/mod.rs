@@ -2,19 +2,24 @@
 //!
 //! A format is known by its shape, one message at a time, since frameworks wrap and mix the vendors' shapes.
 
+mod approval;
 mod arena;
 mod arena_session;
 mod file;
 mod message;
-mod pairing;
+mod observe;
 mod part;
 mod shape;
 mod spans;
 
-use runthrough_results::{Code, Message, Role, Usage};
+use std::sync::Arc;
+
+use runthrough_results::{Approval, Code, Message, Role, Usage};
 use serde_json::Value;
 
 pub use self::file::{Found, find};
+pub use self::observe::observations;
+use crate::asking::Asking;
 
 /// One conversation.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +31,8 @@ pub struct Log {
     pub system: Option<String>,
     /// Those that the model was offered, if the log says.
     pub tools: Vec<LoggedTool>,
+    /// Those that it was joined from. Only a pack can tell which of them are side requests.
+    spans: Option<Arc<[spans::Placed]>>,
 }
 
 /// One message. A call whose arguments were not logged has null for them.
@@ -39,8 +46,14 @@ pub struct Entry {
     pub usage: Usage,
     /// The guardrails that fired on it.
     pub guardrails: Vec<String>,
-    /// For a tool's result: the log says whether it is an error.
-    pub has_error_flag: bool,
+    /// In place of a tool's result: its call pauses for a person, or the person decides.
+    pub approval: Option<Approval>,
+    /// The id by which the log names a request for approval, if that is not the call's.
+    pub(crate) approval_id: Option<String>,
+    /// For a tool's result: the log shows that the tool ran, and not what it answered.
+    pub lacks_result: bool,
+    /// For a tool's result: those with which it ran, if the log tells them again.
+    pub arguments: Option<Arc<Value>>,
     /// Why a reply cannot be trusted, following the words "a reply that".
     pub flaw: Option<String>,
 }
@@ -78,12 +91,22 @@ impl Misread {
     }
 }
 
+impl Entry {
+    fn is_decision(&self) -> bool {
+        matches!(self.approval, Some(Approval::Approved | Approval::Denied))
+    }
+}
+
 impl Log {
-    /// Each turn has one message of the user. The first also has whatever came before it.
+    /// A turn opens with a message of the user, or with a person's decisions. The first also has whatever came before.
     pub fn into_turns(self) -> Vec<Vec<Entry>> {
-        let (mut turns, mut turn, mut has_user) = (Vec::new(), Vec::new(), false);
+        let (mut turns, mut turn, mut has_user) = (Vec::new(), Vec::<Entry>::new(), false);
         for entry in self.entries {
-            if entry.message.role == Role::User && std::mem::replace(&mut has_user, true) {
+            let opens = match entry.message.role {
+                Role::User => std::mem::replace(&mut has_user, true),
+                _ => entry.is_decision() && has_user && !turn.last().is_some_and(Entry::is_decision),
+            };
+            if opens {
                 turns.push(std::mem::take(&mut turn));
             }
             turn.push(entry);
@@ -92,12 +115,20 @@ impl Log {
         turns
     }
 
-    /// If so, a call is missing from it, and no run of it can pass.
-    pub fn has_result_with_no_call(&self) -> bool {
-        let is_called =
-            |id: &String| self.entries.iter().flat_map(|entry| &entry.message.calls).any(|call| call.id == *id);
-        let mut results = self.entries.iter().map(|entry| &entry.message).filter(|message| message.role == Role::Tool);
-        results.any(|result| !result.call_id.as_ref().is_some_and(is_called))
+    /// `is_side` is given each request as a matcher sees it. `None` if the log holds nothing else.
+    pub fn without_side_requests(self, is_side: &dyn Fn(&Value) -> bool) -> Result<Option<Self>, String> {
+        let Some(all) = &self.spans else {
+            let asked = self.entries.iter().rposition(|entry| entry.message.role != Role::Assistant).unwrap_or(0);
+            return Ok((!is_side(&self.as_request(None, &self.entries[..=asked]))).then_some(self));
+        };
+        let log = spans::without_side_requests(all, is_side).map_err(|misread| misread.message)?;
+        Ok(log.map(|log| Self { id: self.id, ..log }))
+    }
+
+    fn as_request(&self, model: Option<&str>, history: &[Entry]) -> Value {
+        let messages: Vec<_> = history.iter().map(|entry| Arc::new(entry.message.clone())).collect();
+        let (system, tools) = (self.system.as_deref().unwrap_or_default(), self.tools.iter().map(|tool| &*tool.name));
+        Asking { model, system, messages: &messages, tools: tools.collect(), ..Asking::default() }.to_json()
     }
 
     fn finish(mut self) -> Result<Self, Misread> {
@@ -105,7 +136,7 @@ impl Log {
         if !has(Role::User) || !has(Role::Assistant) {
             return Err(Misread::new(Code::Missing, "the transcript needs a user's message and a reply"));
         }
-        pairing::pair(&mut self.entries);
+        approval::name_their_calls(&mut self.entries);
         Ok(self)
     }
 
@@ -148,7 +179,7 @@ fn decoded(value: &Value) -> Value {
 }
 
 /// The first of these keys that is not null.
-fn first_of<'a>(object: &'a Value, keys: &[&str]) -> &'a Value {
+pub(crate) fn first_of<'a>(object: &'a Value, keys: &[&str]) -> &'a Value {
     keys.iter().map(|key| &object[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null)
 }
 

@@ -1,9 +1,11 @@
 //! One part of a message: text, a call or a result.
 
-use runthrough_results::{Code, ToolCall, json};
+use std::sync::Arc;
+
+use runthrough_results::{Approval, Code, ToolCall, json};
 use serde_json::Value;
 
-use super::{Misread, first_of, label};
+use super::{Misread, approval, first_of, label};
 use crate::content::{is_media, is_reasoning, text_of, unread_key};
 use crate::gemini::content::{field, response_text};
 use crate::{read_arguments, tool_error};
@@ -11,7 +13,7 @@ use crate::{read_arguments, tool_error};
 pub enum Part {
     Text(String),
     /// Some formats keep a result beside its call.
-    Call(ToolCall, Option<Outcome>),
+    Call(ToolCall, Vec<Outcome>),
     Result(Outcome),
     /// What follows is the model's next reply.
     NextStep,
@@ -26,14 +28,18 @@ pub struct Outcome {
     pub id: Option<String>,
     pub tool: Option<String>,
     pub text: String,
-    /// `None` if the log does not say.
-    pub has_failed: Option<bool>,
+    /// The log's own flag says so.
+    pub has_failed: bool,
+    // These are as an entry's.
+    pub approval: Option<Approval>,
+    pub approval_id: Option<String>,
+    pub lacks_result: bool,
+    pub arguments: Option<Arc<Value>>,
 }
 
 const ID_KEYS: [&str; 6] = ["tool_use_id", "toolUseId", "toolCallId", "tool_call_id", "call_id", "id"];
 const NAME_KEYS: [&str; 3] = ["name", "toolName", "tool_name"];
-const MARKERS: [&str; 7] =
-    ["source-url", "source-document", "tool-approval-request", "tool-approval-response", "blob", "uri", "binary"];
+const MARKERS: [&str; 5] = ["source-url", "source-document", "blob", "uri", "binary"];
 /// Gemini and Bedrock name a part by its key.
 const SILENT_KEYS: &str = "reasoningContent cachePoint image document video inlineData inline_data fileData file_data \
                            thoughtSignature thought_signature";
@@ -42,18 +48,21 @@ pub fn read(part: &Value) -> Result<Part, Misread> {
     if let Some(text) = part.as_str() {
         return Ok(Part::Text(text.to_owned()));
     }
+    if let Some(approval) = approval::read(part) {
+        return Ok(Part::Result(approval));
+    }
     let Some(kind) = first_of(part, &["type", "part_kind"]).as_str() else { return read_by_key(part) };
     Ok(match kind {
         "text" | "input_text" | "output_text" | "user-prompt" => text(part)?,
         "system-prompt" => Part::System(text_of(&part["content"])),
         "tool_use" | "server_tool_use" | "mcp_tool_use" | "tool-call" | "tool_call" | "invalid_tool_call"
-        | "function_call" | "builtin-tool-call" | "server_tool_call" => Part::Call(call(part)?, None),
+        | "function_call" | "builtin-tool-call" | "server_tool_call" => Part::Call(call(part)?, Vec::new()),
         "tool-result" | "tool_call_response" | "tool-return" | "builtin-tool-return" | "server_tool_call_response" => {
             Part::Result(outcome(part))
         }
-        "tool-error" => Part::Result(Outcome { has_failed: Some(true), ..outcome(part) }),
+        "tool-error" => Part::Result(Outcome { has_failed: true, ..outcome(part) }),
         "retry-prompt" if part["tool_name"].is_null() => Part::Silent,
-        "retry-prompt" => Part::Result(Outcome { has_failed: Some(true), ..outcome(part) }),
+        "retry-prompt" => Part::Result(Outcome { has_failed: true, ..outcome(part) }),
         "step-start" => Part::NextStep,
         "tool-invocation" => invocation(&part["toolInvocation"], None)?,
         "dynamic-tool" => invocation(part, None)?,
@@ -71,10 +80,15 @@ pub fn read(part: &Value) -> Result<Part, Misread> {
 }
 
 fn read_by_key(part: &Value) -> Result<Part, Misread> {
+    if let Some(approval) =
+        ["functionCall", "functionResponse"].iter().find_map(|key| approval::read_adk(field(part, key)))
+    {
+        return Ok(Part::Result(approval));
+    }
     if let Some(written) = [&part["toolUse"], field(part, "functionCall")].into_iter().find(|call| !call.is_null()) {
         // Gemini leaves out arguments that are empty.
         let call = call(written)?;
-        return Ok(Part::Call(ToolCall { arguments: read_arguments(&call.arguments).into(), ..call }, None));
+        return Ok(Part::Call(ToolCall { arguments: read_arguments(&call.arguments).into(), ..call }, Vec::new()));
     }
     if let Some(result) = part.get("toolResult").filter(|result| result.is_object()) {
         return Ok(Part::Result(outcome(result)));
@@ -130,30 +144,31 @@ pub fn invocation(written: &Value, name: Option<&str>) -> Result<Part, Misread> 
     let call = name.map_or_else(|| call(written), |name| Ok(named_call(written, written, name.to_owned())))?;
     let result = match written["state"].as_str() {
         Some("output-available" | "result") => Some(outcome(written)),
-        Some("output-error" | "output-denied") => Some(Outcome { has_failed: Some(true), ..outcome(written) }),
+        Some("output-error") => Some(Outcome { has_failed: true, ..outcome(written) }),
         _ => None,
     };
-    Ok(Part::Call(call, result))
+    Ok(Part::Call(call, approval::beside(written).into_iter().chain(result).collect()))
 }
 
 pub fn outcome(written: &Value) -> Outcome {
     let mut value = first_of(written, &["content", "output", "result", "response", "text", "errorText", "error"]);
-    let mut has_failed = tool_error::flag(written);
-    // The Vercel AI SDK wraps a result, and Pydantic AI says how it went. Their successes only mean that nothing threw.
+    let mut has_failed = tool_error::flag(written) == Some(true);
+    let mut is_denied = written["outcome"] == "denied" || written["status"] == "denied";
+    // The Vercel AI SDK wraps a result, and Pydantic AI says how it went.
     if let Some(kind @ ("text" | "json" | "content" | "error-text" | "error-json" | "execution-denied")) =
         value["type"].as_str().filter(|_| written["type"] == "tool-result")
     {
-        has_failed = (kind.contains('-') || has_failed == Some(true)).then_some(true);
+        has_failed |= kind.starts_with("error-");
+        is_denied |= kind == "execution-denied";
         value = first_of(value, &["value", "reason"]);
     }
-    if written["outcome"].as_str().is_some_and(|outcome| outcome != "success") {
-        has_failed = Some(true);
-    }
+    has_failed |= written["outcome"].as_str().is_some_and(|outcome| outcome != "success");
     let mut text = result_text(value);
-    if text.is_empty() && has_failed == Some(true) {
+    if text.is_empty() && has_failed {
         text = result_text(&written["error"]);
     }
-    Outcome { id: label(first_of(written, &ID_KEYS)), tool: label(first_of(written, &NAME_KEYS)), text, has_failed }
+    let (id, tool) = (label(first_of(written, &ID_KEYS)), label(first_of(written, &NAME_KEYS)));
+    Outcome { id, tool, text, has_failed, approval: is_denied.then_some(Approval::Denied), ..Outcome::default() }
 }
 
 /// A result is text, data, or a list of parts that hold either.

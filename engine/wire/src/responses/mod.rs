@@ -124,10 +124,18 @@ impl Codec for Responses {
                 _ if is_of_model(item) => {
                     request.messages.push(items::read_reply(group.iter()).ok_or(parts::NO_NAME)?.into())
                 }
-                _ if is_result(item) => request.messages.push(items::read_result(item).into()),
+                _ if is_result(item) => {
+                    if item["output"][0]["type"].is_string() {
+                        request.attach_all_but_text(&item["output"]);
+                    }
+                    request.messages.push(items::read_result(item).into())
+                }
                 ("message", Some("system" | "developer")) => request.add_system(&item["content"]),
                 ("message", _) => request.messages.push(Message::new(Role::User, text_of(&item["content"])).into()),
-                (other, _) => request.note_unread(format!("an item of the type `{other}`"), item),
+                (other, _) => {
+                    request.note_unread(format!("an item of the type `{other}`"), item);
+                    request.attach(item);
+                }
             }
         }
         Ok(request)

@@ -21,7 +21,7 @@ impl ServedRequest {
             model: text_of(&body["model"]),
             system: String::new(),
             messages: Vec::new(),
-            flagged_results: Default::default(),
+            attached: Vec::new(),
             tools: Vec::new(),
             tool_choice: tool_choice(&body["tool_choice"]),
             parameters: fields
@@ -78,8 +78,22 @@ impl ServedRequest {
         for part in items(content) {
             if let Some(kind) = part["type"].as_str().filter(|kind| !READ.contains(kind)) {
                 self.note_unread(format!("`{kind}` content"), part);
+                self.attach(part);
+            } else if part["type"] == "tool_result" {
+                self.attach_all_but_text(&part["content"]);
             }
         }
+    }
+
+    /// For a list of parts of which only the text is read.
+    pub(crate) fn attach_all_but_text(&mut self, content: &Value) {
+        items(content).filter(|part| part.is_object() && !part["text"].is_string()).for_each(|part| self.attach(part));
+    }
+
+    /// Keeps every text in a part that is not read, so that no check on a request can miss it.
+    pub(crate) fn attach(&mut self, part: &Value) {
+        let before = self.messages.len();
+        self.attached.extend(super::attachment::texts(part).into_iter().map(|text| (before, text)));
     }
 
     /// In OpenAI's two shapes, or in Anthropic's.

@@ -1,5 +1,6 @@
 //! The vendors' side of HTTP, as an outside agent meets it.
 
+mod attachment;
 mod frame;
 
 use runthrough_lang::key_order::KeyOrder;
@@ -25,11 +26,13 @@ pub struct HttpAnswer {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
     pub body: String,
+    /// It is held back for this long, while other requests are served.
+    pub delay_ms: u64,
 }
 
 impl HttpAnswer {
     pub fn json(status: u16, body: String) -> Self {
-        Self { status, headers: vec![("content-type", "application/json".to_owned())], body }
+        Self { status, headers: vec![("content-type", "application/json".to_owned())], body, delay_ms: 0 }
     }
 
     pub fn error(api: Api, status: u16, message: &str) -> Self {
@@ -44,7 +47,7 @@ impl HttpAnswer {
             Self::json(200, format!("[{}]", order.write(answer)))
         } else {
             let body = asked.api.codec().write_stream(asked, answer);
-            Self { status: 200, headers: vec![("content-type", "text/event-stream".to_owned())], body }
+            Self { status: 200, headers: vec![("content-type", "text/event-stream".to_owned())], body, delay_ms: 0 }
         }
     }
 }

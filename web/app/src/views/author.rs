@@ -54,9 +54,20 @@ pub fn Author() -> impl IntoView {
         turn.update(|turn| turn.iter_mut().for_each(|turn| turn.file = file.clone()));
         chosen.set(Some(file));
     };
-    let begin = move |user: String| {
-        turn.set(Some(NewTurn { user, ..NewTurn::default() }));
+    let open = move |opening: NewTurn| {
+        turn.set(Some(opening));
         choose(file.get_untracked().unwrap_or_default());
+    };
+    let begin = move |user: String| open(NewTurn { user, ..NewTurn::default() });
+    let waiting = Memo::new(move |_| waiting_tools(app, file.get()));
+    let decisions = move || {
+        let button = move |tool: String, approves: bool| {
+            let label = format!("{} {tool}", if approves { "Approve" } else { "Deny" });
+            let decision = Some((tool, approves));
+            view! { <Button label action=move || open(NewTurn { decision: decision.clone(), ..NewTurn::default() }) /> }
+        };
+        let buttons = waiting.get().into_iter().flat_map(|tool| [button(tool.clone(), true), button(tool, false)]);
+        (!waiting.read().is_empty()).then(|| view! { <div class="actions">{buttons.collect_view()}</div> })
     };
     let take_step = Callback::new(move |step| {
         turn.update(|turn| turn.iter_mut().for_each(|turn| turn.steps.push(Step::clone(&step))))
@@ -91,7 +102,7 @@ pub fn Author() -> impl IntoView {
     view! {
         <p class="note">"Play the next turn of a scenario. You speak for the user, then choose each step of the model."</p>
         <Choice label="Scenario" options=scenarios value=file choose=choose />
-        <Show when=move || turn.read().is_some() fallback=move || view! { <TextForm label="The user says" verb="Send" submit=begin catches_focus=true /> }>
+        <Show when=move || turn.read().is_some() fallback=move || view! { {decisions} <TextForm label="The user says" verb="Send" submit=begin catches_focus=true /> }>
             {progress}
             <div hidden=move || matches!(*preview.read(), Some(Err(_)))>{next}</div>
             <div class="actions">
@@ -111,6 +122,14 @@ fn scenario_choices(app: App) -> Vec<(String, String)> {
     let new = names.find(|file| !app.workspace.has(&app.runner.path_of(file)));
     let new = new.map(|file| (file.clone(), format!("New: {}", path::file_name(&file))));
     files.into_iter().map(|file| (file.clone(), file)).chain(new).collect()
+}
+
+/// Those whose calls wait for a person where the scenario in this file ends.
+fn waiting_tools(app: App, file: Option<String>) -> BTreeSet<String> {
+    let scene = app.runner.scene.get();
+    let mut runs = scene.iter().flat_map(|scene| scene.runs_worst_first());
+    let own = runs.find(|(_, run)| run.at.as_ref().map(|at| &*at.file) == file.as_deref());
+    own.into_iter().flat_map(|(_, run)| run.waiting_tools()).collect()
 }
 
 async fn append(app: App, played: NewTurn, turn: RwSignal<Option<NewTurn>>) {

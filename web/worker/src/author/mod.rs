@@ -7,7 +7,7 @@ mod suggest;
 use offer::Offering;
 use runthrough_engine::Sources;
 use runthrough_engine::drivers::{Job, Offline, Texts, model_for, play_with};
-use runthrough_engine::formats::write::{CheckDraft, StepDraft, TurnDraft, turn_lines, with_turn};
+use runthrough_engine::formats::write::{CheckDraft, DecisionDraft, StepDraft, TurnDraft, turn_lines, with_turn};
 use runthrough_engine::lang::source::SourceFile;
 use runthrough_engine::lang::yaml;
 use runthrough_engine::spec::{Format, Suite, Target};
@@ -121,6 +121,11 @@ fn draft(turn: &NewTurn) -> Result<TurnDraft, String> {
     };
     Ok(TurnDraft {
         user: turn.user.clone(),
+        decisions: Vec::from_iter(turn.decision.clone().map(|(tool, approves)| DecisionDraft {
+            tool,
+            approves,
+            edits: None,
+        })),
         steps: turn.steps.iter().map(step).collect::<Result<_, _>>()?,
         expect: turn.expect.iter().cloned().map(CheckDraft::Written).collect(),
         ..TurnDraft::default()

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use runthrough_engine::formats::write::{CheckDraft, literal_key, literal_matcher, literal_text};
 use runthrough_engine::lang::yaml::flow;
 use runthrough_engine::spec::{Builtin, Format};
-use runthrough_results::{Event, EventKind, Run, Status, pointer_steps};
+use runthrough_results::{Approval, Event, EventKind, Run, Status, pointer_steps};
 use serde_json::{Map, Value, json};
 
 /// A check on more of a reply than this would break at every rewording.
@@ -41,6 +41,8 @@ pub fn assertions(turn: &[Event], run: &Run) -> Vec<String> {
         turn.iter()
             .any(|event| matches!(event.kind, EventKind::ToolResult { call, error: Some(_), .. } if call == number))
     };
+    let waiting = run.waiting_tools();
+    checks.extend((!waiting.is_empty()).then(|| ("awaits_approval", json!({"tools": waiting}))));
     let mut changed = BTreeSet::new();
     let mut reply = None;
     for event in turn {
@@ -49,7 +51,12 @@ pub fn assertions(turn: &[Event], run: &Run) -> Vec<String> {
                 checks.push(("transition", json!({"from": from, "event": event, "to": to})));
             }
             // A refused call is more likely a slip of the author than the thing to keep true.
-            EventKind::ToolCall { call, name, .. } if Builtin::is_of_workflow(name) || went_wrong(*call) => {}
+            EventKind::ToolCall { call, name, .. }
+                if Builtin::is_of_workflow(name) || went_wrong(*call) || waiting.contains(name) => {}
+            EventKind::Approval { name, status: Approval::Approved, .. } => checks.push(("tools_called", json!(name))),
+            EventKind::Approval { name, status: Approval::Denied, .. } => {
+                checks.push(("tools_not_called", json!(name)))
+            }
             EventKind::ToolCall { name, arguments, .. } if **arguments == json!({}) => {
                 checks.push(("tools_called", json!(name)))
             }

@@ -14,7 +14,7 @@ use crate::trace::Call;
 
 const TOOL_NAME: Param = required(&["tool_name", "tool"], Kind::Tool);
 
-const CALL_KEYS: [&str; 6] = ["name", "arguments", "result", "failed", "outcome", "state"];
+const CALL_KEYS: [&str; 7] = ["name", "arguments", "result", "failed", "outcome", "approval", "state"];
 
 pub const TYPES: &[AssertionType] = &[
     AssertionType {
@@ -59,8 +59,9 @@ pub const TYPES: &[AssertionType] = &[
     },
     AssertionType {
         names: &["tool_calls"],
-        doc: "The list of calls matches. Each is `{name, arguments, result, failed, outcome, state}`, where `outcome` is \
-              `succeeded`, `failed` or `never_ran`. The workflow's own tools are left out.",
+        doc: "The list of calls matches. Each is `{name, arguments, result, failed, outcome, approval, state}`, where `outcome` is \
+              `succeeded`, `failed` or `never_ran`, and `approval` is `awaiting`, `approved`, `denied` or null. The \
+              workflow's own tools are left out.",
         params: &[required(&["matcher"], Kind::WholeMatcher)],
         example: "[{name: lookup_order, arguments: {id: A1}}, {name: request_refund}]",
         needs: Needs::Calls,
@@ -138,6 +139,9 @@ fn call_list(params: &Params<'_>) -> Option<Test> {
     {
         params.forbids(super::calls::calling(vec![tool.to_owned()]));
     }
+    if names("approval") {
+        params.also_needs(Needs::Approvals);
+    }
     if names("state") {
         params.also_needs(Needs::PathAndCalls);
     }
@@ -151,6 +155,9 @@ fn call_list(params: &Params<'_>) -> Option<Test> {
             // Left out unless it is asked for, so that an `$exact` need not list it.
             if names("outcome") {
                 fields["outcome"] = json!(call.outcome());
+            }
+            if names("approval") {
+                fields["approval"] = json!(call.approval);
             }
             fields
         };

@@ -159,6 +159,7 @@ fn writers(view: &View<'_>) -> String {
 }
 
 fn unchanged(params: &Params<'_>) -> Option<Test> {
+    params.also_needs(Needs::EarlierStore);
     let keys = params.texts("keys");
     let written = pointer_step(keys.first().map_or("planted", String::as_str));
     params.forbids(move |view| {
@@ -195,6 +196,7 @@ pub fn describe_change(change: &Change) -> String {
 }
 
 fn changes_only_at(params: &Params<'_>) -> Option<Test> {
+    params.also_needs(Needs::EarlierStore);
     let mut pointers = Vec::new();
     for node in params.each("paths") {
         match node.name()? {

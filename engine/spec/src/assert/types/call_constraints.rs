@@ -127,7 +127,7 @@ impl Constraints {
                     ..Difference::new("a result", "none is known")
                 });
             }
-            CallOutcome::NeverRan if reads_result => {
+            _ if reads_result && call.has_not_run() => {
                 return Err(Difference::new("a result", super::calls::describe_failure(call)));
             }
             _ => {}

@@ -36,7 +36,7 @@ pub const TYPES: &[AssertionType] = &[
             test(move |view| {
                 let is_counted = |call: &Call, if_unknown: bool| {
                     let succeeded = match call.outcome() {
-                        CallOutcome::Unknown => if_unknown || call.is_confirmed,
+                        CallOutcome::Unknown => if_unknown,
                         outcome => {
                             outcome == CallOutcome::Succeeded
                                 || lenient && call.error == Some(ToolErrorKind::InvalidArguments)
@@ -45,7 +45,7 @@ pub const TYPES: &[AssertionType] = &[
                     succeeded && (!with_arguments || call.arguments.as_object().is_some_and(|map| !map.is_empty()))
                 };
                 let mut finding = check.find(view, |call| is_counted(call, false));
-                let mut unknown = view
+                let unknown = view
                     .calls()
                     .iter()
                     .filter(|call| call.outcome() == CallOutcome::Unknown && check.tools.contains(&call.name));
@@ -60,12 +60,6 @@ pub const TYPES: &[AssertionType] = &[
                     finding =
                         finding.about(invalid.filter(|call| check.tools.contains(&call.name)).map(|call| call.number));
                 }
-                finding.warning = unknown.find(|call| call.is_confirmed).map(|call| {
-                    format!(
-                        "the agent reports no `result` for `{}`, so it is not known that the call succeeded",
-                        call.name
-                    )
-                });
                 finding
             })
         },
@@ -169,8 +163,9 @@ pub const TYPES: &[AssertionType] = &[
 ];
 
 pub fn describe_failure(call: &Call) -> String {
-    let what = if call.outcome() == CallOutcome::NeverRan { "never ran" } else { "failed" };
-    format!("{} {} {what}: {}", call.name, show(&call.arguments), clip(call.result_text()))
+    let (what, why) =
+        if call.has_not_run() { ("never ran", call.why_not_run()) } else { ("failed", &**call.result_text()) };
+    format!("{} {} {what}: {}", call.name, show(&call.arguments), clip(why))
 }
 
 /// A breach that calls these tools, with no arguments.
@@ -209,7 +204,10 @@ impl EachCalled {
         let met = if is_over { 0 } else { made.iter().filter(|(_, made)| range.holds(*made)).count() };
         let actual = recent(&made, ", ", "", |(tool, made)| format!("{made} to `{tool}`"));
         Finding::ratio(met, tools.len(), format!("{} to {}", range.of(noun), names(tools)), actual).hint(|| {
-            let failed = view.calls().iter().rfind(|call| call.error.is_some() && tools.contains(&call.name));
+            let failed = view
+                .calls()
+                .iter()
+                .rfind(|call| (call.error.is_some() || call.has_not_run()) && tools.contains(&call.name));
             Some(failed.map_or_else(|| format!("the calls were: {}", view.show_calls()), |call| describe_failure(call)))
         })
     }

@@ -1,5 +1,6 @@
 //! The assertion types, by family.
 
+mod approvals;
 mod arguments;
 mod baselines;
 mod budgets;
@@ -10,6 +11,7 @@ mod compositions;
 mod json;
 mod judged;
 mod order;
+mod parting;
 mod requests;
 mod results;
 mod skills;
@@ -56,13 +58,13 @@ pub(super) const FAMILIES: &[Family] = &[
         intro: "Calls include failed ones and `workflow__transition`, unless a type says that it counts successful \
                 calls. A check that holds only by a call that [never ran](#what-became-of-a-call) fails. As text, a \
                 result is JSON with sorted keys, indented by two spaces.",
-        types: &[calls::TYPES, order::TYPES, arguments::TYPES, results::TYPES, skills::TYPES],
+        types: &[calls::TYPES, order::TYPES, arguments::TYPES, results::TYPES, approvals::TYPES, skills::TYPES],
     },
     Family {
         title: "Model requests",
-        intro: "Whatever its API, a request is seen as `api`, `model`, `system` (all system and developer text), `messages` \
-                (each `{role, text}`, with the role `user`, `assistant` or `tool`), `tools` (their names) and `parameters` \
-                (its other fields). On a scripted run of the pack's own prompts, `api` and `model` are null.",
+        intro: "Whatever its API, a request is seen in [one form](agents.md#checking-what-the-model-was-asked). On a scripted \
+                run of the pack's own prompts, `api` and `model` are null. With `state: NAME`, a check sees only the \
+                requests that were made in that state.",
         types: &[requests::TYPES],
     },
     Family {

@@ -4,88 +4,159 @@ use runthrough_lang::matcher::Matcher;
 use runthrough_lang::yaml::Node;
 use runthrough_results::{Code, Json, Severity};
 
+use runthrough_wire::asking::KEYS;
+
+use super::parting::Parting;
 use super::prelude::*;
 
-pub const REQUEST_KEYS: [&str; 6] = ["api", "model", "system", "messages", "tools", "parameters"];
+const STATE: &str = "state";
 
 pub const TYPES: &[AssertionType] = &[
     AssertionType {
         names: &["model_request"],
-        doc: "**Some** request to the model matches.",
+        doc: "**Some** request to the model matches. It may be a [side request](agents.md#side-requests).",
         params: &[required(&["matcher"], Kind::WholeMatcher)],
         example: "{system: {$contains: Ada}}",
         needs: Needs::Requests,
         build: |params| {
-            let matcher = read(params)?;
+            let wanted = Wanted::read(params)?;
             test(move |view| {
-                let differences: Option<Vec<_>> =
-                    requests(view).iter().map(|request| difference(&matcher, request)).collect();
-                let Some(differences) = differences else {
-                    return Finding::new(true, format!("a request with {matcher}"), "one matches");
+                let expected = || format!("a request with {}", wanted.matcher);
+                let (placed, unplaced) = wanted.among(view, true);
+                let Some(differences) =
+                    placed.iter().map(|request| wanted.difference(request)).collect::<Option<Vec<_>>>()
+                else {
+                    return Finding::new(true, expected(), "one matches").into();
                 };
-                let made = differences.len();
-                let has_listed_item = requests(view).iter().any(|request| matcher.finds_a_listed_item(request));
-                match differences.into_iter().max_by_key(|difference| difference.doubt.is_some()) {
-                    Some(shown) => Finding { has_listed_item, ..shown.into() }
-                        .hint(|| (made > 1).then(|| format!("that is one of {made} requests; none matched"))),
-                    None => Finding::new(false, format!("a request with {matcher}"), "the model was not asked"),
+                if unplaced.iter().any(|request| wanted.difference(request).is_none()) {
+                    return Outcome::Broken(UNPLACED.to_owned());
                 }
+                let has_listed_item = placed.iter().any(|request| wanted.matcher.finds_a_listed_item(request));
+                let nearest =
+                    differences.into_iter().max_by_key(|(difference, near)| (difference.doubt.is_some(), *near));
+                Outcome::Found(match nearest {
+                    Some((shown, _)) => Finding { has_listed_item, ..shown.into() }.hint(|| {
+                        (placed.len() > 1).then(|| format!("that is one of {} requests; none matched", placed.len()))
+                    }),
+                    None => Finding::new(false, expected(), format!("the model was not asked{}", wanted.place())),
+                })
             })
         },
     },
     AssertionType {
         names: &["every_model_request"],
-        doc: "There is a request to the model, and **every** one matches.",
+        doc: "There is a request to the model, and **every** one matches. Side requests are left out.",
         params: &[required(&["matcher"], Kind::WholeMatcher)],
         example: "{tools: {$not: {$contains: request_refund}}}",
         needs: Needs::Requests,
         build: |params| {
-            let matcher = read(params)?;
+            let wanted = Wanted::read(params)?;
             test(move |view| {
-                let all = requests(view);
-                let differences =
-                    all.iter().zip(1..).filter_map(|(request, number)| Some((difference(&matcher, request)?, number)));
-                match differences.min_by_key(|(difference, _)| difference.doubt.is_some()) {
-                    Some((shown, number)) => {
-                        Finding::from(shown).hint(|| Some(format!("that is request {number} of {}", all.len())))
-                    }
+                let (placed, unplaced) = wanted.among(view, false);
+                let differences = placed
+                    .iter()
+                    .zip(1..)
+                    .filter_map(|(request, number)| Some((wanted.difference(request)?.0, number)));
+                let differs = |request: &Json| placed.is_empty() || wanted.difference(request).is_some();
+                Outcome::Found(match differences.min_by_key(|(difference, _)| difference.doubt.is_some()) {
+                    Some((shown, number)) => Finding::from(shown)
+                        .hint(|| Some(format!("that is request {number} of {}{}", placed.len(), wanted.place()))),
+                    None if unplaced.iter().any(differs) => return Outcome::Broken(UNPLACED.to_owned()),
                     None => {
-                        Finding::new(!all.is_empty(), format!("requests with {matcher}"), count(all.len(), "request"))
+                        let made = format!("{}{}", count(placed.len(), "request"), wanted.place());
+                        Finding::new(!placed.is_empty(), format!("requests with {}", wanted.matcher), made)
                     }
-                }
+                })
             })
         },
     },
 ];
 
-fn requests<'a>(view: &View<'a>) -> &'a [Arc<Json>] {
-    &view.trace.requests()[view.from.requests..]
+const UNPLACED: &str = "it turns on a request whose state is not known; name the handoffs in `entered_by`, and put \
+                        requests beside the conversation under `side_requests`";
+
+struct Wanted {
+    matcher: Matcher,
+    /// Only the requests of this state count.
+    state: Option<String>,
+    /// The text that the system prompt is to be, or to contain.
+    prompt: Option<String>,
 }
 
-fn difference(matcher: &Matcher, request: &Json) -> Option<Difference> {
-    matcher.check_shared(request).err().map(|mismatch| Difference::of(&mismatch, "request"))
-}
-
-fn read(params: &Params<'_>) -> Option<Matcher> {
-    let node = params.node("matcher")?;
-    check_request_keys(node);
-    if !params.vocabulary.any_tool {
-        warn_of_unknown_tools(params, node.peek("tools"));
+impl Wanted {
+    fn read(params: &Params<'_>) -> Option<Self> {
+        let node = params.node("matcher")?;
+        check_keys(node, &[STATE]);
+        if !params.vocabulary.any_tool {
+            warn_of_unknown_tools(params, node.peek("tools"));
+        }
+        node.peek("messages").into_iter().for_each(warn_of_system_role);
+        warn_of_whole_prompt(params, node);
+        if let Some(state) = node.peek(STATE) {
+            params.known_even_negated(state, STATE, &params.vocabulary.states);
+            params.also_needs(Needs::Path);
+        }
+        let state = match node.peek(STATE) {
+            Some(state) => Some(state.name()?.to_owned()),
+            None => None,
+        };
+        let system =
+            node.peek("system").map(|system| system.peek("$contains").or(system.peek("$exact")).unwrap_or(system));
+        let matcher = params.matcher(node)?;
+        params.supplies_keys(
+            &[&KEYS[..], &[STATE, "role", "text", "calls", "name", "arguments", "description"]].concat(),
+        );
+        Some(Self { matcher, state, prompt: system.and_then(|text| text.tree.text()).map(str::to_owned) })
     }
-    node.peek("messages").into_iter().for_each(warn_of_system_role);
-    warn_of_whole_prompt(params, node);
-    let matcher = params.matcher(node)?;
-    params.supplies_keys(&[&REQUEST_KEYS[..], &["role", "text"]].concat());
-    Some(matcher)
+
+    fn place(&self) -> String {
+        self.state.as_ref().map(|state| format!(" in `{state}`")).unwrap_or_default()
+    }
+
+    /// The requests that count, and those that may, as their state is not known.
+    fn among(&self, view: &View<'_>, with_side: bool) -> (Vec<Json>, Vec<Json>) {
+        let all = view.trace.requests()[view.from.requests..].iter().filter(|request| with_side || !request.is_side);
+        let Some(state) = &self.state else { return (all.map(|request| request.whole.clone()).collect(), Vec::new()) };
+        let of = |wanted: Option<&String>| {
+            let requests = all.clone().filter(|request| !request.is_side && request.state.as_ref() == wanted);
+            let with_state = |mut whole: Json| {
+                whole.set("/state", Some(state.as_str().into()));
+                whole
+            };
+            requests.map(|request| with_state(request.whole.clone())).collect()
+        };
+        (of(Some(state)), of(None))
+    }
+
+    /// Also says how near the request comes.
+    fn difference(&self, request: &Json) -> Option<(Difference, usize)> {
+        let mismatch = self.matcher.check_shared(request).err()?;
+        let mut difference = Difference::of(&mismatch, "request");
+        let (Some(wanted), Some(Json::Text(prompt)), ".system") =
+            (&self.prompt, request.get("system"), &*mismatch.path)
+        else {
+            return Some((difference, usize::MAX));
+        };
+        let parting = Parting::between(wanted, prompt);
+        if let Some((expected, actual)) = parting.excerpts() {
+            (difference.expected, difference.actual) =
+                (format!("request.system has {expected}"), format!("request.system has {actual}"));
+        }
+        Some((difference, parting.shared))
+    }
 }
 
 /// For a matcher of a whole request.
 pub fn check_request_keys(node: Node<'_>) {
+    check_keys(node, &[]);
+}
+
+fn check_keys(node: Node<'_>, more: &[&str]) {
     for (name, key, value) in node.entries() {
         match name {
             "$not" | "$exact" if value.is_map() => check_request_keys(value),
-            _ if name.starts_with('$') || REQUEST_KEYS.contains(&name) => {}
-            _ => key.unknown(Severity::Error, "key of a request", REQUEST_KEYS),
+            _ if name.starts_with('$') || KEYS.contains(&name) || more.contains(&name) => {}
+            _ => key.unknown(Severity::Error, "key of a request", KEYS.iter().chain(more)),
         }
     }
 }

@@ -166,7 +166,7 @@ fn find_results(
     let calls = view.calls_to(tool);
     let found: Vec<_> = calls.clone().filter(|call| fits(call)).take(least).collect();
     let actual = match found.last().copied().or_else(|| calls.clone().next_back()) {
-        Some(call) if found.is_empty() && call.outcome() == CallOutcome::NeverRan => describe_failure(call),
+        Some(call) if found.is_empty() && call.has_not_run() => describe_failure(call),
         Some(call) if least > 1 => format!("{} of them; the last was {}", found.len(), show_result(call)),
         Some(call) => show_result(call),
         None => format!("no result; the calls were: {}", view.show_calls()),

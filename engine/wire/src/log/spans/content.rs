@@ -123,5 +123,7 @@ pub fn tool_call(span: &Span) -> (ToolCall, Outcome) {
         arguments: arguments.into(),
         ..ToolCall::default()
     };
-    (call, Outcome { id, tool: Some(name), text, has_failed: span.has_failed.then_some(true) })
+    let (has_failed, lacks_result) = (span.has_failed, result.is_null());
+    let arguments = Some(call.arguments.clone()).filter(|arguments| arguments.is_object());
+    (call, Outcome { id, tool: Some(name), text, has_failed, lacks_result, arguments, ..Outcome::default() })
 }

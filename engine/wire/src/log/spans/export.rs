@@ -6,6 +6,7 @@ use crate::gemini::content::field;
 use crate::log::{first_of, label};
 use crate::parts::items;
 
+#[derive(Debug)]
 pub struct Span {
     pub name: String,
     pub trace: String,

@@ -16,6 +16,8 @@ enum Key {
     Reply(String),
     Call(String),
     Result(String),
+    /// Whether it is the decision, and not the request for one.
+    Approval(String, bool),
 }
 
 fn call_key(call: &ToolCall) -> Key {
@@ -27,6 +29,9 @@ fn key(entry: &Entry) -> Key {
     match entry.message.role {
         Role::User => Key::User(entry.message.text.clone()),
         Role::Assistant => Key::Reply(entry.message.text.trim().to_owned()),
+        Role::Tool if entry.approval.is_some() => {
+            Key::Approval(entry.message.call_id.clone().unwrap_or_default(), entry.is_decision())
+        }
         Role::Tool => Key::Result(entry.message.call_id.clone().unwrap_or_default()),
     }
 }
@@ -42,10 +47,10 @@ struct Stitcher<'a> {
     latest_user: Option<(Key, &'a str)>,
 }
 
-pub fn stitch(spans: &[Placed<'_>]) -> Result<Log, Misread> {
+pub fn stitch<'a>(spans: impl IntoIterator<Item = &'a Placed>) -> Result<Log, Misread> {
     let mut stitcher = Stitcher::default();
     for placed in spans {
-        if content::is_tool_call(placed.span) {
+        if content::is_tool_call(&placed.span) {
             stitcher.take_tool(placed);
         } else {
             stitcher.take_request(placed)?;
@@ -55,8 +60,8 @@ pub fn stitch(spans: &[Placed<'_>]) -> Result<Log, Misread> {
 }
 
 impl<'a> Stitcher<'a> {
-    fn take_request(&mut self, placed: &Placed<'a>) -> Result<(), Misread> {
-        let span = placed.span;
+    fn take_request(&mut self, placed: &'a Placed) -> Result<(), Misread> {
+        let span = &placed.span;
         let (input, output) = (content::messages(span, INPUT)?, content::messages(span, OUTPUT)?);
         if output.entries.is_empty() && !span.has_failed {
             let message = format!("the span `{}` does not hold the model's reply", span.name);
@@ -83,7 +88,7 @@ impl<'a> Stitcher<'a> {
         mut entry: Entry,
         is_last: bool,
         mentions: &mut BTreeMap<Key, usize>,
-        placed: &Placed<'a>,
+        placed: &'a Placed,
     ) {
         let mut known_as = |key: Key| {
             let earlier = mentions.entry(key.clone()).or_default();
@@ -102,7 +107,7 @@ impl<'a> Stitcher<'a> {
                     known.message.text = entry.message.text;
                 }
                 known.message.is_error |= entry.message.is_error;
-                known.has_error_flag |= entry.has_error_flag;
+                known.lacks_result = false;
                 return;
             }
             (Role::Assistant, Some(_)) => entry.message.text.clear(),
@@ -111,8 +116,8 @@ impl<'a> Stitcher<'a> {
         self.add(entry, placed, false);
     }
 
-    fn take_tool(&mut self, placed: &Placed<'a>) {
-        let (call, mut outcome) = content::tool_call(placed.span);
+    fn take_tool(&mut self, placed: &'a Placed) {
+        let (call, mut outcome) = content::tool_call(&placed.span);
         let may_be_it = |open: &&ToolCall| {
             open.name == call.name && (call.id.is_empty() || open.id.is_empty() || open.id == call.id)
         };
@@ -124,7 +129,7 @@ impl<'a> Stitcher<'a> {
     }
 
     /// `is_own` says that it happened in this span, and is not of its history.
-    fn add(&mut self, mut entry: Entry, placed: &Placed<'a>, is_own: bool) {
+    fn add(&mut self, mut entry: Entry, placed: &'a Placed, is_own: bool) {
         match entry.message.role {
             Role::User => self.latest_user = Some((key(&entry), &placed.span.trace)),
             Role::Assistant => {
@@ -138,6 +143,7 @@ impl<'a> Stitcher<'a> {
                     return;
                 }
             }
+            Role::Tool if entry.approval.is_some() => {}
             Role::Tool => {
                 let id = entry.message.call_id.as_deref().unwrap_or_default();
                 let is_its_call =
