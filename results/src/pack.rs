@@ -18,6 +18,9 @@ pub struct Pack {
     pub branches: Vec<crate::Branch>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+    /// The regular expressions for text that differs from run to run, and so is no difference between two results.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub volatile: Vec<String>,
     /// Those from loading, and those about the runs as a whole.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,

@@ -122,3 +122,29 @@ fn a_file_that_is_missing_or_holds_no_results_exits_2() {
     project.write("empty.json", r#"{"format": 1, "runs": []}"#);
     project.run("diff out/results.json empty.json").exits(2).says("holds no run");
 }
+
+const RANDOM_AGENT: &str = r#"
+import json, os, sys, uuid
+for line in sys.stdin:
+    ids = [str(uuid.uuid4()) for _ in range(6)]
+    refunds = {id: {"id": id, "amount": int(os.environ["AMOUNT"]) + n} for n, id in enumerate(ids)}
+    call = {"name": "refund", "arguments": {"key": ids[0], "all": refunds}, "result": "ok"}
+    print(json.dumps({"reply": f"It is {ids[0]}.", "tool_calls": [call], "store": {"refunds": refunds}}))
+"#;
+
+#[test]
+fn what_the_pack_calls_volatile_is_no_difference_and_all_beside_it_is() {
+    let project = Project::new(&[
+        ("pack.yaml", "format: 1\nname: p\nagent: {command: [python3, agent.py]}\n"),
+        ("agent.py", RANDOM_AGENT),
+        ("scenarios/a.yaml", "turns: [{user: Refund it., expect: [tools_called: refund]}]"),
+    ]);
+    let run = |arguments: &str, amount| project.run_with(arguments, &[("AMOUNT", amount)]).exits(0);
+    run("run --out old", "10");
+    run("run --baseline old/results.json", "10").says("CHANGED p: a");
+    // The baseline was made before the pattern was added.
+    project.write("pack.yaml", project.read("pack.yaml") + "recordings: {volatile: ['^[0-9a-f-]{36}$']}");
+    run("run --baseline old/results.json", "10").says("baseline: 1 unchanged");
+    project.run(COMPARE).exits(0).says("baseline: 1 unchanged");
+    run("run --baseline old/results.json", "11").says("CHANGED p: a").says(r#""<volatile>":{"amount":11"#);
+}

@@ -182,6 +182,7 @@ impl Suite {
                 .collect(),
             branches: self.compositions().flat_map(Composition::branches).collect(),
             coverage: None,
+            volatile: self.masks.volatile.iter().map(|pattern| pattern.source().to_owned()).collect(),
             warnings: self.warnings.clone(),
         }
     }
