@@ -3,11 +3,10 @@
 use runthrough_files::path::{NOT_SEARCHED, OF_A_PACK};
 use std::path::{Path, PathBuf};
 
-use runthrough_engine::formats::{self, LoadOptions, load};
+use runthrough_engine::formats::{self, LoadOptions};
 use runthrough_engine::lang::files;
 use runthrough_engine::report::Explainer;
-use runthrough_engine::spec::Suite;
-use runthrough_results::{Code, Diagnostic, Severity};
+use runthrough_engine::service::{self, Place, Unloaded};
 
 use crate::disk::{Disk, is_hidden, slashed};
 
@@ -22,16 +21,10 @@ pub struct Found {
     only: Vec<String>,
 }
 
-pub struct Loaded {
-    pub suite: Suite,
-    /// Of the content of its files.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only shards use it"))]
-    pub digest: u64,
-    /// No path chose some of its scenarios.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only baselines use it"))]
-    pub is_whole: bool,
-    pub root: PathBuf,
-}
+pub type Loaded = service::Loaded<PathBuf>;
+
+/// Each suite's folder as the user would type it, with what its load came to.
+pub type Attempts = Vec<(String, Result<Loaded, Unloaded>)>;
 
 impl Found {
     /// The suite's folder as the user would type it; empty for the current one.
@@ -43,7 +36,7 @@ impl Found {
     pub fn generate(
         &self,
         options: &LoadOptions,
-    ) -> Result<runthrough_engine::analysis::generate::Generated, Vec<Diagnostic>> {
+    ) -> Result<runthrough_engine::analysis::generate::Generated, Vec<runthrough_results::Diagnostic>> {
         runthrough_engine::analysis::generate::generate(&Disk::new(&self.root, 1), &self.entry, options)
     }
 
@@ -53,52 +46,34 @@ impl Found {
         if self.only.is_empty() {
             return self;
         }
-        let read = self.files(options);
-        let is_read = self.only.iter().all(|part| read.contains(&self.root.join(part)));
-        if is_read && self.load(options, 1).is_err() { Self { only: Vec::new(), ..self } } else { self }
+        match self.load(options, 1) {
+            Err(Unloaded { inputs, .. }) if self.only.iter().all(|part| inputs.paths().any(|path| path == part)) => {
+                Self { only: Vec::new(), ..self }
+            }
+            _ => self,
+        }
     }
 
     /// Every file that loading it reads or looks for.
     #[cfg(feature = "cli")]
     pub fn files(&self, options: &LoadOptions) -> Vec<PathBuf> {
-        let noting = crate::disk::Noting { disk: Disk::new(&self.root, 1), paths: Default::default() };
-        drop(load(&noting, &self.entry, options));
-        noting.paths.into_inner().unwrap_or_default()
+        inputs_of(&self.load(options, crate::pool::cores())).paths().map(|path| self.root.join(path)).collect()
     }
 
-    pub fn load(&self, options: &LoadOptions, threads: usize) -> Result<Loaded, Vec<Diagnostic>> {
-        self.load_from(Disk::new(&self.root, threads), options)
+    pub fn load(&self, options: &LoadOptions, threads: usize) -> Result<Loaded, Unloaded> {
+        self.load_from(&Disk::new(&self.root, threads), options)
     }
 
-    pub fn load_from(&self, disk: Disk, options: &LoadOptions) -> Result<Loaded, Vec<Diagnostic>> {
+    pub fn load_from(&self, disk: &Disk, options: &LoadOptions) -> Result<Loaded, Unloaded> {
         runthrough_engine::lang::script::set_stopwatch(crate::stopwatch::thread_milliseconds);
-        let mut suite = load(&disk, &self.entry, options)?;
-        let is_within = |file: &str, part: &String| {
-            file.strip_prefix(part.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        if let Some(part) =
-            self.only.iter().find(|part| !suite.scenarios.iter().any(|s| is_within(&s.span.file.path, part)))
-        {
-            let message = format!(
-                "{} is not a pack, an Arena config or one of their scenarios",
-                files::join(&self.folder(), part)
-            );
-            return Err(vec![Diagnostic::new(Severity::Error, Code::Usage, None, message)]);
-        }
-        suite.scenarios.retain(|scenario| {
-            self.only.is_empty() || self.only.iter().any(|part| is_within(&scenario.span.file.path, part))
-        });
-        // Waivers are about the whole suite: with a part of it they would seem to match no mutant.
-        if !self.only.is_empty() {
-            suite.waivers.clear();
-        }
-        Ok(Loaded {
-            suite,
-            digest: disk.digest.load(std::sync::atomic::Ordering::Relaxed),
-            is_whole: self.only.is_empty(),
-            root: self.root.clone(),
-        })
+        let place = Place { root: self.root.clone(), folder: &self.folder(), entry: &self.entry, only: &self.only };
+        service::load(disk, place, options)
     }
+}
+
+#[cfg(feature = "cli")]
+pub fn inputs_of(attempt: &Result<Loaded, Unloaded>) -> &service::Inputs {
+    attempt.as_ref().map_or_else(|unloaded| &unloaded.inputs, |loaded| &loaded.inputs)
 }
 
 /// Each suite once, in the order of the paths.
@@ -184,34 +159,22 @@ fn suites_at(folder: &Path) -> Vec<Found> {
     entries_in(folder).into_iter().map(|entry| Found { root: folder.to_owned(), entry, only: Vec::new() }).collect()
 }
 
-/// Loads every suite. The error is the text of all that went wrong.
-pub fn load_all(
-    found: &[Found],
-    options: &LoadOptions,
-    threads: usize,
-    explainer: &mut Explainer,
-) -> Result<Vec<Loaded>, String> {
-    let (mut all, mut problems) = (Vec::<Loaded>::new(), Vec::new());
-    for place in found {
-        let loaded = place.load(options, threads).and_then(|loaded| {
-            let Suite { name, span, .. } = &loaded.suite;
-            match all.iter().find(|other| other.suite.name == *name) {
-                Some(other) => Err(vec![span.diagnostic(
-                    Severity::Error,
-                    Code::Duplicate,
-                    format!("the suite in {} is also named `{name}`", other.root.display()),
-                )]),
-                None => Ok(loaded),
-            }
-        });
-        match loaded {
+pub fn load_each(found: &[Found], options: &LoadOptions, threads: usize) -> Attempts {
+    let mut attempts: Attempts = found.iter().map(|place| (place.folder(), place.load(options, threads))).collect();
+    service::refuse_namesakes(&mut attempts);
+    attempts
+}
+
+/// The error is the text of all that went wrong.
+pub fn all_loaded(attempts: Attempts, explainer: &mut Explainer) -> Result<Vec<Loaded>, String> {
+    let (mut all, mut problems) = (Vec::new(), Vec::new());
+    for (folder, attempt) in attempts {
+        match attempt {
             Ok(loaded) => {
-                explainer.folders.insert(loaded.suite.name.clone(), place.folder());
+                explainer.folders.insert(loaded.suite.name.clone(), folder);
                 all.push(loaded);
             }
-            Err(diagnostics) => {
-                problems.extend(diagnostics.iter().map(|diagnostic| explainer.diagnostic(&place.folder(), diagnostic)))
-            }
+            Err(unloaded) => problems.extend(unloaded.diagnostics.iter().map(|one| explainer.diagnostic(&folder, one))),
         }
     }
     if problems.is_empty() { Ok(all) } else { Err(problems.join("\n")) }

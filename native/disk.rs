@@ -10,25 +10,22 @@ use std::io::{
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use runthrough_engine::lang::files::Files;
-use runthrough_engine::lang::{limits, text};
+use runthrough_engine::lang::limits;
 
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
 pub struct Disk {
     root: PathBuf,
     threads: usize,
-    /// The sum of the hashes of all that was read, which does not depend on the order.
-    pub digest: Arc<AtomicU64>,
     /// For a host that sends what it reads to a page.
     pub hides_env_files: bool,
 }
 
 impl Disk {
     pub fn new(root: &Path, threads: usize) -> Self {
-        Self { root: root.to_owned(), threads, digest: Arc::default(), hides_env_files: false }
+        Self { root: root.to_owned(), threads, hides_env_files: false }
     }
 
     fn locate(&self, path: &str) -> Result<PathBuf, String> {
@@ -45,14 +42,12 @@ impl Disk {
 
 impl Files for Disk {
     fn read(&self, path: &str) -> Result<Vec<u8>, String> {
-        let bytes = read_at_most(&self.locate(path)?, limits::FILE_BYTES + 1)?;
-        self.digest.fetch_add(text::stable_hash(&bytes), Ordering::Relaxed);
-        Ok(bytes)
+        read_at_most(&self.locate(path)?, limits::FILE_BYTES + 1)
     }
 
     fn open(&self, path: &str) -> Result<Arc<dyn Excerpts>, String> {
         let path = self.locate(path)?;
-        Ok(Arc::new(LargeFile { size: size_of_file(&path).map_err(explain)?, path, digest: self.digest.clone() }))
+        Ok(Arc::new(LargeFile { size: size_of_file(&path).map_err(explain)?, path }))
     }
 
     fn list(&self, folder: &str) -> Vec<String> {
@@ -108,7 +103,6 @@ impl Files for Disk {
 struct LargeFile {
     path: PathBuf,
     size: u64,
-    digest: Arc<AtomicU64>,
 }
 
 impl Excerpts for LargeFile {
@@ -120,36 +114,7 @@ impl Excerpts for LargeFile {
         let mut bytes = vec![0; (range.end - range.start) as usize];
         let mut file = File::open(&self.path).map_err(explain)?;
         file.seek(io::SeekFrom::Start(range.start)).and_then(|_| file.read_exact(&mut bytes)).map_err(explain)?;
-        self.digest.fetch_add(text::stable_hash(&bytes), Ordering::Relaxed);
         Ok(bytes)
-    }
-}
-
-/// Notes which files are asked for.
-#[cfg(feature = "cli")]
-pub struct Noting {
-    pub disk: Disk,
-    pub paths: std::sync::Mutex<Vec<PathBuf>>,
-}
-
-#[cfg(feature = "cli")]
-impl Files for Noting {
-    fn read(&self, path: &str) -> Result<Vec<u8>, String> {
-        self.paths.lock().expect("pushing does not panic").push(self.disk.root.join(path));
-        self.disk.read(path)
-    }
-
-    fn open(&self, path: &str) -> Result<Arc<dyn Excerpts>, String> {
-        self.paths.lock().expect("pushing does not panic").push(self.disk.root.join(path));
-        self.disk.open(path)
-    }
-
-    fn list(&self, folder: &str) -> Vec<String> {
-        self.disk.list(folder)
-    }
-
-    fn browse(&self, _: &dyn Fn(&str) -> bool) -> Vec<(String, Vec<u8>)> {
-        Vec::new()
     }
 }
 

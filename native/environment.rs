@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
+use runthrough_engine::drivers::Secrets;
 use runthrough_engine::spec::{Endpoint, Key};
 
 /// A shorter value is a placeholder such as `ollama`, and blanking it would mangle ordinary words.
 const SHORTEST_SECRET: usize = 7;
+/// Before an escaped character of a secret, in JSON that is nested in JSON.
+const MOST_SLASHES: usize = 16;
 
 /// An endpoint's settings, filled in from the environment.
 pub struct Credentials {
@@ -116,12 +119,16 @@ impl Environment {
         }
     }
 
-    pub fn secrets(&self) -> Vec<String> {
-        self.secrets.lock().expect("nothing panics while it is held").clone()
+    /// A process that served another run still knows the secrets with which it was started.
+    pub fn keep_secrets_of(&self, other: &Self) {
+        let secrets = other.secrets.lock().expect("nothing panics while it is held").clone();
+        secrets.iter().for_each(|secret| self.keep_secret(secret));
     }
 
-    pub fn has_secrets(&self) -> bool {
-        !self.secrets.lock().expect("nothing panics while it is held").is_empty()
+    /// The most bytes that one secret can take up in a text, however it is escaped.
+    pub fn longest_secret_in_text(&self) -> usize {
+        let secrets = self.secrets.lock().expect("nothing panics while it is held");
+        secrets.first().map_or(0, |longest| longest.len() * (MOST_SLASHES + "u002f".len()))
     }
 
     /// As [`Self::scrub`], for an agent's log, which may show any variable. No check reads it, so more is blanked.
@@ -138,6 +145,16 @@ impl Environment {
     pub fn scrub(&self, text: &str) -> String {
         let secrets = self.secrets.lock().expect("nothing panics while it is held");
         secrets.iter().fold(text.to_owned(), |text, secret| blank(&text, secret))
+    }
+}
+
+impl Secrets for Environment {
+    fn any(&self) -> bool {
+        !self.secrets.lock().expect("nothing panics while it is held").is_empty()
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.scrub(text)
     }
 }
 
@@ -183,7 +200,7 @@ fn after_char(text: &str, wanted: char) -> Option<&str> {
         (u32::from_str_radix(code, 16) == Ok(wanted.into())).then_some(rest)
     };
     text.strip_prefix(wanted).or_else(|| after_code(text.strip_prefix('%')?, 2)).or_else(|| {
-        let slashes = text.bytes().take(16).take_while(|byte| *byte == b'\\').count();
+        let slashes = text.bytes().take(MOST_SLASHES).take_while(|byte| *byte == b'\\').count();
         if slashes == 0 {
             return None;
         }

@@ -21,10 +21,8 @@ mod host;
 mod mcp;
 #[cfg(feature = "network")]
 mod net;
-#[cfg(feature = "network")]
 mod peers;
 mod pool;
-mod record;
 #[cfg(feature = "network")]
 mod runtime;
 mod stopwatch;

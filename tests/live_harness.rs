@@ -95,6 +95,18 @@ fn several_filters_and_no_capture_are_taken() {
     desk.test("--exact desk::second third --skip order", &[]).exits(0).says("1 passed");
 }
 
+fn what_only_all_runs_show_fails_the_tests_also_under_nextest() {
+    let desk = Desk::new("scripted");
+    desk.0.write(
+        "scenarios/unpaid.yaml",
+        "turns: [{user: Hi, model: [say: Hello], expect: [store: {refunds: {$absent: true}}]}]",
+    );
+    desk.test("--deny-warnings", &[]).exits(101).says("2 passed").says("`refunds` never existed");
+    desk.test("--deny-warnings unpaid", &[]).exits(0);
+    desk.test("--list", &[]).never_says("all::runs");
+    desk.test("--deny-warnings --exact desk::all::runs", &["NEXTEST"]).exits(101).says("`refunds` never existed");
+}
+
 macro_rules! trials {
     ($($test:ident),*) => {
         vec![$(Trial::test(stringify!($test), || {
@@ -112,6 +124,7 @@ fn main() -> ExitCode {
         a_live_run_with_no_key_is_ignored_and_names_the_variable,
         a_judge_check_that_no_run_makes_is_a_skip,
         several_filters_and_no_capture_are_taken,
+        what_only_all_runs_show_fails_the_tests_also_under_nextest,
         a_pack_with_registered_functions_is_recorded_by_its_harness
     ];
     libtest_mimic::run(&Arguments::from_args(), tests).exit_code()

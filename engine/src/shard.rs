@@ -16,10 +16,7 @@ pub fn owns(index: u32, count: u32, id: &str) -> bool {
 pub(crate) fn mark(results: &mut Results, shard: Shard) {
     results.trials.clear();
     results.rules.clear();
-    for pack in &mut results.packs {
-        pack.coverage = None;
-        pack.warnings.retain(|warning| warning.code != Code::KeyNeverPresent);
-    }
+    results.packs.iter_mut().for_each(|pack| pack.coverage = None);
     results.shard = Some(shard);
 }
 
@@ -30,7 +27,10 @@ pub type Part<'a> = (String, &'a dyn StoredRuns);
 pub fn merge(parts: &[Part<'_>], mut take: impl FnMut(&Run) -> Result<(), String>) -> Result<Summary, String> {
     let total = expect_complete(parts)?;
     let summaries = || parts.iter().map(|(_, part)| part.summary());
-    let found: usize = summaries().map(|summary| summary.tally().total()).sum();
+    // What a reused agent did between runs is told as a check, which no plan holds.
+    let planned =
+        summaries().flat_map(|summary| &summary.results.checks).filter(|check| check.detail.code != Code::AgentFault);
+    let found = planned.count() + summaries().map(|summary| summary.runs.len()).sum::<usize>();
     if found != total as usize {
         return Err(format!("the shards hold {found} runs and checks, but their suite has {total}"));
     }

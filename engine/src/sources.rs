@@ -90,7 +90,7 @@ impl Files for Sources {
     }
 }
 
-fn plain(path: &str) -> String {
+pub(crate) fn plain(path: &str) -> String {
     join("", path.trim_start_matches('/'))
 }
 

@@ -1,18 +1,20 @@
 //! One agent's own loopback port, so that parallel runs never mix. It serves the agent's model and the pack's tools.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
+use std::time::Duration;
 
-use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::{Bytes, Incoming};
-use hyper::{Request, Response};
-use hyper_util::rt::TokioIo;
+use axum::Router;
+use axum::extract::rejection::StringRejection;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::serve::ListenerExt;
 use runthrough_engine::drivers::{AgentEvent, AgentReply};
 use runthrough_engine::lang::limits;
-use runthrough_engine::wire::served::{HttpAnswer, HttpCall};
-use tokio::task::{JoinHandle, JoinSet};
+use runthrough_engine::wire::served::HttpCall;
+use tokio::sync::oneshot;
 
 use super::Signal;
 use crate::mcp::server::{self, Ask};
@@ -22,7 +24,8 @@ pub const MCP_PATH: &str = "/mcp";
 
 pub struct Endpoint {
     pub url: String,
-    listening: JoinHandle<()>,
+    /// Dropping it closes the port.
+    _open: oneshot::Sender<()>,
 }
 
 impl Endpoint {
@@ -36,53 +39,25 @@ impl Endpoint {
             signals.send(Signal::Asks(event, sender)).ok()?;
             reply.recv().ok()
         });
-        let listening = runtime().spawn(async move {
-            // Dropping the set closes the connections.
-            let (mut connections, tools) = (JoinSet::new(), server::over_http(ask.clone()));
-            while let Ok((stream, _)) = listener.accept().await {
-                let _ = stream.set_nodelay(true);
-                let (ask, tools, faults) = (ask.clone(), tools.clone(), faults.clone());
-                let service = hyper::service::service_fn(move |request: Request<Incoming>| {
-                    let (ask, tools, faults) = (ask.clone(), tools.clone(), faults.clone());
-                    async move {
-                        let is_for_tools = request.uri().path().trim_end_matches('/') == MCP_PATH;
-                        if is_for_tools {
-                            Ok(tools.handle(request).await)
-                        } else {
-                            serve_model(request, ask, faults).await
-                        }
-                    }
-                });
-                connections
-                    .spawn(hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service));
-                while connections.try_join_next().is_some() {}
-            }
+        let (_open, closed) = oneshot::channel();
+        runtime().spawn(async move {
+            let router = Router::new()
+                .nest_service(MCP_PATH, server::over_http(ask.clone()))
+                .fallback(serve_model)
+                .layer(DefaultBodyLimit::max(limits::ANSWER_BYTES))
+                .with_state((ask, faults));
+            let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+            axum::serve(listener, router).with_graceful_shutdown(async { closed.await.unwrap_or(()) }).await
         });
-        Ok(Self { url, listening })
+        Ok(Self { url, _open })
     }
 }
 
-impl Drop for Endpoint {
-    fn drop(&mut self) {
-        self.listening.abort();
-    }
-}
-
-/// An error closes the connection: the run is over.
 async fn serve_model(
-    request: Request<Incoming>,
-    ask: Ask,
-    faults: SyncSender<Signal>,
-) -> Result<Response<BoxBody<Bytes, Infallible>>, &'static str> {
-    let (head, body) = request.into_parts();
-    let body = match Limited::new(body, limits::ANSWER_BYTES).collect().await {
-        Ok(body) => String::from_utf8(body.to_bytes().into()).map_err(|error| format!("that cannot be read: {error}")),
-        Err(error) if error.is::<http_body_util::LengthLimitError>() => {
-            Err(format!("over the limit of {} MiB", limits::ANSWER_BYTES >> 20))
-        }
-        // A framework cancels a request that it no longer needs.
-        Err(_) => return Err("the agent hung up"),
-    };
+    State((ask, faults)): State<(Ask, SyncSender<Signal>)>,
+    head: Parts,
+    body: Result<String, StringRejection>,
+) -> Response {
     let headers = head
         .headers
         .iter()
@@ -90,15 +65,25 @@ async fn serve_model(
         .collect();
     let (method, path, query) =
         (head.method.to_string(), head.uri.path().replace("%3A", ":"), head.uri.query().unwrap_or_default().to_owned());
-    let reply = tokio::task::spawn_blocking(move || match body {
-        Ok(body) => ask(AgentEvent::Http(HttpCall { method, path, query, headers, body })),
-        Err(what) => faults.send(Signal::Fault(format!("sent its model a request {what}"))).ok().and(None),
+    let reply = tokio::task::spawn_blocking(move || {
+        let what = match body {
+            Ok(body) => return ask(AgentEvent::Http(HttpCall { method, path, query, headers, body })),
+            Err(StringRejection::InvalidUtf8(_)) => "that cannot be read, as it is not UTF-8".to_owned(),
+            Err(error) if error.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+                format!("over the limit of {} MiB", limits::ANSWER_BYTES >> 20)
+            }
+            // A framework cancels a request that it no longer needs.
+            Err(_) => return None,
+        };
+        faults.send(Signal::Fault(format!("sent its model a request {what}"))).ok().and(None)
     });
-    let Ok(Some(AgentReply::Http(HttpAnswer { status, headers, body, .. }))) = reply.await else {
-        return Err("the run is over");
+    let Ok(Some(AgentReply::Http(answer))) = reply.await else {
+        return (StatusCode::GONE, "the run is over").into_response();
     };
-    let response = headers
-        .into_iter()
-        .fold(Response::builder().status(status), |response, (name, value)| response.header(name, value));
-    response.body(Full::from(body).boxed()).map_err(|_| "the answer has a bad header")
+    // The run has gone on, and serves other requests meanwhile.
+    if answer.delay_ms > 0 {
+        tokio::time::sleep(Duration::from_millis(answer.delay_ms)).await;
+    }
+    let status = StatusCode::from_u16(answer.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    (status, AppendHeaders(answer.headers), axum::body::Body::from(answer.body)).into_response()
 }

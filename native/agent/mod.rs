@@ -1,18 +1,23 @@
 //! An outside agent: its process or its requests, and the endpoint that is its model and its tools.
 
+mod earlier;
 mod endpoint;
+mod idleness;
 mod lines;
+mod link;
 mod requirements;
+mod reuse;
 pub mod variables;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::time::{Duration, Instant};
 
+use earlier::Earlier;
 use endpoint::Endpoint;
 use lines::Lines;
-pub use requirements::Requirements;
+pub use link::{Agents, RunAgent};
 use runthrough_engine::drivers::{AgentEvent, AgentInput, AgentReply, AgentStart, Serves};
 use runthrough_engine::lang::outside_json;
 use runthrough_engine::lang::text::{quote, show};
@@ -36,14 +41,18 @@ enum Signal {
     Fault(String),
 }
 
-pub struct Driver {
+struct Driver {
     // Dropped in this order: the process before the endpoint that it may be calling and the folders that it uses.
     lines: Option<Lines>,
     _endpoint: Option<Endpoint>,
-    _folders: Vec<Scratch>,
+    /// The first is the agent's own.
+    folders: Vec<Scratch>,
     pub start: AgentStart,
     /// The ids of the sessions that it has served.
     pub sessions: BTreeSet<String>,
+    earlier: Earlier,
+    /// Requests that an earlier session left behind. They get no answer, as if their process had ended with it.
+    held: Vec<Sender<AgentReply>>,
     cookies: Arc<Cookies>,
     sender: SyncSender<Signal>,
     signals: Receiver<Signal>,
@@ -55,6 +64,8 @@ pub struct Driver {
     is_reused: bool,
     timeout: Duration,
     time_left: Duration,
+    /// Until then an answer of its model is held back, which is not the agent's time.
+    delayed_until: Instant,
 }
 
 impl Driver {
@@ -85,9 +96,11 @@ impl Driver {
         Ok(Self {
             lines,
             _endpoint: endpoint,
-            _folders: folders,
+            folders,
             start,
             sessions: BTreeSet::new(),
+            earlier: Earlier::default(),
+            held: Vec::new(),
             cookies: Arc::default(),
             sender,
             signals,
@@ -97,14 +110,8 @@ impl Driver {
             is_reused: agent.reuse,
             timeout,
             time_left: timeout,
+            delayed_until: Instant::now(),
         })
-    }
-
-    /// Whether it can serve another session: it runs, and nothing of the last one is left.
-    pub fn is_clean(&mut self) -> bool {
-        let Some(lines) = self.lines.as_mut().filter(|_| self.is_reused && self.is_between_turns) else { return false };
-        lines.process.forget_log();
-        lines.process.is_running() && self.signals.try_recv().is_err()
     }
 
     pub fn send(
@@ -114,12 +121,16 @@ impl Driver {
         environment: &Arc<Environment>,
     ) -> Result<(), String> {
         (self.time_left, self.is_between_turns) = (self.timeout, false);
+        self.delayed_until = Instant::now();
         self.early = self.signals.try_recv().ok();
         if let Some(Signal::Line(line)) = &self.early {
             return Err(unasked(line));
         }
-        match (input, &self.lines) {
-            (AgentInput::Line(line), Some(lines)) => lines.send(&line),
+        match (input, &mut self.lines) {
+            (AgentInput::Line(line), Some(lines)) => {
+                self.earlier.note_sent(&line);
+                lines.send(&line);
+            }
             (AgentInput::Line(_), None) => return Err("is not a process".to_owned()),
             (AgentInput::Http(request), _) => {
                 // The run keeps the time itself, leaving out the model's; this only ends a request that it gave up on.
@@ -136,10 +147,8 @@ impl Driver {
     }
 
     pub fn next(&mut self) -> Result<AgentEvent, String> {
-        let started = Instant::now();
-        let signal = self.early.take().map_or_else(|| self.signals.recv_timeout(self.time_left), Ok);
-        self.time_left = self.time_left.saturating_sub(started.elapsed());
-        match signal.map_err(|_| format!("gave no answer within its timeout of {:?}", self.timeout))? {
+        let signal = self.next_signal();
+        match signal.map_err(|_| self.describe_silence())? {
             Signal::Answer(answer) => Ok(AgentEvent::Answer(answer)),
             Signal::Line(line) => {
                 let answer = match outside_json::read(&line) {
@@ -160,7 +169,36 @@ impl Driver {
         }
     }
 
+    fn next_signal(&mut self) -> Result<Signal, RecvTimeoutError> {
+        loop {
+            let counted_from = self.delayed_until.max(Instant::now());
+            let most = (counted_from + self.time_left).saturating_duration_since(Instant::now());
+            let signal = self.early.take().map_or_else(|| self.signals.recv_timeout(most), Ok);
+            self.time_left = self.time_left.saturating_sub(counted_from.elapsed());
+            match signal? {
+                Signal::Asks(AgentEvent::Http(call), waiting) if self.earlier.made(&call.body) => {
+                    self.held.push(waiting)
+                }
+                signal => return Ok(signal),
+            }
+        }
+    }
+
+    fn describe_silence(&self) -> String {
+        let cause = match self.held.is_empty() {
+            true => "",
+            false => {
+                "; a request to its model was held back, as it has a message of an earlier run and none of this \
+                      one, so try it without `reuse`"
+            }
+        };
+        format!("gave no answer within its timeout of {:?}{cause}", self.timeout)
+    }
+
     pub fn reply(&mut self, reply: AgentReply) {
+        if let AgentReply::Http(answer) = &reply {
+            self.delayed_until = self.delayed_until.max(Instant::now() + Duration::from_millis(answer.delay_ms));
+        }
         // An agent that has hung up is noticed by its missing answer.
         self.waiting.take().map(|waiting| waiting.send(reply));
     }
@@ -182,8 +220,8 @@ impl Driver {
     }
 
     /// Stops the process, so that all it wrote is there.
-    pub fn log(&mut self) -> String {
-        self.lines.as_mut().map(|lines| lines.process.stop_and_read_log()).unwrap_or_default()
+    pub fn log(&mut self, environment: &Environment) -> String {
+        self.lines.as_mut().map(|lines| lines.process.stop_and_read_log(environment)).unwrap_or_default()
     }
 }
 

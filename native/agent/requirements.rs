@@ -28,7 +28,7 @@ impl Requirements {
                 Process::start(child::command(&agent.requires, &known, &[], environment)?)?;
             drop(input);
             std::thread::spawn(move || std::io::copy(&mut output, &mut std::io::sink()));
-            process.succeeds_within(Duration::from_millis(agent.timeout_ms))
+            process.succeeds_within(Duration::from_millis(agent.timeout_ms), environment)
         };
         let mut known = self.0.lock().expect("nothing panics while it is held");
         let key = (!agent.requires.is_empty()).then(|| (environment.folder.clone(), agent.requires.clone()))?;

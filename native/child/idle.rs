@@ -18,6 +18,11 @@ impl<T> Idle<T> {
         Some(waiting.swap_remove(index).1)
     }
 
+    pub fn take_all(&self, fits: impl Fn(&T) -> bool) -> Vec<T> {
+        let mut waiting = self.0.lock().expect("nothing panics while it is held");
+        waiting.extract_if(.., |(_, item)| fits(item)).map(|(_, item)| item).collect()
+    }
+
     pub fn put(&self, key: String, item: T) {
         self.0.lock().expect("nothing panics while it is held").push((key, item));
     }

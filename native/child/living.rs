@@ -105,6 +105,10 @@ impl Scratch {
     pub fn path(&self) -> &Path {
         self.0.path()
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.path().read_dir().is_ok_and(|mut entries| entries.next().is_none())
+    }
 }
 
 impl Drop for Scratch {

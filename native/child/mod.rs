@@ -2,23 +2,17 @@
 
 mod idle;
 mod living;
+mod log;
 
-use std::collections::VecDeque;
-use std::io::Read;
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{
-    Receiver, {self},
-};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 pub use idle::Idle;
 pub use living::Scratch;
+use log::Log;
 
 use crate::environment::{Environment, sounds_secret};
 
-const LOG_BYTES: usize = 4096;
-const LOG_LINES: usize = 12;
 /// How long a process gets to end by itself once its input or output has closed.
 pub const GRACE: Duration = Duration::from_millis(500);
 
@@ -56,27 +50,23 @@ pub fn command(
 
 pub struct Process {
     child: Child,
-
-    log: Arc<Mutex<VecDeque<u8>>>,
-    log_closed: Receiver<()>,
+    log: Log,
 }
 
 impl Process {
-    /// Returns its input and output too. A thread keeps the end of its standard error.
-    pub fn start(mut command: Command) -> Result<(Self, ChildStdin, ChildStdout), String> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    /// Returns its input and output too. A thread keeps its standard error.
+    pub fn start(command: Command) -> Result<(Self, ChildStdin, ChildStdout), String> {
+        let (mut process, output) = Self::start_reading(command, Stdio::piped())?;
+        let input = process.child.stdin.take().ok_or("it has no pipes")?;
+        Ok((process, input, output))
+    }
+
+    pub fn start_reading(mut command: Command, input: Stdio) -> Result<(Self, ChildStdout), String> {
+        command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = living::spawn(&mut command)
             .map_err(|error| format!("cannot run `{}`: {error}", command.get_program().display()))?;
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { return Err("it has no pipes".to_owned()) };
-
-        let (log, (closing, log_closed)) = (Arc::<Mutex<VecDeque<u8>>>::default(), mpsc::channel());
-        let tail = log.clone();
-        std::thread::spawn(move || {
-            keep_tail(stderr, &tail);
-            closing.send(())
-        });
-        Ok((Self { child, log, log_closed }, stdin, stdout))
+        let (output, errors) = child.stdout.take().zip(child.stderr.take()).ok_or("it has no pipes")?;
+        Ok((Self { child, log: Log::keep(errors) }, output))
     }
 
     fn wait(&mut self, most: Duration) -> Option<ExitStatus> {
@@ -95,7 +85,7 @@ impl Process {
 
     /// What one session logged must not be shown for another.
     pub fn forget_log(&self) {
-        self.log.lock().expect("nothing panics while it is held").clear();
+        self.log.forget();
     }
 
     /// For one whose input is closed. It is ended if it does not end by itself.
@@ -113,11 +103,11 @@ impl Process {
     }
 
     /// The error is the last line that it logged.
-    pub fn succeeds_within(mut self, most: Duration) -> Result<(), String> {
+    pub fn succeeds_within(mut self, most: Duration, environment: &Environment) -> Result<(), String> {
         match self.wait(most) {
             Some(status) if status.success() => Ok(()),
             Some(status) => Err(self
-                .stop_and_read_log()
+                .stop_and_read_log(environment)
                 .lines()
                 .last()
                 .map_or_else(|| format!("its `requires` command failed ({status})"), str::to_owned)),
@@ -125,28 +115,15 @@ impl Process {
         }
     }
 
-    pub fn stop_and_read_log(&mut self) -> String {
+    /// Without the environment's secrets.
+    pub fn stop_and_read_log(&mut self, environment: &Environment) -> String {
         living::end(&mut self.child);
-        let _ = self.log_closed.recv_timeout(GRACE);
-        let text = String::from_utf8_lossy(self.log.lock().expect("nothing panics while it is held").make_contiguous())
-            .into_owned();
-        let lines: Vec<_> = text.trim_end().lines().collect();
-        lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
+        self.log.read_to_end(environment)
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         self.finish();
-    }
-}
-
-fn keep_tail(mut log: impl Read, tail: &Mutex<VecDeque<u8>>) {
-    let mut chunk = [0; LOG_BYTES];
-    while let Ok(length @ 1..) = log.read(&mut chunk) {
-        let mut tail = tail.lock().expect("nothing panics while it is held");
-        tail.extend(&chunk[..length]);
-        let excess = tail.len().saturating_sub(LOG_BYTES);
-        tail.drain(..excess);
     }
 }

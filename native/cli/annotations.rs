@@ -1,10 +1,9 @@
 //! `--formats github`.
 
-use runthrough_engine::formats::LoadOptions;
 use runthrough_engine::report::{Annotator, Explainer};
 
 use super::terminal::Terminal;
-use crate::discover::Found;
+use crate::discover::Attempts;
 
 pub fn print(explainer: &Explainer, terminal: &Terminal, lines: impl FnOnce(&Annotator<'_>) -> Vec<String>) {
     let base = current_folder_in_workspace().unwrap_or_default();
@@ -12,11 +11,11 @@ pub fn print(explainer: &Explainer, terminal: &Terminal, lines: impl FnOnce(&Ann
 }
 
 /// For suites of which some did not load.
-pub fn print_load_errors(found: &[Found], options: &LoadOptions, terminal: &Terminal) {
-    for place in found {
-        let errors = place.load(options, 1).err().unwrap_or_default();
+pub fn print_load_errors(attempts: &Attempts, terminal: &Terminal) {
+    for (folder, attempt) in attempts {
+        let errors = attempt.as_ref().err().into_iter().flat_map(|unloaded| &unloaded.diagnostics);
         print(&Explainer::default(), terminal, |annotator| {
-            errors.iter().map(|error| annotator.of_diagnostic(&place.folder(), error)).collect()
+            errors.map(|error| annotator.of_diagnostic(folder, error)).collect()
         });
     }
 }

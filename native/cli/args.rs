@@ -1,6 +1,7 @@
 //! The flags that say what to run, and how.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, value_parser};
 use runthrough_engine::drivers::Options;
@@ -15,6 +16,7 @@ use crate::discover::{
     Found, Loaded, {self},
 };
 use crate::host::Machine;
+use crate::net::Network;
 
 /// Which suites to load, and how.
 #[derive(Args)]
@@ -60,7 +62,8 @@ impl SuiteArgs {
         options: &LoadOptions,
         explainer: &mut Explainer,
     ) -> Result<Vec<Loaded>, Refusal> {
-        discover::load_all(found, options, self.threads(), explainer).map_err(Refusal::Diagnostics)
+        discover::all_loaded(discover::load_each(found, options, self.threads()), explainer)
+            .map_err(Refusal::Diagnostics)
     }
 
     pub fn load_options(&self, found: &[Found]) -> Result<LoadOptions, String> {
@@ -112,11 +115,15 @@ pub struct CapArgs {
 }
 
 impl CapArgs {
-    pub fn machine(&self, offline: bool) -> Machine {
-        let mut network = crate::net::Network::default();
+    pub fn network(&self) -> Arc<Network> {
+        let mut network = Network::default();
         (network.spending.token_cap, network.spending.cost_cap) = (self.token_cap, self.cost_cap);
-        let mut machine = Machine { offline, ..Machine::default() };
-        machine.shared.network = network.into();
+        network.into()
+    }
+
+    pub fn machine(&self, offline: bool, suites: &SuiteArgs) -> Machine {
+        let mut machine = Machine { offline, threads: suites.jobs.map(usize::from), ..Machine::default() };
+        machine.shared.network = self.network();
         machine
     }
 }

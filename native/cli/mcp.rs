@@ -76,7 +76,7 @@ fn serve_alone(args: &McpArgs, terminal: &Terminal) -> Result<(), super::Refusal
         return Err("`mcp` serves one pack, and there are several; give the folder of one".to_owned().into());
     };
     let (machine, texts, job) = (Machine::default(), Texts::default(), Job::new(&loaded.suite.blank, Target::OwnModel));
-    let mut host = machine.host(loaded);
+    let mut host = machine.host_in(&loaded.root);
     let mut services = Services::new(&loaded.suite, &job, &texts, &mut host);
     let mut session = Session::new(job.setting(&loaded.suite), "session".to_owned());
 

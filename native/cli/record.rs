@@ -1,105 +1,56 @@
 //! `runthrough record`.
 
-use std::sync::Arc;
-
-use runthrough_engine::analysis::summary::{Conclusion, assemble, conclude};
-use runthrough_engine::drivers::{Job, Options, Texts};
+use runthrough_engine::analysis::summary::Conclusion;
+use runthrough_engine::drivers::Options;
 use runthrough_engine::lang::text::count;
-use runthrough_engine::spec::{Provider, Scenario, Target};
-use runthrough_results::Source;
+use runthrough_engine::service::{Concluded, Event, Plan, Recorded};
 
 use super::args::RecordArgs;
 use super::terminal::Terminal;
-use super::{Outcome, run, summary};
-use crate::discover::Loaded;
-use crate::host::Machine;
-use crate::pool;
-use crate::record::Take;
+use super::{Outcome, summary};
 
 pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
     if args.offline {
         return Err("recording needs the network, which --offline or RUNTHROUGH_OFFLINE forbids".to_owned().into());
     }
     let mut explainer = terminal.explainer();
-    let suites = args.suites.load(&mut explainer)?;
+    let (suites, machine) = (args.suites.load(&mut explainer)?, args.caps.machine(false, &args.suites));
     let options = Options { live: true, ..args.filter.options() };
-    run::check_selection(&suites, &options)?;
-    let machine = args.caps.machine(false);
-    let mut jobs: Vec<_> = suites
-        .iter()
-        .flat_map(|loaded| recordable(loaded, &options).into_iter().map(move |cell| (loaded, cell)))
-        .collect();
-    if jobs.is_empty() {
-        return Err("there is nothing to record: no selected scenario has a provider and allows the source `replayed`"
-            .to_owned()
-            .into());
+    let mut plan = Plan::of_recordings(&suites, options.clone());
+    let nothing = "there is nothing to record: no selected scenario has a provider and allows the source `replayed`";
+    if let Some(objection) = plan.unmatched_filters().or_else(|| (plan.total() == 0).then(|| nothing.to_owned())) {
+        return Err(objection.into());
     }
-
-    for id in options.scenarios.iter().filter(|id| !jobs.iter().any(|(_, (scenario, _))| scenario.id == **id)) {
+    for id in options.scenarios.iter().filter(|id| !plan.plays(id)) {
         terminal.note(&format!("`{id}` is left out, as it has no provider or its `sources` lack `replayed`"));
     }
     if args.stale {
-        let mut stale =
-            pool::map(&jobs, args.suites.threads(), |(loaded, cell)| is_stale(loaded, cell, &machine), |_| {})
-                .into_iter();
-        jobs.retain(|_| stale.next() == Some(true));
-        if jobs.is_empty() {
+        plan.keep_stale(&machine);
+        if plan.total() == 0 {
             terminal.line("No recording is out of date.");
             return Ok(Conclusion::Passed);
         }
     }
-    let texts = Texts::default();
-    let mut progress = terminal.progress(jobs.len(), args.ci, true);
-    let takes = pool::map(
-        &jobs,
-        args.suites.jobs.map_or(run::THREADS_WHEN_WAITING, usize::from),
-        |(loaded, (scenario, provider))| crate::record::record(loaded, scenario, provider, &machine, &texts),
-        |Take { run, .. }| progress.finished(run.verdict, &run.pack, &run.title(), run.skip_reason.as_deref()),
-    );
-    let (runs, files): (Vec<_>, Vec<_>) = takes.into_iter().map(|take| (take.run, take.file)).unzip();
-    let (mut written, mut is_any_lost) = (0, false);
-    for file in files.into_iter().flatten() {
-        match file {
-            Ok(path) => {
-                terminal.line(&format!("wrote {}", path.strip_prefix(".").unwrap_or(&path).display()));
-                written += 1;
-            }
-            Err(problem) => {
-                terminal.error(&problem);
-                is_any_lost = true;
-            }
+
+    let (mut progress, mut written, mut problems) =
+        (terminal.progress(plan.total(), args.ci, true), Vec::new(), Vec::new());
+    let show = |event: Event<'_, ()>| {
+        progress.show(&event);
+        let Event::Played(take, ()) = event else { return };
+        problems.extend(take.problem());
+        if let Some(Recorded::Saved(path)) = take.recorded {
+            written.push(path);
         }
-    }
-    let results = assemble(&[], runs, Vec::new(), texts.into_map()).summary();
-    summary::print_warnings(&results, &explainer, terminal);
-    summary::print_failures(&results, &explainer, terminal);
-    for run in results.runs.iter().filter(|run| run.key.source == Source::Replayed) {
-        let cause = "a request may hold a changing value that `recordings.volatile` should list, or a check or a \
-                     script may depend on a value that `recordings.redact` hides";
-        terminal.note(&format!("`{}` passed live, but its new recording does not replay; {cause}", run.key.scenario));
-    }
-    let kept = if written < jobs.len() {
-        "; only a run that passes is recorded, so the other files are as they were"
-    } else {
-        ""
     };
-    terminal.line(&format!("\n{} written{kept}", count(written, "recording")));
-    Ok(match conclude(&results) {
-        Conclusion::Passed if is_any_lost => Conclusion::Unfinished,
-        conclusion => conclusion,
-    })
-}
-
-type Cell<'a> = (&'a Arc<Scenario>, &'a Arc<Provider>);
-
-fn recordable<'a>(loaded: &'a Loaded, options: &Options) -> Vec<Cell<'a>> {
-    let scenarios = loaded.suite.scenarios.iter().filter(|scenario| options.selects(scenario) && scenario.may_replay);
-    let cells = scenarios.flat_map(|scenario| scenario.live_providers.iter().map(move |provider| (scenario, provider)));
-    cells.filter(|(_, provider)| options.selects_provider(&provider.id)).collect()
-}
-
-fn is_stale(loaded: &Loaded, (scenario, provider): &Cell<'_>, machine: &Machine) -> bool {
-    let is_its_replay = |target: &&Target| matches!(target, Target::Replay(..)) && target.provider_id() == provider.id;
-    let replay = scenario.targets.iter().find(is_its_replay);
-    replay.is_some_and(|target| machine.play(loaded, &Job::new(scenario, target.clone()), &Texts::default()).stale)
+    let Concluded { summary, conclusion } = plan.run(&machine, |_| (), show);
+    written.iter().for_each(|path| terminal.line(&format!("wrote {path}")));
+    summary::print_warnings(&summary, &explainer, terminal);
+    summary::print_failures(&summary, &explainer, terminal);
+    problems.iter().for_each(|problem| terminal.error(problem));
+    let kept = match written.len() < plan.total() {
+        true => "; only a run that passes is recorded, so the other files are as they were",
+        false => "",
+    };
+    terminal.line(&format!("\n{} written{kept}", count(written.len(), "recording")));
+    Ok(conclusion)
 }

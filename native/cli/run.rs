@@ -3,72 +3,70 @@
 use std::time::Instant;
 
 use runthrough_engine::analysis::diff::Missing;
-use runthrough_engine::drivers::{self, Job, Options, Texts};
-use runthrough_engine::report::Explainer;
-use runthrough_engine::spec::{Format as SuiteFormat, ServiceCheck, Suite};
-use runthrough_engine::{Plan, Platform, Reporter};
-use runthrough_results::{Check, Run, Summary};
+use runthrough_engine::drivers::Options;
+use runthrough_engine::report::{self, Explainer};
+use runthrough_engine::service::{Concluded, Event, Order, Plan, Record};
+use runthrough_engine::spec::Format as SuiteFormat;
+use runthrough_results::{Run, Summary};
 use serde_json::json;
 
 use super::archive::{Archive, Spool};
 use super::args::RunArgs;
-use super::output::Reports;
-use super::terminal::{Progress, Terminal};
-use super::{Outcome, Refusal, arena_flags, arena_index, diff, summary};
-use crate::discover::Loaded;
-use crate::host::Machine;
-use crate::pool;
-
-/// Runs that wait on a network or a process leave their core free.
-pub const THREADS_WHEN_WAITING: usize = 8;
+use super::output::{Format, Reports};
+use super::terminal::Terminal;
+use super::{Outcome, Refusal, annotations, arena_flags, arena_index, diff, summary};
+use crate::discover::{self, Attempts, Found, Loaded};
 
 pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
     let started = Instant::now();
-    let mut explainer = terminal.explainer();
-    let options =
-        Options { live: args.live, trials: args.trials, min_pass_rate: args.min_pass_rate, ..args.filter.options() };
-    // An earlier run's green report must not outlive a run that never happened.
-    let forget = |reports: &Reports| reports.remove(args.baseline.as_deref());
-    let read_baseline = || args.baseline.as_deref().map(Archive::read).transpose();
-    let (suites, baseline) = prepare(args, &options, &mut explainer, terminal)
-        .and_then(|suites| Ok((suites, read_baseline()?)))
-        .inspect_err(|_| forget(&Reports::new(&args.output, &[])))?;
-    // A shard is of no use without its results.json.
-    let own_formats = suites.iter().flat_map(|loaded| loaded.suite.formats.clone());
-    let reports =
-        Reports::new(&args.output, &own_formats.chain(args.shard.map(|_| "json".to_owned())).collect::<Vec<_>>());
-    forget(&reports);
-    let plan = plan(args, &suites, &options);
-    let least_threads = if args.suites.jobs.is_none() && plan.waits() { THREADS_WHEN_WAITING } else { 1 };
-    let workers = Workers {
-        machine: args.caps.machine(args.offline),
-        suites: &suites,
-        threads: args.suites.threads().max(least_threads),
-    };
-    let progress = terminal.progress(plan.total(), args.ci, plan.waits());
-    let mut collector = Collector {
-        progress,
-        verbose: args.verbose.then_some(terminal),
-        spool: Ok(Spool::new()?),
-        seconds: Vec::new(),
-    };
-    let summary = plan.run(&workers, &mut collector);
-    let mut archive = collector.spool?.finish(summary)?;
+    let attempts =
+        args.suites.find().and_then(|found| load(args, &found)).inspect_err(|_| forget_reports(args, &[]))?;
+    run_loaded(args, attempts, started, terminal)
+}
 
-    let conclusion = summary::conclude(
-        &mut archive.summary,
-        args.gates.gates(),
-        !args.gates.exit_zero_on_failure,
-        &explainer,
-        terminal,
-    );
-    let is_partial = [&options.scenarios, &options.tags, &options.providers].iter().any(|filter| !filter.is_empty())
-        || args.shard.is_some()
-        || suites.iter().any(|loaded| !loaded.is_whole);
-    let missing = if is_partial { Missing::NotRun } else { Missing::Removed };
+pub fn load(args: &RunArgs, found: &[Found]) -> Result<Attempts, String> {
+    if args.live && args.offline {
+        return Err("--live and --offline cannot be used together".to_owned());
+    }
+    let options = args.arena.applied_to(args.suites.load_options(found)?);
+    Ok(discover::load_each(found, &options, args.suites.threads()))
+}
+
+pub fn run_loaded(args: &RunArgs, attempts: Attempts, started: Instant, terminal: &Terminal) -> Outcome {
+    let mut explainer = terminal.explainer();
+    let suites = accept(args, attempts, &mut explainer, terminal).inspect_err(|_| forget_reports(args, &[]))?;
+    forget_reports(args, &suites);
+    let mut plan = Plan::new(&suites, order(args));
+    if let Some(objection) = plan.objection() {
+        forget_reports(args, &[]);
+        return Err(objection.into());
+    }
+    if let Some(shard) = args.shard {
+        let settings = json!([env!("CARGO_PKG_VERSION"), args.suites.clock, args.min_pass_rate, args.arena.settings()]);
+        plan.keep_shard(shard, &settings);
+    }
+    let baseline = args.baseline.as_deref().map(Archive::read).transpose()?;
+
+    let mut progress = terminal.progress(plan.total(), args.ci, plan.waits());
+    let (mut spool, mut spooled, mut seconds) = (Spool::new()?, Ok(()), Vec::new());
+    let machine = args.caps.machine(args.offline, &args.suites);
+    let Concluded { summary, conclusion } = plan.run(&machine, Run::to_json, |event| {
+        progress.show(&event);
+        let Event::Played(take, json) = event else { return };
+        if args.verbose {
+            terminal.line(&report::conversation(&take.run));
+        }
+        seconds.push(take.seconds);
+        spooled = spooled.clone().and_then(|()| spool.add(&json));
+    });
+    let archive = spooled.and_then(|()| spool.finish(summary))?;
+
+    summary::print(&archive.summary, args.gates.gates(), conclusion, &explainer, terminal);
+    let missing = if plan.is_whole() { Missing::Removed } else { Missing::NotRun };
     let diff = baseline.map(|old| diff::against_baseline(old, &archive, missing, terminal)).transpose()?;
     super::output::annotate(&args.output.formats, &archive.summary, &explainer, terminal);
-    reports.write(&archive, diff.as_ref(), &explainer, &collector.seconds)?;
+    let reports = reports(args, &suites);
+    reports.write(&archive, diff.as_ref(), &explainer, &seconds)?;
     write_arena_index(&suites, &archive.summary, &reports, &args.arena.regions(), started)?;
     terminal.line(&summary::last_lines(&archive.summary, conclusion, Some(started.elapsed()), &reports, terminal));
     if !args.watch {
@@ -79,115 +77,44 @@ pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
     Ok(conclusion)
 }
 
-fn prepare(
+fn accept(
     args: &RunArgs,
-    options: &Options,
+    attempts: Attempts,
     explainer: &mut Explainer,
     terminal: &Terminal,
 ) -> Result<Vec<Loaded>, Refusal> {
-    if args.live && args.offline {
-        return Err("--live and --offline cannot be used together".to_owned().into());
+    if args.output.formats.contains(&Format::Github) {
+        annotations::print_load_errors(&attempts, terminal);
     }
-    let found = args.suites.find()?;
-    let load_options = args.arena.applied_to(args.suites.load_options(&found)?);
-    let suites = args.suites.load_found(&found, &load_options, explainer).inspect_err(|_| {
-        if args.output.formats.contains(&super::output::Format::Github) {
-            super::annotations::print_load_errors(&found, &load_options, terminal);
-        }
-    })?;
+    let suites = discover::all_loaded(attempts, explainer).map_err(Refusal::Diagnostics)?;
     let has_an_arena = suites.iter().any(|loaded| loaded.suite.format == SuiteFormat::PromptArena);
     arena_flags::warn_of_idle(&args.arena.idle(has_an_arena), args.gates.deny_warnings, terminal)?;
-    check_selection(&suites, options)?;
-    if let Some(empty) =
-        suites.iter().find(|loaded| loaded.suite.scenarios.is_empty() && loaded.suite.checks.is_empty())
-    {
-        return Err(format!(
-            "`{}` has no scenarios, so nothing ran; a pack's are in its scenarios/ folder",
-            empty.suite.name
-        )
-        .into());
-    }
-    let scenarios =
-        || suites.iter().flat_map(|loaded| &loaded.suite.scenarios).filter(|scenario| options.selects(scenario));
-    if args.live
-        && scenarios().all(|scenario| scenario.live_providers.is_empty())
-        && suites.iter().all(|loaded| loaded.suite.judges.is_empty())
-    {
-        return Err("--live needs a provider, and no selected scenario has one".to_owned().into());
-    }
     Ok(suites)
 }
 
-pub fn check_selection(suites: &[Loaded], options: &Options) -> Result<(), String> {
-    let unmatched =
-        drivers::unmatched_filters(&suites.iter().map(|loaded| &loaded.suite).collect::<Vec<&Suite>>(), options);
-    if unmatched.is_empty() { Ok(()) } else { Err(format!("nothing ran: {}", unmatched.join("\n"))) }
-}
-
-fn plan<'a>(args: &RunArgs, suites: &'a [Loaded], options: &Options) -> Plan<'a> {
-    let mut plan = Plan::new(suites.iter().map(|loaded| &loaded.suite).collect(), options);
-    if let Some(shard) = args.shard {
-        let files = suites.iter().fold(0_u64, |sum, loaded| sum.wrapping_add(loaded.digest));
-        let inputs =
-            json!([env!("CARGO_PKG_VERSION"), files, args.suites.clock, args.min_pass_rate, args.arena.settings()]);
-        plan.keep_shard(shard, &inputs, args.gates.gates());
-    }
-    plan
-}
-
-struct Workers<'a> {
-    machine: Machine,
-    suites: &'a [Loaded],
-    threads: usize,
-}
-
-/// What a worker makes of a run, so that the reporter has little to do.
-struct Prepared {
-    json: Vec<u8>,
-    seconds: f64,
-}
-
-impl Platform for Workers<'_> {
-    type Extra = Prepared;
-
-    fn check(&self, suite: usize, check: &ServiceCheck) -> Check {
-        self.machine.check(&self.suites[suite], check)
-    }
-
-    fn play(&self, suite: usize, job: &Job, texts: &Texts) -> (Run, Prepared) {
-        let started = Instant::now();
-        let run = self.machine.play(&self.suites[suite], job, texts).run;
-        let prepared = Prepared { seconds: started.elapsed().as_secs_f64(), json: run.to_json() };
-        (run, prepared)
-    }
-
-    fn in_order<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync, take: impl FnMut(R) + Send) {
-        pool::in_order(items, self.threads, work, take);
+fn order(args: &RunArgs) -> Order {
+    Order {
+        options: Options {
+            live: args.live,
+            trials: args.trials,
+            min_pass_rate: args.min_pass_rate,
+            ..args.filter.options()
+        },
+        record: Record::Nothing,
+        gates: args.gates.gates(),
+        forgives_failures: args.gates.exit_zero_on_failure,
     }
 }
 
-/// Shows each outcome, and puts each run away.
-struct Collector<'a> {
-    progress: Progress<'a>,
-    /// Where each conversation is printed, if it is.
-    verbose: Option<&'a Terminal>,
-    spool: Result<Spool, String>,
-    seconds: Vec<f64>,
+fn reports(args: &RunArgs, suites: &[Loaded]) -> Reports {
+    // A shard is of no use without its results.json.
+    let own_formats = suites.iter().flat_map(|loaded| loaded.suite.formats.clone());
+    Reports::new(&args.output, &own_formats.chain(args.shard.map(|_| "json".to_owned())).collect::<Vec<_>>())
 }
 
-impl Reporter<Prepared> for Collector<'_> {
-    fn check_finished(&mut self, check: &Check) {
-        self.progress.finished(check.verdict, &check.pack, &format!("check: {}", check.name), None);
-    }
-
-    fn run_finished(&mut self, run: Run, prepared: Prepared) {
-        self.progress.finished(run.verdict, &run.pack, &run.title(), run.skip_reason.as_deref());
-        self.verbose.inspect(|terminal| terminal.line(&runthrough_engine::report::conversation(&run)));
-        self.seconds.push(prepared.seconds);
-        if let Ok(Err(problem)) = self.spool.as_mut().map(|spool| spool.add(&prepared.json)) {
-            self.spool = Err(problem);
-        }
-    }
+/// An earlier run's green report must not outlive a run that never happened.
+fn forget_reports(args: &RunArgs, suites: &[Loaded]) {
+    reports(args, suites).remove(args.baseline.as_deref());
 }
 
 fn write_arena_index(

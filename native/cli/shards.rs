@@ -56,8 +56,8 @@ pub fn merge(args: &MergeArgs, terminal: &Terminal) -> Outcome {
     let merged = shard::merge(&parts, |run| spool.add(&run.to_json()))?;
     let mut whole = spool.finish(merged)?;
 
-    let conclusion =
-        summary::conclude(&mut whole.summary, gates, !args.gates.exit_zero_on_failure, &explainer, terminal);
+    let conclusion = runthrough_engine::gates::apply(&mut whole.summary, gates, !args.gates.exit_zero_on_failure);
+    summary::print(&whole.summary, gates, conclusion, &explainer, terminal);
     let diff = baseline.map(|old| diff::against_baseline(old, &whole, Missing::Removed, terminal)).transpose()?;
     super::output::annotate(&args.output.formats, &whole.summary, &explainer, terminal);
     reports.write(&whole, diff.as_ref(), &explainer, &[])?;

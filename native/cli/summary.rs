@@ -5,7 +5,6 @@ use runthrough_results::RuleCount;
 use std::time::Duration;
 
 use runthrough_engine::analysis::summary::{Conclusion, skips, warnings};
-use runthrough_engine::gates;
 use runthrough_engine::lang::text::count;
 use runthrough_engine::report::{Explainer, Style, describe_trials, printable};
 use runthrough_results::{Gates, Source, Summary, Usage, Verdict};
@@ -14,14 +13,8 @@ use super::coverage;
 use super::output::Reports;
 use super::terminal::Terminal;
 
-/// Prints the warnings, failures, trials and skips, and applies the gates.
-pub fn conclude(
-    summary: &mut Summary,
-    gates: Gates,
-    failures_count: bool,
-    explainer: &Explainer,
-    terminal: &Terminal,
-) -> Conclusion {
+/// Prints the warnings, failures, trials and skips, and any gate that was missed.
+pub fn print(summary: &Summary, gates: Gates, conclusion: Conclusion, explainer: &Explainer, terminal: &Terminal) {
     print_warnings(summary, explainer, terminal);
     print_failures(summary, explainer, terminal);
     for trials in &summary.results.trials {
@@ -46,7 +39,6 @@ pub fn conclude(
     }
     coverage::print(summary, gates.min_coverage, explainer, terminal);
 
-    let conclusion = gates::apply(summary, gates, failures_count);
     if summary.results.shard.is_some() && gates != Gates::default() {
         terminal.line("\nThis is one shard, so its gates are kept in its results, for `runthrough merge` to apply.");
     }
@@ -55,7 +47,6 @@ pub fn conclude(
         terminal.complain("");
         terminal.error(message);
     }
-    conclusion
 }
 
 pub fn print_warnings(summary: &Summary, explainer: &Explainer, terminal: &Terminal) {

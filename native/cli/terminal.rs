@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use runthrough_engine::analysis::summary::Conclusion;
 use runthrough_engine::report::{Explainer, Style, indented, printable};
+use runthrough_engine::service::Event;
 use runthrough_results::{Tally, Verdict};
 
 use super::{Outcome, Refusal};
@@ -123,7 +124,16 @@ impl Progress<'_> {
     /// Above this, a terminal shows only what did not pass.
     const LISTED: usize = 100;
 
-    pub fn finished(&mut self, verdict: Verdict, pack: &str, title: &str, note: Option<&str>) {
+    pub fn show<T>(&mut self, event: &Event<'_, T>) {
+        match event {
+            Event::Checked(check) => self.finished(check.verdict, &check.pack, &format!("check: {}", check.name), None),
+            Event::Played(take, _) => {
+                self.finished(take.run.verdict, &take.run.pack, &take.run.title(), take.run.skip_reason.as_deref());
+            }
+        }
+    }
+
+    fn finished(&mut self, verdict: Verdict, pack: &str, title: &str, note: Option<&str>) {
         let (counter, style, word) = match verdict {
             Verdict::Passed => (&mut self.tally.passed, Style::Good, " pass"),
             Verdict::Failed => (&mut self.tally.failed, Style::Bad, " fail"),

@@ -1,17 +1,19 @@
 //! `runthrough test-server`, which the pytest and Vitest plug-ins start once. Each line that it reads is a request, and
 //! gets one line back. The plug-ins come in one package with the binary, so this is no public interface.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use clap::Args;
 use runthrough_engine::analysis::summary::Conclusion;
+use runthrough_engine::service::{Case, Ending};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Outcome;
 use super::terminal::Terminal;
-use crate::cases::{Case, Ending, Settings, cases_of};
+use crate::cases::{Cases, Settings};
+use crate::discover::Loaded;
 use crate::host::Machine;
 
 #[derive(Args)]
@@ -24,40 +26,62 @@ pub struct TestServerArgs {
 #[serde(rename_all = "snake_case")]
 enum Request {
     Load(PathBuf),
-    /// By the id that its loading gave.
-    Run(usize),
+    /// A test, by the id that its loading gave.
+    Run(TestId),
+    /// No more tests of this one's suite will be asked for.
+    Close(TestId),
+    /// The same, where other processes have run some of them.
+    PlayAllAndClose(TestId),
 }
 
+/// The index of its suite, and its own in that.
+type TestId = (usize, usize);
+
 pub fn serve(args: &TestServerArgs, terminal: &Terminal) -> Outcome {
-    let mut cases = Vec::new();
+    let mut suites: Vec<(Cases, Rc<Settings>)> = Vec::new();
     for line in std::io::stdin().lines().map_while(Result::ok) {
-        let answer = match serde_json::from_str(&line).map_err(|error| format!("a request is unreadable: {error}"))? {
-            Request::Load(path) => load(args, path, &mut cases).unwrap_or_else(|problems| json!({"error": problems})),
-            Request::Run(id) => match cases.get(id).ok_or_else(|| format!("there is no test {id}"))?.run() {
-                Ending::Passed(note) => json!({"outcome": "passed", "text": note.unwrap_or_default()}),
-                Ending::Failed(text) => json!({"outcome": "failed", "text": text}),
-                Ending::Skipped(reason) => json!({"outcome": "skipped", "text": reason}),
-            },
+        let request = serde_json::from_str(&line).map_err(|error| format!("a request is unreadable: {error}"))?;
+        let (suite, test) = match &request {
+            Request::Load(path) => {
+                let answer = load(args, path, &mut suites).unwrap_or_else(|problems| json!({"error": problems}));
+                terminal.line(&answer.to_string());
+                continue;
+            }
+            Request::Run(id) | Request::Close(id) | Request::PlayAllAndClose(id) => *id,
         };
-        terminal.line(&answer.to_string());
+        let known = suites.get(suite).filter(|(cases, _)| test < cases.list().len());
+        let (cases, settings) = known.ok_or_else(|| format!("there is no test {test} of suite {suite}"))?;
+        let Settings { machine, explainer, .. } = &**settings;
+        let ending = match request {
+            Request::Close(_) => cases.close(machine, explainer),
+            Request::PlayAllAndClose(_) => cases.play_all_and_close(machine, explainer),
+            _ => cases.run(test, machine, explainer),
+        };
+        let (outcome, text) = match ending {
+            Ending::Passed(note) => ("passed", note.unwrap_or_default()),
+            Ending::Failed(text) => ("failed", text),
+            Ending::Skipped(reason) => ("skipped", reason),
+        };
+        terminal.line(&json!({"outcome": outcome, "text": text}).to_string());
     }
     Ok(Conclusion::Passed)
 }
 
-fn load(args: &TestServerArgs, path: PathBuf, cases: &mut Vec<Case>) -> Result<Value, String> {
+fn load(args: &TestServerArgs, path: &Path, suites: &mut Vec<(Cases, Rc<Settings>)>) -> Result<Value, String> {
     let mut settings = Settings::new(Machine::default(), |name| args.switches.iter().any(|given| given == name));
-    let suites = settings.load(&[path])?;
-    let (settings, mut tests, mut warnings) = (Arc::new(settings), Vec::new(), Vec::new());
-    for loaded in &suites {
-        let (suite, explainer) = (&loaded.suite, &settings.explainer);
+    let loaded = settings.load(&[path.to_owned()])?;
+    let (settings, mut tests, mut warnings) = (Rc::new(settings), Vec::new(), Vec::new());
+    for cases in loaded {
+        let (Loaded { suite, root, .. }, explainer) = (cases.loaded(), &settings.explainer);
         warnings
             .extend(suite.warnings.iter().map(|warning| explainer.diagnostic(explainer.folder(&suite.name), warning)));
-        for case in cases_of(loaded, &settings) {
-            let (at, tags) = case.origin();
-            let file = crate::disk::slashed(&loaded.root.join(&*at.file));
-            tests.push(json!({"id": cases.len(), "suite": suite.name, "name": case.name, "file": file, "line": at.line, "tags": tags}));
-            cases.push(case);
+        for (index, Case { name, at, tags, .. }) in cases.list().iter().enumerate() {
+            let (id, file) = ((suites.len(), index), crate::disk::slashed(&root.join(&*at.file)));
+            tests.push(
+                json!({"id": id, "suite": suite.name, "name": name, "file": file, "line": at.line, "tags": tags}),
+            );
         }
+        suites.push((cases, settings.clone()));
     }
     Ok(json!({"tests": tests, "warnings": warnings}))
 }

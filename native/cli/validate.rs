@@ -96,8 +96,9 @@ fn check_each(
 ) -> Result<usize, String> {
     let mut all = Vec::new();
     for place in found {
-        let diagnostics =
-            place.load(options, args.suites.threads()).map_or_else(|all| all, |loaded| warnings_of(&loaded.suite));
+        let diagnostics = place
+            .load(options, args.suites.threads())
+            .map_or_else(|unloaded| unloaded.diagnostics, |loaded| warnings_of(&loaded.suite));
         all.extend(
             diagnostics.into_iter().filter(|one| !args.schema_only || is_of_form(one)).map(|one| (place.folder(), one)),
         );

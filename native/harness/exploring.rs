@@ -6,16 +6,16 @@ use libtest_mimic::{Failed, Trial};
 use runthrough_engine::analysis::explore::{Options, obstacle};
 use runthrough_engine::report::{finding_text, printable};
 
-use crate::cases::Settings;
+use crate::cases::{Cases, Settings};
 use crate::discover::Loaded;
 use crate::explore::Explorer;
 
-pub fn test_of(loaded: &Arc<Loaded>, settings: &Arc<Settings>) -> Option<Trial> {
-    let (loaded, settings) = (loaded.clone(), settings.clone());
-    let name = format!("{}::explore", loaded.suite.name);
-    obstacle(&loaded.suite, Options::default())
+pub fn test_of(cases: &Arc<Cases>, settings: &Arc<Settings>) -> Option<Trial> {
+    let (cases, settings) = (cases.clone(), settings.clone());
+    let name = format!("{}::explore", cases.loaded().suite.name);
+    obstacle(&cases.loaded().suite, Options::default())
         .is_none()
-        .then(|| Trial::test(name, move || explore(&loaded, &settings)))
+        .then(|| Trial::test(name, move || explore(cases.loaded(), &settings)))
 }
 
 fn explore(loaded: &Loaded, settings: &Settings) -> Result<(), Failed> {

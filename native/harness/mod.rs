@@ -7,10 +7,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use libtest_mimic::{Arguments, Completion, Trial};
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use runthrough_engine::report::printable;
+use runthrough_engine::service::Ending;
 use serde_json::Value;
 
-use crate::cases::{Case, Ending, Settings, cases_of};
+use crate::cases::{Cases, Settings};
 use crate::host::Machine;
 
 /// Makes one named test of each scenario and service check in your packs.
@@ -93,45 +95,59 @@ impl Harness {
         let mut words: Vec<String> = std::env::args().collect();
         let mut settings = Settings::new(self.machine, |name| arguments::take_switch(&mut words, name));
         let (arguments, filters) = arguments::read(words);
-        let tests = match settings.load(&self.paths) {
-            Ok(suites) => {
-                let (settings, mut tests) = (Arc::new(settings), Vec::new());
-                for loaded in &suites {
-                    tests.extend(
-                        cases_of(loaded, &settings)
-                            .into_iter()
-                            .map(|case| test_of(&loaded.suite.name, case, &arguments)),
-                    );
-                    if self.explores {
-                        tests.extend(exploring::test_of(loaded, &settings));
-                    }
-                }
-                if filters.len() > 1 {
-                    tests.retain(|test| arguments::selects(&filters, arguments.exact, test.name()));
-                }
-                tests
-            }
+        let suites: Vec<_> = match settings.load(&self.paths) {
+            Ok(suites) => suites.into_iter().map(Arc::new).collect(),
             // No filter can hide it.
             Err(problems) => {
                 let name = filters.first().cloned().unwrap_or_else(|| "packs_load".to_owned());
-                vec![Trial::test(name, move || Err(problems.into()))]
+                return libtest_mimic::run(&arguments, vec![Trial::test(name, move || Err(problems.into()))])
+                    .exit_code();
             }
         };
-        libtest_mimic::run(&arguments, tests).exit_code()
+        let (settings, mut tests) = (Arc::new(settings), Vec::new());
+        for cases in &suites {
+            tests.extend((0..cases.list().len()).map(|index| test_of(cases, index, &settings, &arguments)));
+            // nextest gives each test a process of its own.
+            tests.extend(std::env::var_os("NEXTEST").map(|_| test_of_all_runs(cases, &settings)));
+            tests.extend(exploring::test_of(cases, &settings).filter(|_| self.explores));
+        }
+        if filters.len() > 1 {
+            tests.retain(|test| arguments::selects(&filters, arguments.exact, test.name()));
+        }
+        let mut conclusion = libtest_mimic::run(&arguments, tests);
+        for cases in &suites {
+            if let Err(failure) = completion(cases.close(&settings.machine, &settings.explainer)) {
+                let (name, text) = (printable(&cases.loaded().suite.name), failure.message().unwrap_or_default());
+                eprintln!("{text}\nerror: the tests of `{name}` fail when they are taken together");
+                conclusion.num_failed += 1;
+            }
+        }
+        conclusion.exit_code()
     }
 }
 
-fn test_of(suite: &str, case: Case, arguments: &Arguments) -> Trial {
+fn test_of(cases: &Arc<Cases>, index: usize, settings: &Arc<Settings>, arguments: &Arguments) -> Trial {
     // nextest learns of a skip only from the listing; in a run, the test itself skips, which shows the reason.
-    let is_listed_skip = (arguments.list || arguments.ignored) && case.would_be_skipped();
-    let name = format!("{suite}::{}", case.name);
-    let run = move || match case.run() {
+    let is_listed_skip = (arguments.list || arguments.ignored) && cases.would_be_skipped(index, &settings.machine);
+    let name = format!("{}::{}", cases.loaded().suite.name, cases.list()[index].name);
+    let (cases, settings) = (cases.clone(), settings.clone());
+    let run = move || completion(cases.run(index, &settings.machine, &settings.explainer));
+    Trial::ignorable_test(name, run).with_ignored_flag(is_listed_skip)
+}
+
+fn test_of_all_runs(cases: &Arc<Cases>, settings: &Arc<Settings>) -> Trial {
+    let (name, cases, settings) =
+        (format!("{}::all::runs", cases.loaded().suite.name), cases.clone(), settings.clone());
+    Trial::ignorable_test(name, move || completion(cases.play_all_and_close(&settings.machine, &settings.explainer)))
+}
+
+fn completion(ending: Ending) -> Result<Completion, Failed> {
+    match ending {
         Ending::Passed(note) => {
             note.inspect(|note| eprintln!("note: {note}"));
             Ok(Completion::Completed)
         }
         Ending::Failed(text) => Err(text.into()),
         Ending::Skipped(reason) => Ok(Completion::ignored_with(reason)),
-    };
-    Trial::ignorable_test(name, run).with_ignored_flag(is_listed_skip)
+    }
 }

@@ -8,6 +8,7 @@ use rmcp::service::{ClientInitializeError, ClientLifecycleMode, RunningService, 
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
 use rmcp::{RoleClient, ServiceError};
+use runthrough_engine::lang::text::clip;
 use runthrough_engine::spec::{McpServer, McpTransport};
 use runthrough_engine::wire::mcp::McpTool;
 use serde_json::{Value, json};
@@ -119,10 +120,11 @@ impl Connection {
         with_log(message, self.process.as_mut(), environment)
     }
 
-    /// Whether it can serve another session.
+    /// Whether it still works, and no session has left a file in its scratch folder.
     pub fn is_clean(&mut self) -> bool {
         self.process.iter().for_each(|(process, _)| process.forget_log());
-        !self.has_failed && self.process.as_mut().is_none_or(|(process, _)| process.is_running())
+        !self.has_failed
+            && self.process.as_mut().is_none_or(|(process, scratch)| process.is_running() && scratch.is_empty())
     }
 }
 
@@ -179,8 +181,12 @@ fn within<T>(timeout: Duration, work: impl Future<Output = T>) -> Result<T, Stri
 }
 
 fn with_log(message: &str, process: Option<&mut (Process, Scratch)>, environment: &Environment) -> String {
-    match process.map(|(process, _)| environment.scrub_log(&process.stop_and_read_log())) {
-        Some(log) if !log.trim().is_empty() => format!("{message}; its standard error ends:\n{log}"),
+    const SHOWN_LINES: usize = 12;
+    let log = process.map(|(process, _)| process.stop_and_read_log(environment)).unwrap_or_default();
+    let mut last: Vec<_> = log.lines().rev().take(SHOWN_LINES).map(clip).collect();
+    last.reverse();
+    match last.join("\n") {
+        end if !end.is_empty() => format!("{message}; its standard error ends:\n{end}"),
         _ => message.to_owned(),
     }
 }

@@ -2,4 +2,5 @@
 
 pub mod client;
 pub mod server;
+pub mod servers;
 mod sse;

@@ -3,6 +3,7 @@
 mod client;
 
 mod retry;
+mod run;
 mod spending;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use client::{Client, Request, Response};
 pub use client::{Cookies, causes};
+pub use run::RunNetwork;
 use runthrough_engine::lang::outside_json;
 use runthrough_engine::lang::text::{clip, count};
 use runthrough_engine::spec::Endpoint;

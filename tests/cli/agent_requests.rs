@@ -167,3 +167,28 @@ fn each_request_is_in_the_results_and_the_report() {
         .exits(3)
         .says("no request to a model was seen");
 }
+
+#[test]
+fn a_delayed_step_holds_up_no_other_request_and_is_not_the_agents_time() {
+    let agent = r#"
+import json, os, sys, threading, urllib.request
+def ask(text, heard):
+    body = json.dumps({"model": "m", "messages": [{"role": "system", "content": text}, {"role": "user", "content": "Go"}]})
+    answer = urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body.encode())
+    heard.append(json.load(answer)["choices"][0]["message"]["content"])
+for line in sys.stdin:
+    heard = []
+    slow = threading.Thread(target=ask, args=["slow", heard])
+    slow.start()
+    slow.join(0.3)
+    ask("quick", heard)
+    slow.join()
+    print(json.dumps({"reply": " then ".join(heard)}))
+"#;
+    let scenario = "turns:
+  - user: Go
+    model: [{for: {system: slow}, say: tortoise, delay: 6s}, {for: {system: quick}, say: hare}]
+    expect: [content_includes: hare then tortoise]";
+    let pack = "format: 1\nname: p\nagent: {command: [python3, agent.py], timeout: 5s}";
+    Project::new(&[("pack.yaml", pack), ("agent.py", agent), ("scenarios/a.yaml", scenario)]).run("run").exits(0);
+}

@@ -146,6 +146,17 @@ fn a_model_is_asked_and_recorded_only_on_request() {
 }
 
 #[test]
+fn the_results_that_the_page_saves_are_those_of_the_files_as_they_are() {
+    let ui = Ui::start();
+    let verdict =
+        || serde_json::from_str::<Value>(&ui.post("results", json!({})).1).unwrap()["runs"][0]["verdict"].clone();
+    ui.post("run", json!({}));
+    assert_eq!(verdict(), "passed");
+    ui.project.edit(&format!("pack/{SCENARIO}"), "state_is: helping", "state_is: finished");
+    assert_eq!(verdict(), "failed");
+}
+
+#[test]
 fn a_binary_with_no_site_says_how_to_get_one() {
     Project::copy_of("packs/orders").run("ui").exits(2).says("`scripts/package`");
 }

@@ -41,6 +41,11 @@ class Project:
             "desk/scenarios/judged.yaml", "turns: [{user: Hi, model: [say: Hello], expect: [llm_judge: Is kind]}]"
         )
 
+    def write_pack_with_a_key_that_no_run_has(self):
+        self.write("p/pack.yaml", "format: 1\nname: p\nworkflow: {entry: a, states: {a: {prompt: Help.}}}")
+        for name, check in [("greets", "content_includes: Hello"), ("unpaid", "store: {refunds: {$absent: true}}")]:
+            self.write(f"p/scenarios/{name}.yaml", f"turns: [{{user: Hi, model: [say: Hello], expect: [{check}]}}]")
+
     def check_ui(self):
         words = ["runthrough", "ui", "desk"]
         with subprocess.Popen(words, cwd=self.folder, env=self.env, stdout=subprocess.PIPE, text=True) as ui:

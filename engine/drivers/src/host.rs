@@ -1,115 +1,81 @@
-//! What a run asks of the machine that it is on.
+//! What a run asks of the machine that it is on. Errors are messages for the user, and must hold no secret.
 
 use runthrough_results::Source;
 use runthrough_session::Functions;
-use runthrough_spec::{Agent, Endpoint, Key, McpServer};
+use runthrough_spec::{Agent, Endpoint, McpServer};
 use runthrough_wire::mcp::McpTool;
 use runthrough_wire::served::{HttpAnswer, HttpCall};
 use runthrough_wire::{HttpRequest, HttpResponse, ModelReply, ModelRequest};
 use serde_json::Value;
 
-/// One run's way to the outside. Errors are messages for the user, and must hold no secret.
+use crate::Offline;
+
+/// One run's way to the outside. For a part that it lacks, a host gives [`Offline`] or [`crate::Refusing`].
 pub trait Host: Functions {
-    /// Why this endpoint cannot be used, such as a key that is not set.
-    fn why_unusable(&self, endpoint: &Endpoint) -> Option<String> {
-        Some(match &endpoint.key {
-            // The first name alone, as the command line says it: a browser's results must be the same bytes.
-            Key::Env(names) if !names.is_empty() => format!("{} is not set", names[0]),
-            _ => NO_NETWORK.to_owned(),
-        })
-    }
+    fn secrets(&self) -> &dyn Secrets;
 
-    fn complete(&mut self, _endpoint: &Endpoint, _request: &ModelRequest<'_>) -> Result<ModelReply, String> {
-        Err(NO_NETWORK.to_owned())
-    }
+    fn network(&self) -> &dyn Network;
 
-    fn http(&mut self, _request: &HttpRequest) -> Result<HttpResponse, String> {
-        Err(NO_NETWORK.to_owned())
-    }
+    fn servers(&mut self) -> &mut dyn McpServers;
 
-    /// Sends a body as it is, to a path below the endpoint's address.
-    fn pass_on(&mut self, _endpoint: &Endpoint, _path: &str, _body: &Value) -> Result<Value, String> {
-        Err(NO_NETWORK.to_owned())
-    }
+    fn agent(&mut self) -> &mut dyn AgentLink;
 
     /// Tells this run from all others with its session's id, for a server that keeps sessions apart.
-    fn nonce(&self) -> &str {
-        ""
-    }
-
-    fn why_mcp_unusable(&self, _server: &McpServer) -> Option<String> {
-        Some(NO_MCP.to_owned())
-    }
-
-    /// Connects this run to the server, and lists its tools.
-    fn connect_mcp(&mut self, _server: &McpServer) -> Result<Vec<McpTool>, String> {
-        Err(NO_MCP.to_owned())
-    }
-
-    /// Calls a tool once, and gives its `CallToolResult`.
-    fn call_mcp(
-        &mut self,
-        _server: &McpServer,
-        _tool: &str,
-        _arguments: &Value,
-        _session: &str,
-    ) -> Result<Value, String> {
-        Err(NO_MCP.to_owned())
-    }
-
-    /// Whether the run has met a secret, which must not be written anywhere.
-    fn has_secrets(&self) -> bool {
-        false
-    }
-
-    /// The text without them.
-    fn mask(&self, text: &str) -> String {
-        text.to_owned()
-    }
-
-    /// Why this outside agent cannot run here.
-    fn why_agent_unusable(&self, _agent: &Agent, _source: Source) -> Option<String> {
-        Some(NO_AGENTS.to_owned())
-    }
-
-    /// Starts the agent of the session with this id. It stops when the host is dropped.
-    fn start_agent(&mut self, _agent: &Agent, _serves: Serves, _session: &str) -> Result<AgentStart, String> {
-        Err(NO_AGENTS.to_owned())
-    }
-
-    /// The errors of this and the next follow the words "the agent".
-    fn send_to_agent(&mut self, _input: AgentInput) -> Result<(), String> {
-        Err(NO_AGENTS.to_owned())
-    }
-
-    fn next_from_agent(&mut self) -> Result<AgentEvent, String> {
-        Err(NO_AGENTS.to_owned())
-    }
-
-    /// Answers the latest event.
-    fn reply_to_agent(&mut self, _reply: AgentReply) {}
-
-    /// Lets the agent end. Returns its exit status, if that is a failure.
-    fn stop_agent(&mut self) -> Result<Option<String>, String> {
-        Ok(None)
-    }
-
-    /// The end of what the agent wrote to its standard error.
-    fn agent_log(&mut self) -> String {
-        String::new()
-    }
+    fn nonce(&self) -> &str;
 }
 
-const NO_AGENTS: &str = "an outside agent needs the command line or `cargo test`";
-const NO_MCP: &str = "an MCP server needs the command line or `cargo test`";
-const NO_NETWORK: &str = "the network is not available";
+/// The secrets that the run has met, which must not be written anywhere.
+pub trait Secrets {
+    fn any(&self) -> bool;
 
-/// A host with no network, keys or functions.
-pub struct Offline;
+    /// The text without them.
+    fn mask(&self, text: &str) -> String;
+}
 
-impl Functions for Offline {}
+/// Live models and HTTP tools.
+pub trait Network {
+    /// Why this endpoint cannot be used, such as a key that is not set.
+    fn why_unusable(&self, endpoint: &Endpoint) -> Option<String>;
 
-impl Host for Offline {}
+    fn complete(&self, endpoint: &Endpoint, request: &ModelRequest<'_>) -> Result<ModelReply, String>;
+
+    /// Sends a body as it is, to a path below the endpoint's address.
+    fn pass_on(&self, endpoint: &Endpoint, path: &str, body: &Value) -> Result<Value, String>;
+
+    fn http(&self, request: &HttpRequest) -> Result<HttpResponse, String>;
+}
+
+/// `session` is what a server is told of the run. Errors follow the words "the MCP server".
+pub trait McpServers {
+    fn why_unusable(&self, server: &McpServer) -> Option<String>;
+
+    /// Connects this run to a server that holds nothing of another run, and lists its tools.
+    fn connect(&mut self, server: &McpServer, session: &str) -> Result<Vec<McpTool>, String>;
+
+    /// Calls a tool once, and gives its `CallToolResult`.
+    fn call(&mut self, server: &McpServer, tool: &str, arguments: &Value, session: &str) -> Result<Value, String>;
+}
+
+/// The run's outside agent. The errors of `send`, `next` and `stop` follow the words "the agent".
+pub trait AgentLink {
+    fn why_unusable(&self, agent: &Agent, source: Source) -> Option<String>;
+
+    /// Starts the agent of the session with this id. It stops when the host is dropped.
+    fn start(&mut self, agent: &Agent, serves: Serves, session: &str) -> Result<AgentStart, String>;
+
+    fn send(&mut self, input: AgentInput) -> Result<(), String>;
+
+    fn next(&mut self) -> Result<AgentEvent, String>;
+
+    /// Answers the latest event.
+    fn reply(&mut self, reply: AgentReply);
+
+    /// Lets the agent end. Returns its exit status, if that is a failure.
+    fn stop(&mut self) -> Result<Option<String>, String>;
+
+    /// Ends the agent, and gives what it wrote to its standard error in this run, without secrets.
+    fn log(&mut self) -> String;
+}
 
 /// Gives each of many runs a host of its own.
 pub trait Hosts: Sync {
@@ -149,7 +115,7 @@ pub enum AgentInput {
 
 pub enum AgentEvent {
     Answer(Value),
-    // For each of these the agent waits for [`Host::reply_to_agent`].
+    // For each of these the agent waits for [`AgentLink::reply`].
     Http(HttpCall),
     ListTools,
     CallTool { name: String, arguments: Value },

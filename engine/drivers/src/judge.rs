@@ -69,7 +69,7 @@ fn choose<'a>(
         (_, Source::Scripted) if !(job.requires_live && job.target.provider().is_some()) => {
             return Ok(Err("a scripted run asks no live judge".to_owned()));
         }
-        (Some(endpoint), _) => services.host.why_unusable(endpoint),
+        (Some(endpoint), _) => services.host.network().why_unusable(endpoint),
     };
     match obstacle.map(|reason| format!("the judge `{name}` cannot be used: {reason}")) {
         Some(reason) if job.requires_live => Err(Stop::broken(Code::Unavailable, reason, at)),
@@ -109,7 +109,7 @@ fn ask(
             material += &format!("\n# {heading}\n{}\n", Value::from(text.as_str()));
         }
         // The judge may be at another vendor than the one whose key was leaked.
-        [Arc::new(Message::new(Role::User, services.host.mask(&material)))]
+        [Arc::new(Message::new(Role::User, services.host.secrets().mask(&material)))]
     };
     let (messages, earlier_messages) = (message(&question.sections), question.earlier_sections.as_deref().map(message));
     let parameters = provider.endpoint().map_or_else(Cow::default, |endpoint| Cow::Borrowed(&endpoint.parameters));

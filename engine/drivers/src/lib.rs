@@ -13,6 +13,7 @@ mod mcp;
 mod mock;
 mod model;
 mod obstacle;
+mod offline;
 
 mod persona;
 mod play;
@@ -24,11 +25,14 @@ mod transcript;
 mod verdict;
 
 pub use agent::tools as served_tools;
-pub use host::{AgentEvent, AgentInput, AgentReply, AgentStart, Host, Hosts, Offline, Serves};
+pub use host::{
+    AgentEvent, AgentInput, AgentLink, AgentReply, AgentStart, Host, Hosts, McpServers, Network, Secrets, Serves,
+};
 pub use improvise::Improviser;
 pub use job::{Job, Options, plan, selected_checks, unmatched_filters};
 pub use model::{Heard, Model, model_for};
 pub use obstacle::skip_reason;
+pub use offline::{Offline, Refusing};
 pub use play::{Played, play, play_improvised, play_offline, play_with};
 pub use services::Services;
 pub use texts::Texts;

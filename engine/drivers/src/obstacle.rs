@@ -8,12 +8,12 @@ use crate::services::with_record_hint;
 use crate::{Host, Job};
 
 /// Why a job would be skipped before it starts, such as a key that is not set.
-pub fn skip_reason(suite: &Suite, job: &Job, host: &dyn Host) -> Option<String> {
+pub fn skip_reason(suite: &Suite, job: &Job, host: &mut dyn Host) -> Option<String> {
     find(suite, job, host).ok().flatten()
 }
 
 /// A reason to skip the run, or an error that keeps it from starting.
-pub fn find(suite: &Suite, job: &Job, host: &dyn Host) -> Flow<Option<String>> {
+pub fn find(suite: &Suite, job: &Job, host: &mut dyn Host) -> Flow<Option<String>> {
     let (scenario, at) = (&job.scenario, &job.scenario.span);
     let unavailable = |reason: String| {
         if job.requires_live { Err(Stop::broken(Code::Unavailable, reason, at)) } else { Ok(Some(reason)) }
@@ -28,7 +28,7 @@ pub fn find(suite: &Suite, job: &Job, host: &dyn Host) -> Flow<Option<String>> {
         return Err(with_record_hint(Stop::broken(Code::MissingRecording, reason, at), job));
     }
     if !job.target.is_transcript()
-        && let Some(reason) = suite.agent.as_ref().and_then(|agent| host.why_agent_unusable(agent, job.source))
+        && let Some(reason) = suite.agent.as_ref().and_then(|agent| host.agent().why_unusable(agent, job.source))
     {
         return unavailable(format!("the agent cannot run here: {reason}"));
     }
@@ -36,7 +36,7 @@ pub fn find(suite: &Suite, job: &Job, host: &dyn Host) -> Flow<Option<String>> {
     for server in
         suite.mcp.iter().filter(|server| !is_recorded && !job.target.is_transcript() && may_use(suite, job, server))
     {
-        if let Some(reason) = host.why_mcp_unusable(server) {
+        if let Some(reason) = host.servers().why_unusable(server) {
             return unavailable(format!("the MCP server `{}` cannot be used: {reason}", server.name));
         }
     }
@@ -54,7 +54,7 @@ pub fn find(suite: &Suite, job: &Job, host: &dyn Host) -> Flow<Option<String>> {
             let message = format!("the provider `{}` needs {kind}, which Runthrough lacks", provider.id);
             return Err(Stop::broken(Code::Unsupported, message, at));
         }
-        if let Some(reason) = provider.endpoint().and_then(|endpoint| host.why_unusable(endpoint)) {
+        if let Some(reason) = provider.endpoint().and_then(|endpoint| host.network().why_unusable(endpoint)) {
             return unavailable(format!("the provider `{}` cannot be used: {reason}", provider.id));
         }
     }

@@ -269,8 +269,8 @@ impl<'a> Player<'a, '_, '_> {
             warnings: record.warnings,
         };
         // Only now, so that the checks saw what was really said.
-        if host.has_secrets() {
-            run.mask(&|text| host.mask(text));
+        if host.secrets().any() {
+            run.mask(&|text| host.secrets().mask(text));
         }
         Played { run, recording, stale }
     }

@@ -51,13 +51,17 @@ impl<'a, 'h> Services<'a, 'h> {
     }
 
     pub(crate) fn keep_text(&self, id: &str, text: &str) {
-        if self.host.has_secrets() { self.texts.add(id, &self.host.mask(text)) } else { self.texts.add(id, text) }
+        if self.host.secrets().any() {
+            self.texts.add(id, &self.host.secrets().mask(text))
+        } else {
+            self.texts.add(id, text)
+        }
     }
 
     /// For what goes into a recording, or is compared with one.
     fn masked(&self, mut value: Value) -> Value {
-        if self.host.has_secrets() {
-            mask_value(&mut value, &|text| self.host.mask(text));
+        if self.host.secrets().any() {
+            mask_value(&mut value, &|text| self.host.secrets().mask(text));
         }
         value
     }
@@ -112,7 +116,7 @@ impl<'a, 'h> Services<'a, 'h> {
                     Stop::broken(Code::ModelFailed, format!("the provider `{}` failed: {reason}", provider.id), at)
                 };
                 let endpoint = provider.endpoint().ok_or_else(|| failed("Runthrough lacks its type".to_owned()))?;
-                let reply = self.host.complete(endpoint, request).map_err(failed)?;
+                let reply = self.host.network().complete(endpoint, request).map_err(failed)?;
                 self.record(now, channel, asked, &reply);
                 reply
             }
@@ -189,7 +193,7 @@ impl Outside for Services<'_, '_> {
         let mut request = request.clone();
         request.literal_headers.push(("x-runthrough-session".to_owned(), self.session_tag(now)));
         self.exchange(now, Channel::Http, asked, &tool.span, |host| {
-            let mut response = host.http(&request).map_err(|reason| {
+            let mut response = host.network().http(&request).map_err(|reason| {
                 Stop::broken(
                     Code::ToolUnreachable,
                     format!("the tool `{}` got no answer: {reason}", tool.name),

@@ -2,11 +2,11 @@
 
 use insta::assert_snapshot;
 use runthrough_engine::drivers;
-use runthrough_engine::drivers::{Host, Options, Texts};
+use runthrough_engine::drivers::{AgentLink, Host, McpServers, Network, Offline, Options, Secrets, Texts};
 use runthrough_engine::session::Functions;
 use runthrough_engine::spec::Endpoint;
 use runthrough_engine::spec::assert::{Needs, types};
-use runthrough_engine::wire::{ModelReply, ModelRequest};
+use runthrough_engine::wire::{HttpRequest, HttpResponse, ModelReply, ModelRequest};
 use runthrough_results::{Usage, Verdict};
 use serde_json::json;
 
@@ -172,18 +172,48 @@ fn can_complete_fails_in_a_state_with_no_way_out() {
 }
 
 /// A model that takes 800 ms and 120 tokens to answer.
-struct Metered;
+struct Metered(Offline);
 
 impl Functions for Metered {}
 
 impl Host for Metered {
+    fn secrets(&self) -> &dyn Secrets {
+        &Offline
+    }
+
+    fn network(&self) -> &dyn Network {
+        self
+    }
+
+    fn servers(&mut self) -> &mut dyn McpServers {
+        &mut self.0
+    }
+
+    fn agent(&mut self) -> &mut dyn AgentLink {
+        &mut self.0
+    }
+
+    fn nonce(&self) -> &str {
+        ""
+    }
+}
+
+impl Network for Metered {
     fn why_unusable(&self, _: &Endpoint) -> Option<String> {
         None
     }
 
-    fn complete(&mut self, _: &Endpoint, _: &ModelRequest<'_>) -> Result<ModelReply, String> {
+    fn complete(&self, _: &Endpoint, _: &ModelRequest<'_>) -> Result<ModelReply, String> {
         let usage = Usage { input_tokens: 100, output_tokens: 20, cost_usd: None, latency_ms: 800 };
         Ok(ModelReply { text: "Hello".to_owned(), usage, ..ModelReply::default() })
+    }
+
+    fn pass_on(&self, endpoint: &Endpoint, path: &str, body: &serde_json::Value) -> Result<serde_json::Value, String> {
+        Offline.pass_on(endpoint, path, body)
+    }
+
+    fn http(&self, request: &HttpRequest) -> Result<HttpResponse, String> {
+        Offline.http(request)
     }
 }
 
@@ -194,7 +224,7 @@ fn budgets_read_what_the_model_used() {
         let pack = shop().append("pack.yaml", provider);
         let suite = pack.turn("", &format!("{name}: {params}")).load();
         let job = &drivers::plan(&suite, &Options::default())[0];
-        drivers::play(&suite, job, &Texts::default(), &mut Metered).run.verdict
+        drivers::play(&suite, job, &Texts::default(), &mut Metered(Offline)).run.verdict
     };
     for (name, holding, failing) in METERED_CASES {
         assert_eq!([verdict(name, holding), verdict(name, failing)], [Verdict::Passed, Verdict::Failed], "{name}");

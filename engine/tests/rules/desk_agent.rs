@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use runthrough_engine::drivers::{AgentEvent, AgentInput, AgentReply, AgentStart, Host, Serves};
+use runthrough_engine::drivers::{
+    AgentEvent, AgentInput, AgentLink, AgentReply, AgentStart, Host, McpServers, Network, Offline, Secrets, Serves,
+};
 use runthrough_engine::formats::LoadOptions;
 use runthrough_engine::session::Functions;
 use runthrough_engine::spec::Agent;
@@ -59,6 +61,7 @@ enum Pending {
 
 #[derive(Default)]
 pub struct DeskAgent {
+    offline: Offline,
     habits: Habits,
     history: Vec<Value>,
     state: String,
@@ -154,16 +157,42 @@ impl DeskAgent {
 impl Functions for DeskAgent {}
 
 impl Host for DeskAgent {
-    fn why_agent_unusable(&self, _: &Agent, _: Source) -> Option<String> {
+    fn secrets(&self) -> &dyn Secrets {
+        &Offline
+    }
+
+    fn network(&self) -> &dyn Network {
+        &Offline
+    }
+
+    fn servers(&mut self) -> &mut dyn McpServers {
+        &mut self.offline
+    }
+
+    fn agent(&mut self) -> &mut dyn AgentLink {
+        self
+    }
+
+    fn nonce(&self) -> &str {
+        ""
+    }
+}
+
+impl AgentLink for DeskAgent {
+    fn stop(&mut self) -> Result<Option<String>, String> {
+        Ok(None)
+    }
+
+    fn why_unusable(&self, _: &Agent, _: Source) -> Option<String> {
         None
     }
 
-    fn start_agent(&mut self, _: &Agent, _: Serves, _: &str) -> Result<AgentStart, String> {
+    fn start(&mut self, _: &Agent, _: Serves, _: &str) -> Result<AgentStart, String> {
         *self = Self { state: "triage".to_owned(), ..Self::new(self.habits.clone()) };
         Ok(AgentStart::default())
     }
 
-    fn send_to_agent(&mut self, input: AgentInput) -> Result<(), String> {
+    fn send(&mut self, input: AgentInput) -> Result<(), String> {
         let AgentInput::Line(line) = input else { panic!("it reads lines") };
         (self.turns, self.requests, self.has_asked_guardrail, self.ran) = (self.turns + 1, 0, false, Vec::new());
         line["approvals"].as_array().into_iter().flatten().for_each(|decision| self.decide(decision));
@@ -174,7 +203,7 @@ impl Host for DeskAgent {
         Ok(())
     }
 
-    fn next_from_agent(&mut self) -> Result<AgentEvent, String> {
+    fn next(&mut self) -> Result<AgentEvent, String> {
         if self.crash.is_some() {
             return Err("ended with exit status: 1".to_owned());
         }
@@ -205,7 +234,7 @@ impl Host for DeskAgent {
         Ok(self.ask(Pending::Model, &format!("You work in {}.", self.state), &self.history.clone(), &TOOLS))
     }
 
-    fn reply_to_agent(&mut self, reply: AgentReply) {
+    fn reply(&mut self, reply: AgentReply) {
         match (self.pending.take().unwrap(), reply) {
             (_, AgentReply::Http(answer)) if answer.status != 200 => self.crash = Some(answer.body),
             (Pending::Model, AgentReply::Http(answer)) => {
@@ -218,7 +247,7 @@ impl Host for DeskAgent {
         }
     }
 
-    fn agent_log(&mut self) -> String {
+    fn log(&mut self) -> String {
         let frames: String = (1..=40).map(|frame| format!("  in frame {frame}\n")).collect();
         self.crash.as_ref().map(|error| format!("Traceback:\n{frames}{error}\n")).unwrap_or_default()
     }

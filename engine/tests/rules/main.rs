@@ -25,6 +25,7 @@ mod rerunning;
 mod script_slips;
 mod scripts;
 mod seeds;
+mod service;
 mod session_values;
 mod sessions;
 mod side_requests;

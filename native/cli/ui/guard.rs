@@ -1,8 +1,8 @@
 //! Lets in only the page that was opened at the printed address. Any site in the same browser can send a request to
 //! loopback, and so can any user of the machine.
 
-use hyper::header::{HOST, HeaderValue, ORIGIN};
-use hyper::http::request::Parts;
+use axum::http::header::{HOST, HeaderValue, ORIGIN};
+use axum::http::request::Parts;
 use subtle::ConstantTimeEq;
 
 pub struct Guard {

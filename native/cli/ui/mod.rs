@@ -8,9 +8,10 @@ mod site;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use clap::Args;
+use runthrough_engine::analysis::summary::Conclusion;
 
 use self::guard::Guard;
 use self::project::Project;
@@ -55,8 +56,8 @@ pub fn ui(args: &UiArgs, terminal: &Terminal) -> Outcome {
         // With no browser, the printed address serves.
         let _ = open::that_detached(guard.address());
     }
-    let network = args.caps.machine(false).shared.network;
     let server =
-        Arc::new(Server { guard, site, project: Mutex::new(project), network, latest_results: Mutex::default() });
-    Err(cannot_listen(runtime().block_on(server.listen(listener))).into())
+        Server { guard, site, project: Mutex::new(project), network: args.caps.network(), latest: Mutex::default() };
+    runtime().block_on(server.listen(listener)).map_err(cannot_listen)?;
+    Ok(Conclusion::Passed)
 }

@@ -4,29 +4,35 @@ use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use http_body_util::channel::Channel;
-use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::{Bytes, Incoming};
-use hyper::{Method, Request, Response, StatusCode};
-use hyper_util::rt::TokioIo;
+use axum::Router;
+use axum::body::{Body, to_bytes};
+use axum::extract::{Request, State};
+use axum::http::{Method, StatusCode};
+use axum::response::IntoResponse;
 use runthrough_files::limits;
 use runthrough_messages::{RunRequest, Update};
-use runthrough_results::Results;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::net::TcpListener;
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::ReceiverStream;
 
 use super::guard::Guard;
 use super::project::{Project, Saved};
-use super::running::{self, Order};
+use super::running::{self, Finished};
 use super::site::Site;
 use crate::net::Network;
-use crate::runtime::runtime;
 
-type Body = BoxBody<Bytes, Infallible>;
 /// With its media type.
 type Answer = Result<(&'static str, Body), (StatusCode, String)>;
+
+const HEADERS: [(&str, &str); 4] = [
+    ("cache-control", "no-store"),
+    // The address holds the secret.
+    ("referrer-policy", "same-origin"),
+    ("x-content-type-options", "nosniff"),
+    ("x-frame-options", "DENY"),
+];
 
 pub struct Server {
     pub guard: Guard,
@@ -34,48 +40,27 @@ pub struct Server {
     pub project: Mutex<Project>,
     /// The caps count all runs together.
     pub network: Arc<Network>,
-    pub latest_results: Mutex<Option<Results>>,
+    pub latest: Mutex<Option<Finished>>,
 }
 
 impl Server {
-    /// Returns only if it can take no more connections.
-    pub async fn listen(self: Arc<Self>, listener: TcpListener) -> std::io::Error {
-        loop {
-            let stream = match listener.accept().await {
-                Ok((stream, _)) => stream,
-                Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => continue,
-                Err(error) => return error,
-            };
-            let server = self.clone();
-            let service = hyper::service::service_fn(move |request| server.clone().respond(request));
-            tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service));
-        }
+    pub async fn listen(self, listener: TcpListener) -> std::io::Result<()> {
+        // One handler, so that no route can be reached without the guard.
+        axum::serve(listener, Router::new().fallback(Self::respond).with_state(Arc::new(self))).await
     }
 
-    async fn respond(self: Arc<Self>, request: Request<Incoming>) -> hyper::http::Result<Response<Body>> {
-        let (status, (media_type, body)) = match self.answer(request).await {
-            Ok(content) => (StatusCode::OK, content),
-            Err((status, reason)) => (status, ("text/plain; charset=utf-8", Full::from(reason).boxed())),
-        };
-        Response::builder()
-            .status(status)
-            .header("content-type", media_type)
-            .header("cache-control", "no-store")
-            // The address holds the secret.
-            .header("referrer-policy", "same-origin")
-            .header("x-content-type-options", "nosniff")
-            .header("x-frame-options", "DENY")
-            .body(body)
+    async fn respond(State(server): State<Arc<Self>>, request: Request) -> impl IntoResponse {
+        (HEADERS, server.answer(request).await.map(|(media_type, body)| ([("content-type", media_type)], body)))
     }
 
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Answer {
+    async fn answer(self: Arc<Self>, request: Request) -> Answer {
         let (head, body) = request.into_parts();
         let path = self.guard.admit(&head).map_err(|reason| (StatusCode::FORBIDDEN, reason.to_owned()))?.to_owned();
         if head.method != Method::POST {
             let (media_type, bytes) = self.site.get(&path).ok_or_else(not_found)?;
-            return Ok((media_type, Full::from(bytes).boxed()));
+            return Ok((media_type, bytes.into()));
         }
-        let body = Limited::new(body, limits::RESULTS_BYTES).collect().await.map_err(bad_request)?.to_bytes();
+        let body = to_bytes(body, limits::RESULTS_BYTES).await.map_err(bad_request)?;
         let answering = tokio::task::spawn_blocking(move || self.call(&path, &body));
         answering.await.map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?
     }
@@ -89,31 +74,49 @@ impl Server {
                     Saved::Outdated(text) => json!({"newer": {"text": text}}).to_string(),
                 }
             }
-            "api/results" => lock(&self.latest_results).as_ref().ok_or_else(not_found)?.to_json(),
+            "api/results" => self.results()?,
             "api/run" => return Ok(("application/x-ndjson", self.start_run(read(body)?))),
             _ => return Err(not_found()),
         };
-        Ok(("application/json", Full::from(text).boxed()))
+        Ok(("application/json", text.into()))
+    }
+
+    /// Those of the latest run, or of a new one if the files have changed since.
+    fn results(&self) -> Result<String, (StatusCode, String)> {
+        let mut latest = lock(&self.latest);
+        let finished = latest.as_mut().ok_or_else(not_found)?;
+        if !finished.is_still_true() {
+            let request = RunRequest { suite: Some(finished.suite.clone()), ..RunRequest::default() };
+            let again = self.run(&request, &AtomicBool::new(false), &mut drop);
+            *finished = again.ok_or_else(|| (StatusCode::CONFLICT, "the pack does not load".to_owned()))?;
+        }
+        Ok(finished.results.to_json())
+    }
+
+    fn run(
+        &self,
+        request: &RunRequest,
+        is_stopped: &AtomicBool,
+        send: &mut (dyn FnMut(Update) + Send),
+    ) -> Option<Finished> {
+        let suites = lock(&self.project).suites.clone();
+        running::run(request, &suites, &self.network, is_stopped, send)
     }
 
     /// The body has a line for each update. Once the page drops it, no more runs start.
     fn start_run(self: Arc<Self>, request: RunRequest) -> Body {
-        let ((mut sender, body), is_stopped) = (Channel::new(1), Arc::new(AtomicBool::new(false)));
+        let ((sender, updates), is_stopped) = (tokio::sync::mpsc::channel(1), Arc::new(AtomicBool::new(false)));
         let stop = StopOnDrop(is_stopped.clone());
         std::thread::spawn(move || {
-            let suites = lock(&self.project).suites.clone();
-            let order = Order { request: &request, suites: &suites, network: &self.network, is_stopped: &is_stopped };
-            let mut send =
-                |update: Update| drop(runtime().block_on(sender.send_data(format!("{}\n", json!(update)).into())));
-            if let Some(results) = running::run(&order, &mut send) {
-                *lock(&self.latest_results) = Some(results);
+            let mut send = |update: Update| drop(sender.blocking_send(format!("{}\n", json!(update))));
+            if let Some(finished) = self.run(&request, &is_stopped, &mut send) {
+                *lock(&self.latest) = Some(finished);
             }
         });
-        let keeping_stop = move |frame| {
+        Body::from_stream(ReceiverStream::new(updates).map(move |line| {
             let _held_by_the_body = &stop;
-            frame
-        };
-        body.map_frame(keeping_stop).boxed()
+            Ok::<_, Infallible>(line)
+        }))
     }
 }
 

@@ -16,7 +16,7 @@ export interface Options {
   record?: boolean;
 }
 
-type Loaded = { error: string } | { tests: { id: number; suite: string; name: string }[]; warnings: string[] };
+type Loaded = { error: string } | { tests: { id: unknown; suite: string; name: string }[]; warnings: string[] };
 
 interface Ending {
   outcome: "passed" | "failed" | "skipped";
@@ -48,7 +48,14 @@ export async function testPacks(path = ".", options: Options = {}): Promise<void
   for (const warning of loaded.warnings) console.warn(warning);
   for (const suite of new Set(loaded.tests.map((one) => one.suite))) {
     describe(suite, () => {
-      for (const { id, name } of loaded.tests.filter((one) => one.suite === suite)) {
+      const tests = loaded.tests.filter((one) => one.suite === suite);
+      // Some faults show only in all of a suite's runs together.
+      afterAll(async () => {
+        const { outcome, text } = (await ask({ close: tests[0]?.id })) as Ending;
+        if (outcome === "failed") throw failure(text);
+        if (text) console.warn(text);
+      }, NO_TIMEOUT);
+      for (const { id, name } of tests) {
         test(name, { timeout: NO_TIMEOUT }, async (context) => {
           const { outcome, text } = (await ask({ run: id })) as Ending;
           if (outcome === "skipped") context.skip(text);

@@ -25,6 +25,10 @@ class Server:
     def run(self, suite: Path, index: int) -> dict[str, Any]:
         return self._ask({"run": self.load(suite)["tests"][index]["id"]})
 
+    def finish(self, suite: Path, *, play_all: bool) -> dict[str, Any]:
+        """What only the suite's tests together show. With `play_all`, also those that other processes ran."""
+        return self._ask({"play_all_and_close" if play_all else "close": self.load(suite)["tests"][0]["id"]})
+
     def close(self) -> None:
         if self._process:
             self._process.communicate()

@@ -10,6 +10,8 @@ import pytest
 from ._test_server import Server
 
 SERVER = pytest.StashKey[Server]()
+#: For each suite, the indexes of its tests that this process has begun.
+BEGUN = pytest.StashKey[dict[Path, set[int]]]()
 MAIN_ARENA = "config.arena.yaml"
 SWITCHES = {
     "deny-skips": "fail a scenario if it, or a judge check in it, is skipped",
@@ -91,6 +93,24 @@ class Scenario(pytest.Item):
     def __init__(self, *, suite: Path, index: int, at: tuple[Path, int], **others: Any) -> None:
         super().__init__(**others)
         self.suite, self.index, self.at = suite, index, at
+
+    def setup(self) -> None:
+        begun = self.config.stash.setdefault(BEGUN, {})
+        if self.suite not in begun:
+            self.session.addfinalizer(self._finish_suite)
+        begun.setdefault(self.suite, set()).add(self.index)
+
+    def _finish_suite(self) -> None:
+        server, begun = _server(self.config), self.config.stash[BEGUN].pop(self.suite)
+        chosen = {item.index for item in self.session.items if isinstance(item, Scenario) and item.suite == self.suite}
+        is_whole = len(chosen) == len(server.load(self.suite)["tests"])
+        # Under xdist no worker has seen all the runs, so the one with the first test plays them again.
+        is_shared_out = hasattr(self.config, "workerinput") and is_whole and begun != chosen
+        ending = server.finish(self.suite, play_all=is_shared_out and 0 in begun)
+        if ending["outcome"] == "failed":
+            pytest.fail(f"the tests of {self.suite} fail when they are taken together\n{ending['text']}", pytrace=False)
+        if ending["text"]:
+            warnings.warn_explicit(ending["text"], RunthroughWarning, str(self.suite), 1)
 
     def runtest(self) -> None:
         ending = _server(self.config).run(self.suite, self.index)

@@ -76,7 +76,7 @@ fn why_left_out(suite: &Suite, job: &Job, hosts: &dyn Hosts) -> Option<&'static 
         Some("the model is live")
     } else if suite.compositions().next().is_some() {
         Some("no fault can be planted in a composition")
-    } else if suite.mcp.iter().any(|server| hosts.host().why_mcp_unusable(server).is_some()) {
+    } else if suite.mcp.iter().any(|server| hosts.host().servers().why_unusable(server).is_some()) {
         Some("an MCP server cannot be started here")
     } else {
         None

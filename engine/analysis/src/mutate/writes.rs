@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use runthrough_drivers::Host;
+use runthrough_drivers::{AgentLink, Host, McpServers, Network, Offline, Secrets};
 use runthrough_results::{Change, EventKind, Json, Run, pointer_step, pointer_steps};
 use runthrough_session::Functions;
-use runthrough_spec::McpServer;
-use runthrough_wire::mcp::McpTool;
 use serde_json::Value;
 
 use super::alter::shifted;
@@ -87,25 +85,28 @@ pub struct Miswriting<'a> {
     pub path: &'a str,
     pub fault: StoreFault,
     pub ids: &'a RecordIds,
-    /// For its MCP servers alone.
     pub inner: &'a mut dyn Host,
 }
 
 impl Host for Miswriting<'_> {
+    fn secrets(&self) -> &dyn Secrets {
+        self.inner.secrets()
+    }
+
+    fn network(&self) -> &dyn Network {
+        &Offline
+    }
+
+    fn servers(&mut self) -> &mut dyn McpServers {
+        self.inner.servers()
+    }
+
+    fn agent(&mut self) -> &mut dyn AgentLink {
+        self.inner.agent()
+    }
+
     fn nonce(&self) -> &str {
         self.inner.nonce()
-    }
-
-    fn why_mcp_unusable(&self, server: &McpServer) -> Option<String> {
-        self.inner.why_mcp_unusable(server)
-    }
-
-    fn connect_mcp(&mut self, server: &McpServer) -> Result<Vec<McpTool>, String> {
-        self.inner.connect_mcp(server)
-    }
-
-    fn call_mcp(&mut self, server: &McpServer, tool: &str, arguments: &Value, session: &str) -> Result<Value, String> {
-        self.inner.call_mcp(server, tool, arguments, session)
     }
 }
 

@@ -97,7 +97,7 @@ pub fn embeddings(
                         &agent.span,
                     )
                 };
-                host.pass_on(endpoint, &request.path, &request.body).map_err(failed)
+                host.network().pass_on(endpoint, &request.path, &request.body).map_err(failed)
             })?
         }
         Some((provider, _)) => {

@@ -47,7 +47,7 @@ pub fn witness(agent: &Agent) -> Witness {
 
 /// An error that shows the end of what the agent logged, and keeps all of it. `what` follows the words "the agent".
 fn fault(agent: &Agent, services: &mut Services<'_, '_>, what: &str) -> Stop {
-    let log = services.host.agent_log();
+    let log = services.host.agent().log();
     let lines: Vec<&str> = log.trim_end().lines().collect();
     let end = lines[lines.len().saturating_sub(SHOWN_LOG_LINES)..].iter().map(|line| runthrough_lang::text::clip(line));
     let end = Vec::from_iter(end).join("\n");
@@ -146,7 +146,7 @@ impl<'a> OutsideAgent<'a> {
             tools: !served_tools(session.now().setting).is_empty(),
         };
         let start =
-            services.host.start_agent(self.agent, serves, &session.conversation().saved().id).map_err(|reason| {
+            services.host.agent().start(self.agent, serves, &session.conversation().saved().id).map_err(|reason| {
                 Stop::broken(Code::AgentFault, format!("the agent could not start: {reason}"), &self.agent.span)
             })?;
         self.uses_served_tools = start.uses_served_tools;
@@ -159,9 +159,9 @@ impl<'a> OutsideAgent<'a> {
         services: &mut Services<'a, '_>,
         input: AgentInput,
     ) -> Flow<Value> {
-        services.host.send_to_agent(input).map_err(|what| fault(self.agent, services, &what))?;
+        services.host.agent().send(input).map_err(|what| fault(self.agent, services, &what))?;
         loop {
-            let reply = match services.host.next_from_agent().map_err(|what| fault(self.agent, services, &what))? {
+            let reply = match services.host.agent().next().map_err(|what| fault(self.agent, services, &what))? {
                 AgentEvent::Answer(answer) => return Ok(answer),
                 AgentEvent::Http(call) => {
                     let others = self.beside_the_endpoint(session);
@@ -174,7 +174,7 @@ impl<'a> OutsideAgent<'a> {
                 AgentEvent::CallTool { name, arguments } => self.serve_call(session, services, &name, arguments),
             };
             // The agent is left waiting, and is stopped with the run; its turn has no reply to check.
-            services.host.reply_to_agent(reply.map_err(|stop| Stop { cut_short: true, ..stop })?);
+            services.host.agent().reply(reply.map_err(|stop| Stop { cut_short: true, ..stop })?);
         }
     }
 
@@ -201,7 +201,7 @@ impl<'a> OutsideAgent<'a> {
         if self.start.is_none() {
             return Ok(());
         }
-        if let Some(status) = services.host.stop_agent().map_err(|what| fault(agent, services, &what))? {
+        if let Some(status) = services.host.agent().stop().map_err(|what| fault(agent, services, &what))? {
             session.warn(
                 Code::AgentFault,
                 format!("after its last answer the agent ended badly ({status})"),

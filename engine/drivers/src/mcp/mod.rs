@@ -52,11 +52,12 @@ pub fn tool_specs<'a>(
 }
 
 fn list_tools(now: Moment<'_, '_>, services: &mut Services<'_, '_>, server: &McpServer) -> Flow<Vec<McpTool>> {
+    let session = services.session_tag(now);
     services.exchange(now, Channel::Mcp, json!({"server": server.name}), &server.span, |host| {
-        if let Some(reason) = host.why_mcp_unusable(server) {
+        if let Some(reason) = host.servers().why_unusable(server) {
             return Err(unreachable(server, &format!("cannot be used: {reason}")));
         }
-        host.connect_mcp(server).map_err(|reason| unreachable(server, &reason))
+        host.servers().connect(server, &session).map_err(|reason| unreachable(server, &reason))
     })
 }
 
@@ -145,7 +146,7 @@ fn send(
     let (asked, session) =
         (json!({"server": server.name, "tool": tool, "arguments": arguments}), services.session_tag(now));
     services.exchange(now, Channel::Mcp, asked, &server.span, |host| {
-        host.call_mcp(server, tool, arguments, &session).map_err(|reason| unreachable(server, &reason))
+        host.servers().call(server, tool, arguments, &session).map_err(|reason| unreachable(server, &reason))
     })
 }
 

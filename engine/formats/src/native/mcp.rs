@@ -29,13 +29,18 @@ fn server(name: &str, key: Node<'_>, node: Node<'_>) -> Option<McpServer> {
     if let Some(idle) = fields.key(idle_key) {
         idle.error(Code::NoEffect, "`env` is for a `command`, and `headers` for a `url`");
     }
+    let reuse = fields.flag("reuse") == Some(true);
+    if reuse && fields.get("store").is_none() {
+        let message = "`reuse` has no effect without `store`, which alone can show that a run left no data behind";
+        fields.key("reuse")?.warn_with_hint(Code::NoEffect, message, "name a tool that gives all of the server's data");
+    }
     Some(McpServer {
         name: name.to_owned(),
         span: key.span(),
         transport,
         store: fields.string("store"),
         namespace: None,
-        reuse: fields.flag("reuse") == Some(true),
+        reuse,
         timeout_ms: super::timeout(fields).unwrap_or(agent::DEFAULT_TIMEOUT_MS),
     })
 }

@@ -1,22 +1,24 @@
 //! Runs a suite in memory after each edit, and plays again only the scenarios that the edit can have touched.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use runthrough_analysis::summary::Summarizer;
-use runthrough_drivers::{Job, Offline, Options, Texts, plan, play_offline};
-use runthrough_formats::{LoadOptions, ScenarioCache, load};
-use runthrough_lang::files::parent;
+use runthrough_drivers::{Job, Offline, Texts};
+use runthrough_formats::{LoadOptions, ScenarioCache};
 use runthrough_results::{Diagnostic, Results, Run, RunKey};
 use runthrough_session::run_check;
 use runthrough_spec::{Scenario, Suite};
 
-use crate::Sources;
+use super::play::Stage;
+use super::{Inputs, Loaded, Order, Place, Plan, load};
+use crate::sources::{Sources, plain};
 
 #[derive(Default)]
 pub struct Rerun {
     sources: Option<Sources>,
     scenarios: Arc<ScenarioCache>,
+    /// Of all loads since the cache was made, as a load does not read what it finds there.
+    inputs: Inputs,
     played: BTreeMap<RunKey, Played>,
     /// A pack with no `tools` has those for which some scenario has a stand-in.
     tools: Vec<String>,
@@ -42,42 +44,44 @@ impl Rerun {
     /// Writes each file, or removes it if it has no text.
     pub fn change(&mut self, changes: Vec<(String, Option<String>)>, suite: Option<&str>) -> &Sources {
         let before = self.sources.take().unwrap_or_else(|| Sources::new([], None));
-        let folder = before.main.as_deref().map_or("", parent);
-        for (path, _) in &changes {
-            let inside = if folder.is_empty() { Some(path.as_str()) } else { path.strip_prefix(&format!("{folder}/")) };
-            self.scenarios.note_change(inside.unwrap_or_default());
-        }
-        let (main, after) = (before.main.clone(), before.changed(changes, suite));
+        let (main, written) =
+            (before.main.clone(), changes.iter().map(|(path, _)| plain(path)).collect::<BTreeSet<_>>());
+        let after = self.sources.insert(before.changed(changes, suite));
         if after.main != main {
-            self.scenarios = Arc::default();
+            (self.scenarios, self.inputs) = Default::default();
         }
-        self.sources.insert(after)
+        for path in self.inputs.outdated(after, |path| written.contains(&after.resolve(path))) {
+            self.scenarios.note_change(path);
+        }
+        after
     }
 
     pub fn run(&mut self, round: u32) -> Result<Round<'_>, Vec<Diagnostic>> {
         let sources = self.sources.get_or_insert_with(|| Sources::new([], None));
         let options = LoadOptions { scenario_cache: Some(self.scenarios.clone()), ..LoadOptions::default() };
-        let suite = load(sources, sources.entry()?, &options)?;
+        let loaded = load(sources, Place { root: (), folder: "", entry: sources.entry()?, only: &[] }, &options);
+        self.inputs.add(loaded.as_ref().map_or_else(|unloaded| &unloaded.inputs, |loaded| &loaded.inputs));
+        let loaded = [loaded.map_err(|unloaded| unloaded.diagnostics)?];
+        let (plan, suite) = (Plan::new(&loaded, Order::default()), &loaded[0].suite);
 
         let (mut earlier, tools) = (std::mem::take(&mut self.played), Vec::from_iter(suite.tools.keys().cloned()));
         if std::mem::replace(&mut self.tools, tools) != self.tools {
             earlier.clear();
         }
-        for job in plan(&suite, &Options::default()) {
+        for (_, job) in &plan.jobs {
             let key = job.key(&suite.name);
-            let kept = earlier.remove(&key).filter(|played| still_holds(played, &job));
-            self.played.insert(key, kept.unwrap_or_else(|| play(&suite, &job, round)));
+            let kept = earlier.remove(&key).filter(|played| still_holds(played, job));
+            self.played.insert(key, kept.unwrap_or_else(|| play(&loaded[0], job, round)));
         }
 
-        let packs = [suite.describe()];
-        let (mut summarizer, mut texts) = (Summarizer::new(&packs), BTreeMap::new());
-        suite.checks.iter().for_each(|check| summarizer.add_check(run_check(&suite, check, &Offline)));
-        for played in self.played.values() {
-            summarizer.add_run(&played.run);
-            texts.extend(played.texts.clone());
-        }
+        let summary = plan.fold(|summarizer| {
+            plan.checks.iter().for_each(|(_, check)| summarizer.add_check(run_check(suite, check, &Offline)));
+            self.played.values().for_each(|played| summarizer.add_run(&played.run));
+            self.played.values().flat_map(|played| played.texts.clone()).collect()
+        });
         let runs = self.played.values().map(|played| (&played.run, played.round)).collect();
-        Ok(Round { results: summarizer.finish(texts).results, suite, runs })
+        let [Loaded { suite, .. }] = loaded;
+        Ok(Round { results: summary.results, suite, runs })
     }
 }
 
@@ -87,8 +91,8 @@ fn still_holds(played: &Played, job: &Job) -> bool {
     Arc::ptr_eq(&played.scenario, &job.scenario) && !reads_the_others()
 }
 
-fn play(suite: &Suite, job: &Job, round: u32) -> Played {
+fn play(loaded: &Loaded<()>, job: &Job, round: u32) -> Played {
     let texts = Texts::default();
-    let run = play_offline(suite, job, &texts).run;
+    let run = Stage { platform: &Offline, loaded, texts: &texts }.play(job).run;
     Played { scenario: job.scenario.clone(), run, texts: texts.into_map(), round }
 }
