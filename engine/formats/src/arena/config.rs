@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use runthrough_lang::source::Span;
-use runthrough_lang::yaml::{Fields, Node, Sink, Tree};
+use runthrough_lang::yaml::{Fields, Node, Tree};
 use runthrough_results::Code;
-use runthrough_spec::{Format, MockFile, Suite, Vocabulary, Workflow};
+use runthrough_spec::{Format, Suite, Vocabulary, Workflow};
 
 use super::mocks::{
     MockPath, {self},
@@ -64,16 +64,10 @@ const DEFAULTS_USED: &[&str] = &[
     "markdown_config",
 ];
 
-/// A file that can be read on any thread. The mock files come first, as they are by far the largest.
+/// A scenario that can be read on any thread.
 enum Task<'a> {
-    Mock(&'a MockPath),
     File(String, Span),
     Inline(&'a Tree, &'a Tree),
-}
-
-enum Done {
-    Mock(String, MockFile),
-    Scenario(Box<Draft>),
 }
 
 pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
@@ -115,8 +109,9 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         has_memory: memory.is_some(),
     };
     context.read_globals(fields);
-    let mock_paths = providers::mock_paths(folder, &providers);
-    let (mocks, drafts) = read_in_parallel(folder, fields, &mock_paths, &context);
+    let read_mock = |mock: &MockPath| Some((mock.path.clone(), Arc::new(mocks::read(folder, mock, root.sink)?)));
+    let mocks: BTreeMap<_, _> = providers::mock_paths(folder, &providers).iter().filter_map(read_mock).collect();
+    let drafts = read_scenarios(folder, fields, &context);
     let providers = providers::finish(folder, providers, &mocks);
     let recordings = Recordings::find(folder);
     let drafts = drafts.into_iter().flat_map(|draft| matrix::in_each_region(draft, &folder.options.regions));
@@ -153,38 +148,19 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     })
 }
 
-fn read_in_parallel(
-    folder: Folder<'_>,
-    fields: Fields<'_>,
-    mock_paths: &[MockPath],
-    context: &Context<'_>,
-) -> (BTreeMap<String, Arc<MockFile>>, Vec<Draft>) {
+fn read_scenarios(folder: Folder<'_>, fields: Fields<'_>, context: &Context<'_>) -> Vec<Draft> {
     let listed = fields.items("scenarios").filter_map(|item| item.fields(&["file"])?.require("file"));
     let files = listed.filter_map(|path| Some(Task::File(runthrough_lang::files::join("", path.name()?), path.span())));
     let inline = fields.entries("scenario_specs").map(|(_, key, spec)| Task::Inline(key.tree, spec.tree));
-    let tasks: Vec<_> = mock_paths.iter().map(Task::Mock).chain(files).chain(inline).collect();
-    let file = fields.node.file;
-    let read = |task: &Task<'_>, sink: &Sink| {
-        let draft = match task {
-            Task::Mock(mock) => return Some(Done::Mock(mock.path.clone(), mocks::read(folder, mock, sink)?)),
-            Task::File(path, at) => {
-                scenario::read(context, Resource::open(folder.document(path, Some(at), sink)?.root(sink), "Scenario")?)
-            }
-            Task::Inline(key, spec) => scenario::read(
-                context,
-                Resource::inline(Node { tree: key, file, sink }, Node { tree: spec, file, sink }),
-            ),
-        };
-        draft.map(|draft| Done::Scenario(Box::new(draft)))
-    };
-    let (mut mocks, mut drafts) = (BTreeMap::new(), Vec::new());
-    for done in folder.each(&tasks, fields.node.sink, read) {
-        match done {
-            Done::Mock(path, file) => drop(mocks.insert(path, Arc::new(file))),
-            Done::Scenario(draft) => drafts.push(*draft),
+    let (tasks, file): (Vec<_>, _) = (files.chain(inline).collect(), fields.node.file);
+    folder.each(&tasks, fields.node.sink, |task, sink| match task {
+        Task::File(path, at) => {
+            scenario::read(context, Resource::open(folder.document(path, Some(at), sink)?.root(sink), "Scenario")?)
         }
-    }
-    (mocks, drafts)
+        Task::Inline(key, spec) => {
+            scenario::read(context, Resource::inline(Node { tree: key, file, sink }, Node { tree: spec, file, sink }))
+        }
+    })
 }
 
 fn warn_of_unused_compositions(fields: Fields<'_>, workflow: Option<&Workflow>) {

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use runthrough_lang::source::Span;
-use runthrough_lang::yaml::{Fields, Node, Sink};
+use runthrough_lang::files::has_extension;
+use runthrough_lang::source::{SourceFile, Span};
+use runthrough_lang::yaml::{self, Fields, Node, Section, Sink};
 use runthrough_results::{Code, Severity, ToolCall};
 use runthrough_spec::{MockEntry, MockFile, MockScript, Scenario, Vocabulary};
 use serde_json::json;
@@ -24,15 +25,44 @@ fn lenient<'a>(node: Node<'a>, known: &[&str]) -> Option<Fields<'a>> {
     node.fields_or(Severity::Warning, known)
 }
 
+/// A file of thousands of scenarios' replies is read in pieces of this size.
+const PIECE_BYTES: usize = 32 << 10;
+
 pub fn read(folder: Folder<'_>, mock: &MockPath, sink: &Sink) -> Option<MockFile> {
-    let document = folder.document(&mock.path, mock.named_at.as_ref(), sink)?;
-    let fields = lenient(document.root(sink), &["defaultResponse", "scenarios", "selfplay"])?;
-    let scripts = |key| {
-        fields
-            .entries(key)
-            .filter_map(|(id, name, node)| Some((id.to_owned(), Arc::new(script(name, node)?))))
-            .collect()
-    };
+    let file = folder.source(&mock.path, mock.named_at.as_ref(), sink)?;
+    read_in_pieces(folder, &file, sink)
+        .or_else(|| read_root(yaml::parse(&file).map_err(|error| sink.push(*error)).ok()?.root(sink)))
+}
+
+/// `None`, with nothing reported, if only the whole file can say what it holds or what is wrong with it.
+fn read_in_pieces(folder: Folder<'_>, file: &Arc<SourceFile>, sink: &Sink) -> Option<MockFile> {
+    let Section { rest, pieces } =
+        Section::of(file, "scenarios", PIECE_BYTES).filter(|_| !has_extension(&file.path, &["json"]))?;
+    let own = Sink::default();
+    let read = folder.each(&pieces, &own, |piece, sink| {
+        let document = piece.parse()?;
+        Some(
+            document
+                .root(sink)
+                .entries()
+                .map(|(id, name, node)| (id.to_owned(), script(name, node)))
+                .collect::<Vec<_>>(),
+        )
+    });
+    let mut ids = BTreeSet::new();
+    if read.len() < pieces.len() || !read.iter().flatten().all(|(id, _)| ids.insert(id)) {
+        return None;
+    }
+    let scenarios = read.into_iter().flatten().filter_map(|(id, script)| Some((id, script?))).collect();
+    let mock = MockFile { scenarios, ..read_root(rest.root(&own))? };
+    sink.extend(own.take());
+    Some(mock)
+}
+
+fn read_root(root: Node<'_>) -> Option<MockFile> {
+    let fields = lenient(root, &["defaultResponse", "scenarios", "selfplay"])?;
+    let scripts =
+        |key| fields.entries(key).filter_map(|(id, name, node)| Some((id.to_owned(), script(name, node)?))).collect();
     Some(MockFile {
         span: fields.node.span(),
         default: default(fields),
@@ -45,11 +75,16 @@ fn default(fields: Fields<'_>) -> Option<String> {
     fields.string("defaultResponse").filter(|text| !text.is_empty())
 }
 
-fn script(name: Node<'_>, node: Node<'_>) -> Option<MockScript> {
+fn script(name: Node<'_>, node: Node<'_>) -> Option<Arc<MockScript>> {
     let fields = lenient(Some(node).filter(|node| !node.tree.is_null())?, &["defaultResponse", "turns", "steps"])?;
     let entries = fields.entries("turns").filter_map(|(_, number, node)| Some((number.count()?, entry(number, node)?)));
     let steps = fields.entries("steps").filter_map(|(id, key, node)| Some((id.to_owned(), entry(key, node)?)));
-    Some(MockScript { span: name.span(), default: default(fields), entries: entries.collect(), steps: steps.collect() })
+    Some(Arc::new(MockScript {
+        span: name.span(),
+        default: default(fields),
+        entries: entries.collect(),
+        steps: steps.collect(),
+    }))
 }
 
 fn entry(number: Node<'_>, node: Node<'_>) -> Option<MockEntry> {

@@ -4,12 +4,14 @@ mod causes;
 mod parse;
 mod read;
 mod repairs;
+mod section;
 mod write;
 
 use std::sync::Arc;
 
 pub use parse::parse;
 pub use read::{Fields, Node, Sink};
+pub use section::{Piece, Section};
 use serde_json::{Number, Value};
 pub use write::flow;
 

@@ -41,6 +41,19 @@ pub(super) fn fails_on(text: &str) -> Option<u32> {
     Builder::default().build(text).err().map(|failure| failure.position.line)
 }
 
+/// For a part of a file, whose lines are `lines_before` further down there. `None` if it has an error, or an anchor,
+/// which another part may use.
+pub(super) fn parse_alone(text: &str, lines_before: u32) -> Option<Tree> {
+    let mut builder = Builder { lines_before, ..Builder::default() };
+    builder.build(text).ok().filter(|_| builder.anchors.is_empty())
+}
+
+pub(super) fn has_too_many_values(text: &str) -> bool {
+    text.len() > limits::FILE_SEPARATORS
+        && text.bytes().filter(|byte| matches!(byte, b',' | b':' | b'-' | b'[' | b'{')).count()
+            > limits::FILE_SEPARATORS
+}
+
 /// JSON is YAML, but for its surrogate pairs (`\ud83d\ude00`) and the tabs that it allows anywhere.
 fn json_as_yaml(text: &str) -> Cow<'_, str> {
     static DIFFERENCE: LazyLock<regex::Regex> = LazyLock::new(|| {
@@ -75,13 +88,12 @@ struct Builder {
     anchors: BTreeMap<usize, Tree>,
     copied_bytes: usize,
     is_json: bool,
+    lines_before: u32,
 }
 
 impl Builder {
-    fn build(mut self, text: &str) -> Result<Tree, Failure> {
-        if text.len() > limits::FILE_SEPARATORS
-            && text.bytes().filter(|byte| b",:-[{".contains(byte)).count() > limits::FILE_SEPARATORS
-        {
+    fn build(&mut self, text: &str) -> Result<Tree, Failure> {
+        if has_too_many_values(text) {
             return Err(failure(
                 Position::START,
                 Code::OverLimit,
@@ -119,9 +131,12 @@ impl Builder {
                 value.to_mut().pop();
             }
             let length = if start.line() == end.line() { end.col().saturating_sub(start.col()) as u32 } else { 0 };
-            self.handle(event, Position { line: start.line() as u32, column: start.col() as u32 + 1, length })?;
+            self.handle(
+                event,
+                Position { line: start.line() as u32 + self.lines_before, column: start.col() as u32 + 1, length },
+            )?;
         }
-        let mut documents = self.children.into_iter().filter(|document| !document.is_null());
+        let mut documents = self.children.drain(..).filter(|document| !document.is_null());
         let first = documents.next().ok_or_else(|| failure(Position::START, Code::Missing, "the file is empty"))?;
         match documents.next() {
             Some(second) => Err(failure(
