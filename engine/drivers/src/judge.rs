@@ -97,28 +97,21 @@ fn ask(
         None => Cow::Borrowed(ROLE),
     };
     let system = format!("{role}\n{FORM}{}", if question.criteria.len() > 1 { FORM_FOR_SEVERAL } else { "" });
-    let message = |sections: &[(&str, String)]| {
-        let mut material =
-            format!("# conversation\n{conversation}\n# store\n{}\n", store_text(now.conversation.saved()));
-        let criteria = question
-            .criteria
-            .iter()
-            .map(|text| ("criterion", text))
-            .chain(question.rubric.iter().map(|text| ("rubric", text)));
-        for (heading, text) in criteria.chain(sections.iter().map(|(heading, text)| (*heading, text))) {
-            material += &format!("\n# {heading}\n{}\n", Value::from(text.as_str()));
-        }
-        // The judge may be at another vendor than the one whose key was leaked.
-        [Arc::new(Message::new(Role::User, services.host.secrets().mask(&material)))]
-    };
-    let (messages, earlier_messages) = (message(&question.sections), question.earlier_sections.as_deref().map(message));
+    let mut material = format!("# conversation\n{conversation}\n# store\n{}\n", store_text(now.conversation.saved()));
+    let criteria = question.criteria.iter().map(|text| ("criterion", text));
+    let rubric = question.rubric.iter().map(|text| ("rubric", text));
+    for (heading, text) in
+        criteria.chain(rubric).chain(question.sections.iter().map(|(heading, text)| (*heading, text)))
+    {
+        material += &format!("\n# {heading}\n{}\n", Value::from(text.as_str()));
+    }
+    // The judge may be at another vendor than the one whose key was leaked.
+    let messages = [Arc::new(Message::new(Role::User, services.host.secrets().mask(&material)))];
     let parameters = provider.endpoint().map_or_else(Cow::default, |endpoint| Cow::Borrowed(&endpoint.parameters));
     let request = ModelRequest {
         parameters,
         ..ModelRequest::new(question.model.as_ref().unwrap_or(&provider.model), &system, &messages)
     };
-    let earlier = earlier_messages.as_ref().map(|messages| ModelRequest { messages, ..request.clone() });
-    let request = earlier.filter(|earlier| services.tape.has_judge_request(earlier)).unwrap_or(request);
     Ok(services.ask_model(now, Channel::Judge, provider, &request, at)?.text)
 }
 

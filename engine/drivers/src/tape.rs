@@ -131,7 +131,7 @@ impl<'a> Tape<'a> {
     pub fn record(&mut self, channel: Channel, turn: Option<u32>, state: Option<&str>, request: Value, reply: Value) {
         let reply = self.hide(channel, reply);
         if let Mode::Record(exchanges) = &mut self.mode {
-            exchanges.push(Exchange { channel, turn, state: state.map(str::to_owned), request, reply });
+            exchanges.push(Exchange { channel, turn, state: state.map(str::to_owned), request, reply, optional: &[] });
         }
     }
 
@@ -156,7 +156,7 @@ impl<'a> Tape<'a> {
             candidates.filter(|(_, (exchange, _))| is_in_order || stands_alone || exchange.turn == turn)
         {
             let [(recorded, earlier), (blanked, current)] =
-                comparable(channel, request, asked).map(|request| self.masks.blank_volatile(&request));
+                comparable(exchange.optional, request, asked).map(|request| self.masks.blank_volatile(&request));
             if !equal(&recorded, &blanked) {
                 nearest.extend((is_in_order || exchange.turn == turn).then_some([recorded, blanked]));
                 continue;
@@ -186,17 +186,6 @@ impl<'a> Tape<'a> {
             || Difference::plain("is not in it"),
             |[recorded, asked]| Difference::between(recorded, asked),
         )))
-    }
-
-    /// Whether the recording holds this request of a judge.
-    pub fn has_judge_request(&mut self, request: &ModelRequest<'_>) -> bool {
-        let asked = self.model_request(Channel::Judge, request);
-        let Mode::Replay { unplayed, .. } = &self.mode else { return false };
-        unplayed.iter().filter(|(exchange, _)| exchange.channel == Channel::Judge).any(|(_, request)| {
-            let [recorded, asked] =
-                comparable(Channel::Judge, request, &asked).map(|request| self.masks.blank_volatile(&request).0);
-            equal(&recorded, &asked)
-        })
     }
 
     /// How many recorded requests are not yet made. A judge's do not count, as removing a check changes no behaviour,

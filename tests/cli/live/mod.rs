@@ -6,6 +6,7 @@ mod http_tools;
 mod judge;
 mod keys;
 mod masks;
+mod migrations;
 mod persona;
 mod provider;
 mod record;

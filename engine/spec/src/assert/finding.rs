@@ -148,8 +148,6 @@ pub struct Question {
     pub rubric: Option<String>,
     /// What is to be judged, and any more material, by heading.
     pub sections: Vec<(&'static str, String)>,
-    /// The sections as an earlier release asked them, if those differ. Its recordings hold these.
-    pub earlier_sections: Option<Vec<(&'static str, String)>>,
     /// The least score that counts as a yes.
     pub pass_mark: f64,
     /// Replaces the judge's standing instructions.

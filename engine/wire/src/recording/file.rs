@@ -9,6 +9,8 @@ use runthrough_results::{Code, Diagnostic, Severity};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::migrate;
+
 const FORMAT: u32 = 1;
 
 /// The parts of a request that the file leaves out while they stay as in the channel's previous request.
@@ -17,6 +19,9 @@ const CARRIED: [&str; 4] = ["model", "parameters", "system", "tools"];
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
     format: u32,
+    /// Which migrations it does not need.
+    #[serde(default)]
+    revision: u32,
     pub pack: String,
     pub scenario: String,
     pub provider: String,
@@ -35,6 +40,9 @@ pub struct Exchange {
     pub request: Value,
     #[serde(serialize_with = "runthrough_results::json::sorted")]
     pub reply: Value,
+    /// JSON Pointers to the parts of the request that are compared only if both sides have them.
+    #[serde(skip)]
+    pub optional: &'static [&'static str],
 }
 
 /// Who made a request.
@@ -67,6 +75,7 @@ impl Recording {
     pub fn new(pack: &str, scenario: &str, provider: &str, exchanges: Vec<Exchange>) -> Self {
         Self {
             format: FORMAT,
+            revision: migrate::REVISION,
             pack: pack.to_owned(),
             scenario: scenario.to_owned(),
             provider: provider.to_owned(),
@@ -107,6 +116,9 @@ impl Recording {
             }
             request.get(key).cloned()
         });
+        if recording.revision == 0 {
+            migrate::from_no_revision(&mut recording.exchanges);
+        }
         Ok(recording)
     }
 

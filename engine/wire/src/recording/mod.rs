@@ -3,6 +3,7 @@
 mod compare;
 mod file;
 mod masks;
+mod migrate;
 mod whole;
 
 pub use compare::Difference;

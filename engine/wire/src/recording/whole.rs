@@ -5,9 +5,6 @@ use serde_json::{Value, json};
 use super::{Channel, Exchange};
 use crate::parts::items;
 
-/// An earlier release did not record these, so each is compared only if the recording has it.
-const LATER_FIELDS: [&str; 3] = ["api", "signed_blocks", "other_parts"];
-
 /// Each of the agent's requests with all its messages, where the file holds only those that are new.
 pub fn whole_requests(exchanges: &[Exchange]) -> Vec<Value> {
     let mut history: Vec<Value> = Vec::new();
@@ -26,19 +23,15 @@ pub fn whole_requests(exchanges: &[Exchange]) -> Vec<Value> {
 }
 
 /// The recorded request and the new one, without the differences that are no change in the agent.
-pub fn comparable(channel: Channel, recorded: &Value, asked: &Value) -> [Value; 2] {
-    let (mut recorded, mut asked) = (recorded.clone(), asked.clone());
-    if let Some(fields) = asked.as_object_mut() {
-        fields.retain(|key, _| !LATER_FIELDS.contains(&key.as_str()) || recorded.get(key).is_some());
+pub fn comparable(optional: &[&str], recorded: &Value, asked: &Value) -> [Value; 2] {
+    let mut requests = [recorded.clone(), asked.clone()];
+    for pointer in optional.iter().filter(|pointer| recorded.pointer(pointer).and(asked.pointer(pointer)).is_none()) {
+        let (holder, key) = pointer.rsplit_once('/').unwrap_or_default();
+        for fields in requests.iter_mut().filter_map(|request| request.pointer_mut(holder)?.as_object_mut()) {
+            fields.remove(key);
+        }
     }
-    // An earlier release gave judges and personas a temperature of its own.
-    if channel != Channel::Agent
-        && asked["parameters"].get("temperature").is_none()
-        && let Some(Value::Object(parameters)) = recorded.get_mut("parameters")
-    {
-        parameters.remove("temperature");
-    }
-    [recorded, asked].map(|mut request| {
+    requests.map(|mut request| {
         if let Some(Value::Array(messages)) = request.get_mut("messages") {
             messages.iter_mut().for_each(keep_what_was_said);
             // Calls that run at the same time may finish in any order.

@@ -239,7 +239,6 @@ fn narrow_to_last_turn(question: &mut Question, view: &View<'_>) {
         _ => None,
     });
     let (Some((turn, last_question)), Some(_)) = (asked.next(), asked.next()) else { return };
-    question.earlier_sections = Some(question.sections.clone());
     question.sections.pop();
     if question.sections.iter().all(|(heading, _)| *heading != "question") {
         question.sections.push(("question", last_question.clone()));

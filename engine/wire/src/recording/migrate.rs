@@ -1,0 +1,50 @@
+//! Brings a recording that has no `revision` up to date as it is read. Nothing after this knows of older recordings.
+
+use serde_json::Value;
+
+use super::{Channel, Exchange};
+
+pub const REVISION: u32 = 1;
+
+/// Such a recording of an outside agent may lack these.
+const OF_AN_AGENT: [&str; 3] = ["/api", "/signed_blocks", "/other_parts"];
+/// Its judges and personas may have a temperature that the suite did not set.
+const OF_A_HELPER: [&str; 1] = ["/parameters/temperature"];
+const NO_TEXT: &str = "(no text; see the tool calls in the last turn)";
+
+pub fn from_no_revision(exchanges: &mut Vec<Exchange>) {
+    for exchange in exchanges.iter_mut() {
+        exchange.optional = match exchange.channel {
+            Channel::Agent => &OF_AN_AGENT,
+            Channel::Judge | Channel::Persona => &OF_A_HELPER,
+            Channel::Http | Channel::Embeddings | Channel::Mcp => &[],
+        };
+    }
+    // A judge's exchanges stand alone and need not all be asked for, so one can be there in both forms.
+    let of_judges = exchanges.iter().filter(|exchange| exchange.channel == Channel::Judge);
+    let narrowed: Vec<_> = of_judges.filter_map(about_the_last_turn).collect();
+    exchanges.extend(narrowed);
+}
+
+/// A check on the answer to a question may have shown its judge the replies of all turns. It now shows the last
+/// question, and the replies to that.
+fn about_the_last_turn(exchange: &Exchange) -> Option<Exchange> {
+    let material = exchange.request["messages"][0]["text"].as_str()?;
+    let (before, judged) = material.rsplit_once("\n# to_judge\n")?;
+    let judged: String = serde_json::from_str(judged).ok()?;
+    let lines: Vec<_> = before.split_once("\n# store\n")?.0.lines().collect();
+    let mut asked = lines.iter().enumerate().filter_map(|(index, line)| Some((index, line.strip_prefix("user: ")?)));
+    let ((last_turn, question), _) = (asked.next_back()?, asked.next_back()?);
+
+    let said = lines[last_turn..].iter().filter_map(|line| serde_json::from_str(line.strip_prefix("agent: ")?).ok());
+    let said: Vec<String> = said.collect();
+    // The check may have looked at the last reply alone.
+    let answer = (0..said.len()).map(|first| said[first..].join("\n\n")).find(|answer| judged.ends_with(answer));
+    let question =
+        if before.contains("\n# question\n") { String::new() } else { format!("\n# question\n{question}\n") };
+    let answer = Value::from(answer.as_deref().unwrap_or(NO_TEXT));
+
+    let mut narrowed = exchange.clone();
+    narrowed.request["messages"][0]["text"] = format!("{before}{question}\n# to_judge\n{answer}\n").into();
+    (narrowed != *exchange).then_some(narrowed)
+}
