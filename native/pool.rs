@@ -46,8 +46,12 @@ pub fn in_order<T: Sync, R: Send>(
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&items[index])));
         let _wake_the_others = WakeOnDrop(&has_room);
         let mut queue = queue.lock().expect("no worker panics");
+        let may_be_full = queue.waiting.last_key_value().is_some_and(|(last, _)| *last >= queue.next + room);
         queue.add(index, outcome);
-        has_room.notify_all();
+        // Waking is a system call, also when nobody sleeps.
+        if may_be_full {
+            has_room.notify_all();
+        }
         drop(has_room.wait_while(queue, |queue| index >= queue.next + room).expect("no worker panics"));
     });
 }

@@ -220,7 +220,12 @@ impl Run {
 
     /// Its text in `results.json`, without what [`crate::Results::store_files`] holds.
     pub fn to_json(&self) -> Vec<u8> {
-        let write = |run: &Self| serde_json::to_vec(run).expect("a run has string keys only");
+        const USUAL_EVENT_BYTES: usize = 320;
+        let write = |run: &Self| {
+            let mut text = Vec::with_capacity(run.events.len() * USUAL_EVENT_BYTES);
+            serde_json::to_writer(&mut text, run).expect("a run has string keys only");
+            text
+        };
         if self.initial_store_files.is_empty() && self.session.store_files.is_empty() {
             return write(self);
         }

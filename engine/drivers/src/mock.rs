@@ -86,7 +86,7 @@ impl<'a> Model<'a> for Mock<'a> {
             return Err(self.no_reply(session.now(), number).hint(hint));
         };
         let calls = match entry {
-            Some(entry) if with_tools => entry.calls.clone(),
+            Some(entry) if with_tools => entry.tool_calls(),
             Some(entry) if !entry.calls.is_empty() => {
                 let message = "these tool calls are not made, as the prompt offers no tool";
                 session.warn(Code::NoEffect, message.to_owned(), &entry.span);
@@ -136,7 +136,7 @@ pub fn reply_to_step(
         Stop::broken(Code::MissingStep, message, &step.span)
     })?;
     let asked = prompt.len() + messages.iter().map(|message| message.text.len()).sum::<usize>();
-    let calls = entry.map(|entry| entry.calls.clone()).unwrap_or_default();
+    let calls = entry.map(MockEntry::tool_calls).unwrap_or_default();
     Ok(ModelReply { text: text.clone(), calls, usage: usage_of(asked as u64, text), ..ModelReply::default() })
 }
 

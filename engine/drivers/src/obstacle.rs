@@ -67,5 +67,5 @@ fn may_use(suite: &Suite, job: &Job, server: &McpServer) -> bool {
     let (Some(namespace), Some(ProviderKind::Mock(file))) = (&server.namespace, kind) else { return true };
     let script = file.as_ref().and_then(|file| file.scenarios.get(job.scenario.written_id()));
     let mut calls = script.into_iter().flat_map(|script| script.entries.values()).flat_map(|entry| &entry.calls);
-    suite.compositions().next().is_some() || calls.any(|call| namespace.own_name(&call.name).is_some())
+    suite.compositions().next().is_some() || calls.any(|(name, _)| namespace.own_name(name).is_some())
 }

@@ -7,6 +7,7 @@ use serde_json::{Number, Value};
 
 use crate::files::has_extension;
 use crate::source::SourceFile;
+use crate::yaml::{Shape, Tree};
 use crate::{limits, money, yaml};
 
 /// The content of a JSON or YAML file.
@@ -20,7 +21,18 @@ pub fn read(file: &Arc<SourceFile>) -> Result<Json, Box<Diagnostic>> {
     {
         return Ok(content);
     }
-    Ok(from_value(yaml::parse(file)?.root.to_json()))
+    Ok(from_tree(&yaml::parse(file)?.root))
+}
+
+/// As [`from_value`], with no copy of the whole on the way.
+pub fn from_tree(tree: &Tree) -> Json {
+    match &tree.shape {
+        Shape::List(items) => Json::List(items.iter().map(from_tree).collect()),
+        Shape::Map(entries) => {
+            Json::Map(entries.iter().map(|(key, value)| (key.text().unwrap_or_default(), from_tree(value))).collect())
+        }
+        Shape::Plain(_) | Shape::Quoted(_) => from_value(tree.to_json()),
+    }
 }
 
 pub fn from_value(value: Value) -> Json {

@@ -50,14 +50,9 @@ impl Excerpts for Vec<u8> {
 
 /// Maps `items` in order, as much in parallel as the host likes.
 pub fn map_each<T: Sync, R: Send>(files: &dyn Files, items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let done = Mutex::new(Vec::with_capacity(items.len()));
-    files.for_each(items.len(), &|index| {
-        let result = job(&items[index]);
-        done.lock().expect("pushing does not panic").push((index, result));
-    });
-    let mut done = done.into_inner().expect("pushing does not panic");
-    done.sort_by_key(|(index, _)| *index);
-    done.into_iter().map(|(_, result)| result).collect()
+    let done: Vec<_> = items.iter().map(|_| Mutex::new(None)).collect();
+    files.for_each(items.len(), &|index| *done[index].lock().expect("each job has its own") = Some(job(&items[index])));
+    done.into_iter().filter_map(|result| result.into_inner().expect("each job has its own")).collect()
 }
 
 /// Files held in memory, by path.

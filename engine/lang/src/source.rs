@@ -1,7 +1,8 @@
 //! A file's text, and places in it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use memchr::memmem::Finder;
 use runthrough_results::{Code, Diagnostic, Location, Severity};
 
 use crate::limits;
@@ -14,7 +15,8 @@ pub struct SourceFile {
     pub path: Arc<str>,
     /// With no byte-order mark, and `\n` for line ends.
     pub text: String,
-    line_starts: OnceLock<Vec<usize>>,
+    /// Where each line ends.
+    line_ends: OnceLock<Box<[u32]>>,
 }
 
 impl SourceFile {
@@ -25,7 +27,7 @@ impl SourceFile {
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
-        Arc::new(Self { path: path.into(), text, line_starts: OnceLock::new() })
+        Arc::new(Self { path: path.into(), text, line_ends: OnceLock::new() })
     }
 
     pub fn decode(path: &str, bytes: Vec<u8>) -> Result<Arc<Self>, Box<Diagnostic>> {
@@ -49,12 +51,15 @@ impl SourceFile {
 
     /// The text of a line, counted from 1.
     pub fn line(&self, number: u32) -> &str {
-        let starts = self
-            .line_starts
-            .get_or_init(|| std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect());
-        let index = (number as usize).saturating_sub(1);
-        let end = starts.get(index + 1).map_or(self.text.len(), |next| next - 1);
-        starts.get(index).map_or("", |start| &self.text[*start..end])
+        let (ends, index) = (self.line_ends(), (number as usize).saturating_sub(1));
+        let start = index.checked_sub(1).map_or(Some(0), |before| Some(*ends.get(before)? as usize + 1));
+        start.zip(ends.get(index)).map_or("", |(start, end)| &self.text[start..*end as usize])
+    }
+
+    /// The offset of each line's `\n`, and for the last line the text's length.
+    pub(crate) fn line_ends(&self) -> &[u32] {
+        let ends = || memchr::memchr_iter(b'\n', self.text.as_bytes()).chain([self.text.len()]);
+        self.line_ends.get_or_init(|| ends().map(|at| at as u32).collect())
     }
 }
 
@@ -122,7 +127,9 @@ fn without_key(line: &str) -> String {
     let is_key = |at: &usize| {
         !line[..*at].ends_with(is_in_key) && line[*at..].chars().take_while(|c| is_in_key(*c)).count() >= 24
     };
-    let by_shape = line.match_indices("sk-").map(|(at, _)| at).find(is_key);
-    let by_name = line.find("api_key").map(|at| at + "api_key".len());
+    static SHAPE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("sk-"));
+    static NAME: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("api_key"));
+    let by_shape = SHAPE.find_iter(line.as_bytes()).find(is_key);
+    let by_name = NAME.find(line.as_bytes()).map(|at| at + NAME.needle().len());
     by_shape.into_iter().chain(by_name).min().map_or_else(|| line.to_owned(), |at| format!("{}…", &line[..at]))
 }

@@ -99,3 +99,22 @@ fn escape(text: &str) -> String {
 fn attribute(text: &str) -> String {
     escape(text).replace('"', "&quot;").replace('\n', "&#10;").replace('\t', "&#9;")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_text_can_end_no_attribute_and_begin_no_element() {
+        assert_eq!(attribute("a\"><b>&\n\u{1b}"), r"a&quot;&gt;&lt;b&gt;&amp;&#10;\u{1b}");
+    }
+
+    #[test]
+    fn a_missed_gate_is_a_failed_case_although_no_run_failed() {
+        let mut summary = Summary::default();
+        summary.results.missed_gate = Some("1 skip, and --deny-skips is set".to_owned());
+        let xml = junit(&summary, &Explainer::default(), &[]);
+        assert!(xml.contains(r#"<testsuites name="runthrough" tests="1" failures="1" errors="0""#), "{xml}");
+        assert!(xml.contains(r#"<failure message="1 skip, and --deny-skips is set">"#), "{xml}");
+    }
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use runthrough_lang::key_order::KeyOrder;
 use runthrough_lang::source::Span;
+use runthrough_lang::yaml::Tree;
 use runthrough_results::ToolCall;
 use runthrough_wire::Api;
 use serde_json::{Map, Value};
@@ -118,7 +119,20 @@ pub struct MockScript {
 pub struct MockEntry {
     pub span: Span,
     pub text: String,
-    pub calls: Vec<ToolCall>,
+    /// Each tool's name, with its arguments as they are written. As JSON they would take several times the memory.
+    pub calls: Box<[(String, Option<Tree>)]>,
+}
+
+impl MockEntry {
+    pub fn tool_calls(&self) -> Vec<ToolCall> {
+        let call = |(index, (name, arguments)): (usize, &(String, Option<Tree>))| ToolCall {
+            id: format!("call_{index}_{name}"),
+            name: name.clone(),
+            arguments: arguments.as_ref().map_or_else(|| serde_json::json!({}), Tree::to_json).into(),
+            ..ToolCall::default()
+        };
+        self.calls.iter().enumerate().map(call).collect()
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -160,3 +160,42 @@ impl Excerpts for NotedExcerpts {
         Ok(bytes)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use runthrough_lang::files::MemoryFiles;
+
+    use super::*;
+
+    fn noted(files: &MemoryFiles, paths: &[&str]) -> Inputs {
+        let noting = Noting::new(files);
+        paths.iter().for_each(|path| drop(noting.read(path)));
+        noting.finish()
+    }
+
+    #[test]
+    fn the_digest_depends_on_what_was_read_and_not_on_its_order() {
+        let files: MemoryFiles = [("a", "1"), ("b", "2"), ("c", "3")].into_iter().collect();
+        let digest = |paths: &[&str]| noted(&files, paths).digest();
+        assert_eq!(digest(&["a", "b"]), digest(&["b", "a", "b", "missing"]));
+        assert_ne!(digest(&["a", "b"]), digest(&["a", "c"]));
+    }
+
+    #[test]
+    fn only_a_changed_file_that_may_have_changed_is_outdated() {
+        let inputs = noted(&[("a", "1"), ("b", "2"), ("c", "3")].into_iter().collect(), &["a", "b", "c"]);
+        let later: MemoryFiles = [("a", "1"), ("b", "x"), ("c", "x")].into_iter().collect();
+        assert_eq!(Vec::from_iter(inputs.outdated(&later, |path| path != "c")), ["b"]);
+    }
+
+    #[test]
+    fn what_a_run_reads_of_a_log_is_not_noted() {
+        let files: MemoryFiles = [("log", "first, second")].into_iter().collect();
+        let noting = Noting::new(&files);
+        let log = noting.open("log").unwrap();
+        log.read(0..5).unwrap();
+        let inputs = noting.finish();
+        assert_eq!(log.read(7..13).unwrap(), b"second");
+        assert_eq!(inputs.files["log"], Content::Parts(13, vec![(0..5, stable_hash("first"))]));
+    }
+}

@@ -267,3 +267,15 @@ fn global_assertions_close_every_scenario() {
     arena_turn(SAYS_OK, "1: ok").append("arena.yaml", globals).run().fails("content_excludes did not hold at the end");
     assert_snapshot!(messages());
 }
+
+#[test]
+fn a_mock_file_that_is_read_in_pieces_gives_the_same_replies_and_errors() {
+    let small = arena_turn("{type: content_includes, params: {patterns: [Hello]}}", "");
+    let others: String = (0..3_000).map(|number| format!("  other{number}:\n    turns: {{1: Not this.}}\n")).collect();
+    let with =
+        |last: &str| small.clone().file("mock.yaml", &format!("scenarios:\n{others}{last}defaultResponse: No.\n"));
+    with("  case:\n    turns: {1: Hello}\n").run().passes().warns("no scenario is named `other2999`");
+    with("  case:\n    turns: {1: {content: Hello, tool_calls: 3}}\n").is_refused(&[":6003:", "expected a list"]);
+    with("  other0: {}\n").is_refused(&["duplicate key `other0`; it is also on line 2"]);
+    with("  case: {turns: [\n").is_refused(&["not valid YAML"]);
+}

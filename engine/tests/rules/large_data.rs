@@ -187,3 +187,16 @@ fn changes_between_values_that_share_structure_are_those_between_plain_copies() 
         assert_eq!(rebuilt.to_value(), after.to_value());
     });
 }
+
+#[test]
+fn a_large_pack_on_one_line_loads_and_its_errors_keep_their_columns() {
+    let rows: Vec<_> = (0..20_000).map(|row| row.to_string()).collect();
+    let pack = |key: &str| {
+        let workflow = r#""workflow": {"entry": "a", "states": {"a": {"prompt": "Help."}}}"#;
+        let text =
+            format!("{{\"format\": 1, \"{key}\": \"p\", {workflow},\n\"store\": {{\"rows\": [{}]}}}}", rows.join(", "));
+        shop().file("pack.yaml", &text).turn("say: Hi", "min_length: 1")
+    };
+    assert_eq!(pack("name").run().passes().session()["store"]["rows"][19_999], 19_999);
+    pack("nmae").is_refused(&["pack.yaml:1:15"]);
+}

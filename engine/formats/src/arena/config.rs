@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use runthrough_lang::source::Span;
-use runthrough_lang::yaml::{Fields, Node, Tree};
+use runthrough_lang::yaml::{Fields, Node, Sink, Tree};
 use runthrough_results::Code;
 use runthrough_spec::{Format, Suite, Vocabulary, Workflow};
 
@@ -114,7 +114,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     let drafts = read_scenarios(folder, fields, &context);
     let providers = providers::finish(folder, providers, &mocks);
     let recordings = Recordings::find(folder);
-    let drafts = drafts.into_iter().flat_map(|draft| matrix::in_each_region(draft, &folder.options.regions));
+    let drafts = drafts.flat_map(|draft| matrix::in_each_region(draft, &folder.options.regions));
     let mut scenarios: Vec<_> =
         drafts.map(|draft| Arc::new(matrix::place(draft, &providers, &recordings, root.sink))).collect();
     scenarios.extend(evals::read(folder, fields, &context, !scenarios.is_empty()).into_iter().map(Arc::new));
@@ -148,19 +148,25 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     })
 }
 
-fn read_scenarios(folder: Folder<'_>, fields: Fields<'_>, context: &Context<'_>) -> Vec<Draft> {
+fn read_scenarios(
+    folder: Folder<'_>,
+    fields: Fields<'_>,
+    context: &Context<'_>,
+) -> impl Iterator<Item = Draft> + use<> {
     let listed = fields.items("scenarios").filter_map(|item| item.fields(&["file"])?.require("file"));
     let files = listed.filter_map(|path| Some(Task::File(runthrough_lang::files::join("", path.name()?), path.span())));
     let inline = fields.entries("scenario_specs").map(|(_, key, spec)| Task::Inline(key.tree, spec.tree));
     let (tasks, file): (Vec<_>, _) = (files.chain(inline).collect(), fields.node.file);
-    folder.each(&tasks, fields.node.sink, |task, sink| match task {
+    let read = |task: &Task<'_>, sink: &Sink| match task {
         Task::File(path, at) => {
             scenario::read(context, Resource::open(folder.document(path, Some(at), sink)?.root(sink), "Scenario")?)
         }
         Task::Inline(key, spec) => {
             scenario::read(context, Resource::inline(Node { tree: key, file, sink }, Node { tree: spec, file, sink }))
         }
-    })
+    };
+    // In boxes, so that no list of thousands of them is ever copied.
+    folder.each(&tasks, fields.node.sink, |task, sink| read(task, sink).map(Box::new)).into_iter().map(|draft| *draft)
 }
 
 fn warn_of_unused_compositions(fields: Fields<'_>, workflow: Option<&Workflow>) {

@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use runthrough_lang::files::has_extension;
 use runthrough_lang::source::{SourceFile, Span};
-use runthrough_lang::yaml::{self, Fields, Node, Section, Sink};
-use runthrough_results::{Code, Severity, ToolCall};
+use runthrough_lang::yaml::{self, Fields, Node, Section, Sink, Tree};
+use runthrough_results::{Code, Severity};
 use runthrough_spec::{MockEntry, MockFile, MockScript, Scenario, Vocabulary};
-use serde_json::json;
 
-use crate::exactly_sized;
 use crate::folder::Folder;
 
 #[derive(Clone)]
@@ -93,7 +91,7 @@ fn entry(number: Node<'_>, node: Node<'_>) -> Option<MockEntry> {
         return None;
     }
     if !node.is_map() {
-        return Some(MockEntry { span: number.span(), text: node.string()?, calls: Vec::new() });
+        return Some(MockEntry { span: number.span(), text: node.string()?, calls: Box::default() });
     }
     let fields = lenient(node, &["content", "text", "response", "tool_calls", "type", "parts"])?;
     let text =
@@ -106,21 +104,23 @@ fn entry(number: Node<'_>, node: Node<'_>) -> Option<MockEntry> {
         }
     });
     let text = text.or(Some(parts.collect()));
-    let mut calls = exactly_sized(fields.items("tool_calls").enumerate().filter_map(|(index, node)| call(index, node)));
+    let mut calls: Box<[_]> = fields.items("tool_calls").filter_map(call).collect();
     if let Some(kind) =
         fields.get("type").filter(|kind| !calls.is_empty() && !matches!(kind.tree.text(), Some("text" | "tool_calls")))
     {
         kind.warn(Code::NoEffect, "with this `type` the entry's tool calls are not made");
-        calls.clear();
+        calls = Box::default();
     }
     Some(MockEntry { span: number.span(), text: text.unwrap_or_default(), calls })
 }
 
-fn call(index: usize, node: Node<'_>) -> Option<ToolCall> {
+fn call(node: Node<'_>) -> Option<(String, Option<Tree>)> {
     let fields = lenient(node, &["name", "arguments", "id"])?;
-    let name = fields.require("name")?.string()?;
-    let arguments = fields.get("arguments").map_or(Some(json!({})), Node::object)?;
-    Some(ToolCall { id: format!("call_{index}_{name}"), name, arguments: arguments.into(), ..ToolCall::default() })
+    let (name, arguments) = (fields.require("name")?.string()?, fields.get("arguments"));
+    if let Some(arguments) = arguments.filter(|arguments| !arguments.is_map()) {
+        arguments.object()?;
+    }
+    Some((name, arguments.map(|arguments| arguments.tree.clone())))
 }
 
 pub fn warn_of_unused_scripts(

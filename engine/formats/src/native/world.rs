@@ -16,7 +16,7 @@ pub fn read(folder: Folder<'_>, fields: Fields<'_>, base: &World) -> World {
     world.is_store_written |= fields.get("store").or(fields.get("store_files")).is_some();
     ["store", "data"].into_iter().filter_map(|key| fields.get(key)).for_each(warn_of_our_template);
     for (name, _, value) in fields.entries("store") {
-        world.store.set(&pointer_step(name), Some(data::from_value(value.json())));
+        world.store.set(&pointer_step(name), Some(data::from_tree(value.tree)));
         world.store_files.0.remove(name);
     }
     for (name, key, path) in fields.entries("store_files") {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 use runthrough_results::{Code, Diagnostic};
-use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 
 use super::{Document, Shape, Tree};
 use crate::files::has_extension;
@@ -28,10 +28,19 @@ fn parsers_failure(position: Position, message: impl Into<String>) -> Failure {
     Failure { is_parsers: true, ..failure(position, Code::Syntax, message) }
 }
 
+/// A bracket at the start of a text might begin a key, and the parser holds every token until it knows: sixty times the
+/// size of a JSON file. After this mark it cannot.
+const OPENING: &str = "--- ";
+const LARGE_BYTES: usize = 64 << 10;
+
 pub fn parse(file: &Arc<SourceFile>) -> Result<Document, Box<Diagnostic>> {
     let is_json = has_extension(&file.path, &["json"]);
     let text = if is_json { json_as_yaml(&file.text) } else { Cow::Borrowed(&*file.text) };
-    let root = Builder { is_json, ..Builder::default() }.build(&text);
+    let root = match text.len() > LARGE_BYTES && text.starts_with(['{', '[']) {
+        true => Builder { is_json, columns_before: OPENING.len() as u32, ..Builder::default() }
+            .build(&[OPENING, &text].concat()),
+        false => Builder { is_json, ..Builder::default() }.build(&text),
+    };
     root.map(|root| Document { file: file.clone(), root })
         .map_err(|failure| Box::new(super::causes::explain(file, failure)))
 }
@@ -89,6 +98,8 @@ struct Builder {
     copied_bytes: usize,
     is_json: bool,
     lines_before: u32,
+    /// On the first line, which are not in the file.
+    columns_before: u32,
 }
 
 impl Builder {
@@ -100,7 +111,7 @@ impl Builder {
                 format!("the file is over the limit of {} values", limits::FILE_SEPARATORS),
             ));
         }
-        if let Some(at) = text.find('\0') {
+        if let Some(at) = memchr::memchr(0, text.as_bytes()) {
             let line = text[..at].split('\n').count() as u32;
             return Err(failure(
                 Position { line, ..Position::START },
@@ -114,7 +125,7 @@ impl Builder {
         for event in Parser::new_from_str(text) {
             let (mut event, span) = event.map_err(|error| {
                 let at = error.marker();
-                let position = Position { line: at.line() as u32, column: at.col() as u32 + 1, length: 1 };
+                let position = self.position(at, 1);
                 match error.info() {
                     "recursion limit exceeded" => too_deep(position),
                     cause => parsers_failure(
@@ -131,10 +142,7 @@ impl Builder {
                 value.to_mut().pop();
             }
             let length = if start.line() == end.line() { end.col().saturating_sub(start.col()) as u32 } else { 0 };
-            self.handle(
-                event,
-                Position { line: start.line() as u32 + self.lines_before, column: start.col() as u32 + 1, length },
-            )?;
+            self.handle(event, self.position(&start, length))?;
         }
         let mut documents = self.children.drain(..).filter(|document| !document.is_null());
         let first = documents.next().ok_or_else(|| failure(Position::START, Code::Missing, "the file is empty"))?;
@@ -146,6 +154,11 @@ impl Builder {
             )),
             None => Ok(first),
         }
+    }
+
+    fn position(&self, at: &Marker, length: u32) -> Position {
+        let column = (at.col() as u32).saturating_sub(if at.line() == 1 { self.columns_before } else { 0 }) + 1;
+        Position { line: at.line() as u32 + self.lines_before, column, length }
     }
 
     fn handle(&mut self, event: Event<'_>, position: Position) -> Result<(), Failure> {

@@ -32,17 +32,19 @@ impl Section {
         if text.len() <= piece_bytes || has_too_many_values(text) {
             return None;
         }
-        let with_places =
-            text.split_inclusive('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
-        let mut lines = with_places.zip(1..);
+        let next_line = |at: &mut usize, end: &u32| {
+            let start = std::mem::replace(at, text.len().min(*end as usize + 1));
+            Some((start, &text[start..*at]))
+        };
+        let mut lines = file.line_ends().iter().scan(0, next_line).zip(1..);
         let ((at, line), heading_line) =
             lines.find(|((_, line), _)| line.trim_end_matches([' ', '\n']).strip_prefix(key) == Some(":"))?;
         let heading = at..at + line.len();
 
         let (mut starts, mut end, mut entry_indent) = (vec![(heading.end, heading_line + 1)], text.len(), None);
         for ((at, line), number) in lines {
-            let content = line.trim_start_matches(' ');
-            let indent = line.len() - content.len();
+            let (indent, content) = line.split_at(line.bytes().take_while(|byte| *byte == b' ').count());
+            let indent = indent.len();
             if content.is_empty() || content.starts_with(['\n', '\t', '#']) {
                 continue;
             }
@@ -60,7 +62,7 @@ impl Section {
             return None;
         }
 
-        let blank_lines = "\n".repeat(text[heading.end..end].bytes().filter(|byte| *byte == b'\n').count());
+        let blank_lines = "\n".repeat(memchr::memchr_iter(b'\n', text[heading.end..end].as_bytes()).count());
         let root = parse_alone(&[&text[..heading.end], &blank_lines, &text[end..]].concat(), 0)?;
         let Shape::Map(entries) = &root.shape else { return None };
         entries.iter().find(|(name, value)| name.position.line == heading_line && value.is_null())?;
