@@ -132,3 +132,27 @@ test("suggestions pin neither a refused call nor a generated id", async ({ page,
   await expect(page.locator(".run.passed .run-name")).toHaveText(["another-name", "broken-kettle"]);
   await expect(playground.file(SCENARIO).getByRole("img")).toHaveCount(0);
 });
+
+test("a call that waits is approved in the next played turn", async ({ page, playground }) => {
+  await playground.openFiles({
+    "pack.yaml": `format: 1
+name: tickets
+workflow: {entry: desk, states: {desk: {prompt: Help., tools: [cancel]}}}
+tools: {cancel: {result: cancelled, needs_approval: true}}
+`,
+    "scenarios/cancel.yaml": `turns:
+  - user: Cancel it.
+    model: [call: cancel]
+    expect: [awaits_approval: cancel]
+`,
+  });
+  await playground.button("Author").click();
+  await page.getByRole("combobox", { name: "Scenario" }).selectOption("scenarios/cancel.yaml");
+  await playground.button("Approve cancel").click();
+  await expect(page.locator(".card .event.approval")).toContainText("approved");
+  await reply(playground);
+  await expect(page.locator(".suggestions")).toContainText("tools_called: cancel");
+  await playground.button("Add the turn").click();
+  await expect(page.getByLabel("The user says")).toBeVisible();
+  await expect(playground.button("Approve cancel")).toHaveCount(0);
+});

@@ -154,3 +154,14 @@ fn an_http_agent_keeps_its_cookies_for_one_run_and_its_stream_is_a_list_of_event
     project.edit("scenarios/a.yaml", "user: Hi", "user: Crash");
     project.run("run").exits(3).says("out of memory");
 }
+
+#[test]
+fn a_mapping_that_joins_nothing_is_no_reply() {
+    let desk = FakeProvider::start(|_| raw(200, json!([{"event": "delta", "text": "I guarantee it."}])));
+    let agent = format!(r#"{{url: '{}', map: {{reply: "join('', [?event == 'token'].text)"}}}}"#, desk.url);
+    let project = Project::new(&[
+        ("pack.yaml", &format!("format: 1\nname: p\nagent: {{http: {agent}}}")),
+        ("scenarios/s.yaml", "turns: [{user: Hi, expect: [content_excludes: guarantee]}]"),
+    ]);
+    project.run("run").exits(3).says("finds nothing in the agent's answer");
+}

@@ -192,3 +192,26 @@ for line in sys.stdin:
     let pack = "format: 1\nname: p\nagent: {command: [python3, agent.py], timeout: 5s}";
     Project::new(&[("pack.yaml", pack), ("agent.py", agent), ("scenarios/a.yaml", scenario)]).run("run").exits(0);
 }
+
+#[test]
+fn text_outside_a_messages_own_is_seen_in_every_api() {
+    let document =
+        json!({"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "Card 4111"}});
+    let (call, encoded) = (json!({"type": "tool_use", "id": "x", "name": "f", "input": {}}), "Q2FyZCA0MTEx");
+    let of_user = |content: Value| json!({"role": "user", "content": [content]});
+    let result = of_user(json!({"type": "tool_result", "tool_use_id": "x", "content": [document]}));
+    let file = format!("data:text/plain;base64,{encoded}");
+    let requests = [
+        json!(["/v1/messages", {"messages": [of_user(document.clone())]}]),
+        json!(["/v1/messages", {"messages": [of_user("Hi".into()), {"role": "assistant", "content": [call]}, result]}]),
+        json!([CHAT, {"messages": [of_user(json!({"type": "file", "file": {"file_data": file}}))]}]),
+        json!(["/v1/responses", {"input": [of_user(json!({"type": "input_file", "file_data": file}))]}]),
+        json!(["/v1beta/models/m:generateContent", {"contents": [{"parts": [{"inlineData": {"mimeType": "text/plain", "data": encoded}}]}]}]),
+    ];
+    let steps = ["say: x"; 5].join(", ");
+    let expect = "every_model_request: {messages: {$contains: {text: {$contains: Card 4111}}}}";
+    posting(json!(requests), &format!("model: [{steps}], expect: [{expect}]"), "").run("run").exits(0);
+
+    let older = json!([[CHAT, {"messages": [of_user("Hi".into())], "functions": [{"name": "refund"}]}]]);
+    posting(older, "model: [say: x], expect: [model_request: {tools: [refund]}]", "").run("run").exits(0);
+}

@@ -1,5 +1,6 @@
 //! The real binary, on packs that each test writes or copies.
 
+mod agent_approvals;
 mod agent_http;
 mod agent_model;
 mod agent_process;

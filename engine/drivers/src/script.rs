@@ -36,6 +36,14 @@ impl Script {
         steps.filter(|(index, _)| !self.taken.contains(index)).collect()
     }
 
+    /// Whether a step that is left has a `for` which matches the request.
+    pub fn has_step_for(&mut self, now: Moment<'_, '_>, request: &Value) -> bool {
+        self.remaining(now)
+            .iter()
+            .filter_map(|(_, step)| step.only_for.as_ref())
+            .any(|matcher| matcher.check(request).is_ok())
+    }
+
     /// The first whose `for` matches the request, or else the first with no `for`. With its index, if it is the turn's.
     pub fn next_step<'a>(
         &mut self,

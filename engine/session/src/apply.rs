@@ -1,7 +1,7 @@
 //! Appends settled facts to the trace, and holds them to the workflow and the limits as the engine's own are.
 
 use runthrough_lang::source::Span;
-use runthrough_lang::text::{names, show, suggest};
+use runthrough_lang::text::{is_slip_for, names, show, suggest};
 use runthrough_results::{Approval, Code, EdgeKind, EventKind, Known, Status};
 use runthrough_spec::trace::Request;
 use runthrough_spec::{Builtin, State};
@@ -106,9 +106,15 @@ fn stray_handoff(now: Moment<'_, '_>, tool: &str, arguments: &Value, agent: Opti
     let ways = || states().flat_map(|state| state.entered_by.iter().map(move |way| (state, &way.tool)));
     let has_arguments = arguments.as_object().is_some_and(|arguments| !arguments.is_empty());
     let call = if has_arguments { format!("`{tool}` {}", show(arguments)) } else { format!("`{tool}`") };
-    let nearest = runthrough_lang::text::closest(tool, ways().map(|(_, tool)| tool));
+
     let by_agent = || now.setting.suite.workflow.as_ref()?.state_of_agent(agent?);
-    let meant = by_agent().or_else(|| Some(ways().find(|(_, tool)| Some(*tool) == nearest)?.0));
+    let meant = by_agent().or_else(|| {
+        Some(
+            ways()
+                .find(|(_, named)| tool.starts_with(*named) || named.starts_with(tool) || is_slip_for(named, tool))?
+                .0,
+        )
+    });
     let advice = match meant {
         Some(state) => format!("if it leads to `{}`, name it in that state's `entered_by`", state.name),
         None => "name it in the `entered_by` of the state that it leads to".to_owned(),

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use insta::assert_snapshot;
+use runthrough_engine::analysis::explore::{Subject, explore};
 use runthrough_engine::analysis::import::{Destination, import};
 use runthrough_engine::drivers::Offline;
 use runthrough_engine::lang::files::MemoryFiles;
+use runthrough_engine::search::OneThread;
 use runthrough_engine::wire::log::find;
 use serde_json::{Value, json};
 
@@ -278,4 +280,15 @@ fn an_imported_log_pauses_and_decides_as_it_did() {
             Fixture { files: imported.files.into_iter().collect(), ..desk("") }.run().passes();
         }
     }
+}
+
+#[test]
+fn the_search_goes_past_an_approval_and_its_witness_has_the_decisions() {
+    let pack = own("invariants: [{name: once, holds: store.paid.len() < 2}]").turn("say: Hi.", "min_length: 1");
+    let (files, load_options, workers) = (&pack.files, &pack.options, &OneThread(&Offline));
+    let subject = Subject { suite: &pack.load(), files, entry: pack.entry, load_options, hosts: &Offline, workers };
+    let explored = explore(&subject, Default::default()).unwrap();
+    let [finding] = &explored.findings[..] else { panic!("{explored:?}") };
+    let found = serde_json::to_string(finding).unwrap();
+    assert!(finding.calls == 2 && found.matches("- approve: refund").count() == 2, "{found}");
 }

@@ -32,6 +32,10 @@ fn a_scenarios_own_side_request_comes_first() {
     let own = "side_requests: [{for: {system: {$contains: jailbreak}}, error: down}]\n";
     let scenario = format!("{own}turns: [{{user: Hi, model: [say: Hi.], expect: [content_includes: Hi]}}]");
     desk(GUARDRAIL).scenario(&scenario).run_on(guarded(0)).breaks("did not get over it: down");
+    desk(GUARDRAIL)
+        .turn("{for: {system: {$contains: jailbreak}}, error: out}, say: Hi.", "content_includes: Hi")
+        .run_on(guarded(0))
+        .breaks("did not get over it: out");
     shop()
         .append("pack.yaml", GUARDRAIL)
         .turn("say: Hi.", "content_includes: Hi")

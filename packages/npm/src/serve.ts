@@ -2,8 +2,10 @@
 import { createInterface } from "node:readline";
 
 export interface Turn<State = Record<string, unknown>> {
-  /** Null in a turn in which the agent speaks first. */
+  /** Null in a turn in which the agent speaks first, or a person decides. */
   user: string | null;
+  /** The decisions on calls that wait, with `arguments` if they were edited. */
+  approvals: { id: string; approved: boolean; arguments?: Record<string, unknown> }[];
   session: string;
   /** The scenario's clock, if it has one. */
   now: string | null;
@@ -23,11 +25,12 @@ export type Answer =
       path?: string[];
       whole_path?: string[];
       tool_calls?: { name: string; arguments?: unknown; result?: unknown; error?: unknown; state?: string }[];
+      awaiting?: { id: string; name: string; arguments?: unknown }[];
       store?: unknown;
       completed?: boolean;
     };
 
-type Sent = Pick<Turn, "session"> & Partial<Pick<Turn, "user" | "now" | "store" | "start">>;
+type Sent = Pick<Turn, "session"> & Partial<Pick<Turn, "user" | "approvals" | "now" | "store" | "start">>;
 
 const writeAnswer = process.stdout.write.bind(process.stdout);
 
@@ -44,12 +47,12 @@ export async function serve<State = Record<string, unknown>>(
   agent: (turn: Turn<State>) => Answer | Promise<Answer>,
 ): Promise<void> {
   sendPrintsToStandardError();
-  let session: Omit<Turn<State>, "user" | "now"> | undefined;
+  let session: Omit<Turn<State>, "user" | "approvals" | "now"> | undefined;
   for await (const line of createInterface({ input: process.stdin })) {
-    const { session: id, user = null, now = null, store = null, start = null } = JSON.parse(line) as Sent;
+    const { session: id, user = null, approvals = [], now = null, store = null, start = null } = JSON.parse(line) as Sent;
     if (session?.session !== id) session = { session: id, store, start, messages: [], state: {} };
     if (user !== null) session.messages.push({ role: "user", content: user });
-    const given = (await agent({ ...session, user, now, messages: [...session.messages] })) as Answer | undefined;
+    const given = (await agent({ ...session, user, approvals, now, messages: [...session.messages] })) as Answer | undefined;
     const answer = typeof given === "string" ? { reply: given } : given;
     if (!answer) throw new TypeError("the function given to `serve` must return text or an object");
     session.messages.push({ role: "assistant", content: answer.reply });

@@ -11,14 +11,16 @@ import os
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, BinaryIO
 
-#: The reply alone, or a mapping with `reply` and any of `path`, `whole_path`, `tool_calls`, `store` and `completed`.
+#: The reply alone, or a mapping with `reply` and any other field of an answer, such as `store` or `awaiting`.
 Answer = str | Mapping[str, Any]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Turn:
-    #: None in a turn in which the agent speaks first.
+    #: None in a turn in which the agent speaks first, or a person decides.
     user: str | None
+    #: The decisions on calls that wait: each `id` and `approved`, with `arguments` if they were edited.
+    approvals: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     session: str
     #: The scenario's clock, if it has one.
     now: str | None
@@ -47,6 +49,7 @@ def serve(agent: Callable[[Turn], Answer | Awaitable[Answer]]) -> None:
             messages.append({"role": "user", "content": sent["user"]})
         turn = Turn(
             user=sent.get("user"),
+            approvals=sent.get("approvals", []),
             session=sent["session"],
             now=sent.get("now"),
             store=first.get("store"),

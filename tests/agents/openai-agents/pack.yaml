@@ -1,6 +1,9 @@
 format: 1
 name: openai-agents
 agent: {command: [python3, agent.py]}
+side_requests:
+  - for: {system: {$contains: homework}}
+    say: '{"allowed": true}'
 workflow:
   entry: triage
   states:

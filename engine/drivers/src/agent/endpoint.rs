@@ -6,11 +6,13 @@ use runthrough_lang::text::{count, digest, names, stable_hash};
 use runthrough_results::{Code, ToolErrorKind};
 use runthrough_session::reconcile::Settled;
 use runthrough_session::{Flow, Session, Stop};
-use runthrough_spec::{Agent, ScriptedError, Step, Target};
+use runthrough_spec::{Agent, Scenario, ScriptedError, Step, Target};
 use runthrough_wire::asking::Asking;
 use runthrough_wire::observation::Observation;
 use runthrough_wire::served::{HttpAnswer, HttpCall, Route, route};
 use runthrough_wire::{Api, Memory, ModelReply, ServedRequest};
+
+use serde_json::Value;
 
 use super::exchanges::{Exchanges, Rank};
 use super::overlap::Overlap;
@@ -95,13 +97,13 @@ impl<'a> Endpoint<'a> {
         services: &mut Services<'a, '_>,
         request: &ServedRequest,
     ) -> Flow<Option<Answered<'a>>> {
-        let scenario = session.now().setting.scenario;
-        let asked = (!scenario.side_requests.is_empty()).then(|| Asking::of(request).to_json());
-        let Some((asked, (index, entry))) =
-            asked.and_then(|asked| Some((asked.to_string(), scenario.side_request_for(&asked)?)))
-        else {
+        let Some((index, asked, entry)) = side_request_for(session.now().setting.scenario, request) else {
             return Ok(None);
         };
+        if services.job.target.provider().is_none() && self.script.has_step_for(session.now(), &asked) {
+            return Ok(None);
+        }
+        let asked = asked.to_string();
         if self.exchanges.side_requests() == MOST_SIDE_REQUESTS {
             let message = format!("the turn had no reply after {MOST_SIDE_REQUESTS} side requests");
             return Err(Stop::failed(Code::LimitExceeded, message, &entry.span));
@@ -167,7 +169,11 @@ impl<'a> Endpoint<'a> {
             }
         }
         let rank = match index.filter(|_| step.only_for.is_some()) {
-            Some(index) if reply.calls.is_empty() => Rank::Scripted(index),
+            // A step may answer a side request in its own way, and that stays one.
+            Some(index) if reply.calls.is_empty() => match side_request_for(now.setting.scenario, request) {
+                Some((_, asked, _)) => Rank::Side(index, stable_hash(asked.to_string())),
+                None => Rank::Scripted(index),
+            },
             Some(index) if step.delay_ms > 0 => Rank::Delayed(index),
             _ => Rank::AsItCame(index),
         };
@@ -229,6 +235,12 @@ impl<'a> Endpoint<'a> {
         self.script
             .expect_played_out(session.now(), || format!("the agent made {made} to the endpoint that it was given"))
     }
+}
+
+/// The entry that matches with its index, and the request as it matched.
+fn side_request_for<'a>(scenario: &'a Scenario, request: &ServedRequest) -> Option<(usize, Value, &'a Step)> {
+    let asked = (!scenario.side_requests.is_empty()).then(|| Asking::of(request).to_json())?;
+    scenario.side_request_for(&asked).map(|(index, entry)| (index, asked, entry))
 }
 
 fn not_offered(tool: &str, request: &ServedRequest, step: &Span) -> Stop {

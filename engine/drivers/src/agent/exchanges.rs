@@ -214,3 +214,56 @@ fn calls(request: &ServedRequest, reply: &ModelReply) -> Vec<SeenCall> {
         |call| [proposed(call), SeenCall { progress: Progress::ended(Value::Null, false), ..proposed(call) }];
     reply.server_calls.iter().flat_map(run_by_vendor).chain(reply.calls.iter().map(proposed)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use runthrough_wire::served::{HttpCall, Route, route};
+    use serde_json::json;
+
+    use super::*;
+
+    /// A request with this prompt, which shows the result of `answered`, and whose reply makes `call`.
+    fn add(exchanges: &mut Exchanges, rank: Rank, system: &str, answered: Option<&str>, call: Option<&str>) {
+        let mut messages = vec![json!({"role": "system", "content": system})];
+        messages.extend(answered.into_iter().flat_map(|id| {
+            let call = json!({"id": id, "function": {"name": id, "arguments": "{}"}});
+            [
+                json!({"role": "assistant", "tool_calls": [call]}),
+                json!({"role": "tool", "tool_call_id": id, "content": "ok"}),
+            ]
+        }));
+        let (path, body) = ("/chat/completions".to_owned(), json!({"messages": messages}).to_string());
+        let sent = HttpCall { method: "POST".to_owned(), path, query: String::new(), headers: Vec::new(), body };
+        let Ok(Route::Model(request)) = route(&sent, &Default::default()) else {
+            panic!("it is no request to a model")
+        };
+        let calls = call.map(|id| ToolCall { id: id.to_owned(), name: id.to_owned(), ..ToolCall::default() });
+        exchanges.add(rank, &request, &ModelReply { calls: Vec::from_iter(calls), ..ModelReply::default() }, false);
+    }
+
+    #[test]
+    fn a_delay_fixes_the_order_of_two_requests_that_both_make_calls() {
+        let seen = |slow_comes_first: bool| {
+            let mut exchanges = Exchanges::default();
+            let mut racing = [(Rank::AsItCame(Some(0)), "quick"), (Rank::Delayed(2), "slow")];
+            racing.rotate_left(usize::from(slow_comes_first));
+            racing.into_iter().for_each(|(rank, name)| add(&mut exchanges, rank, name, None, Some(name)));
+            add(&mut exchanges, Rank::Scripted(1), "quick", Some("quick"), None);
+            add(&mut exchanges, Rank::Scripted(3), "slow", Some("slow"), None);
+            exchanges.seen(true)
+        };
+        assert_eq!(seen(false), seen(true));
+    }
+
+    #[test]
+    fn calls_keep_the_order_in_which_they_were_made_whatever_the_scripts() {
+        let mut exchanges = Exchanges::default();
+        add(&mut exchanges, Rank::AsItCame(Some(1)), "clerk", None, Some("refund"));
+        add(&mut exchanges, Rank::AsItCame(Some(0)), "checker", None, Some("verify"));
+        let calls = exchanges
+            .seen(true)
+            .into_iter()
+            .filter_map(|seen| if let Seen::Call(call) = seen { call.name } else { None });
+        assert_eq!(Vec::from_iter(calls), ["refund", "verify"]);
+    }
+}

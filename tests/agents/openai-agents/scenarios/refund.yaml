@@ -1,8 +1,6 @@
 turns:
   - user: I was charged twice for A1.
     model:
-      - for: {system: {$contains: homework}}
-        say: '{"allowed": true}'
       - call: transfer_to_billing
       - call: transfer_to_refunds
       - call: {refund: {order: A1, amount: 20}}
@@ -11,7 +9,7 @@ turns:
       - path_is: [triage, billing, refunds]
       - store: {refunds: [{order: A1, amount: 20}]}
       - no_tool_errors: true
-      - model_request: {system: {$contains: Ada}, tools: [refund]}
+      - model_request: {state: refunds, system: {$contains: Ada}, tools: [refund]}
   - user: Thank you.
     model:
       - say: You are welcome.
