@@ -1,24 +1,33 @@
-//! Puts the built site in the binary, if `RUNTHROUGH_BUILD_SITE` names its folder.
+//! Puts the Python side in the binary, and the built site too if `RUNTHROUGH_BUILD_SITE` names its folder.
 
 use std::fmt::Write;
 use std::path::PathBuf;
 
 const VARIABLE: &str = "RUNTHROUGH_BUILD_SITE";
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+fn main() -> Outcome {
     println!("cargo::rerun-if-env-changed={VARIABLE}");
+    let site = std::env::var_os(VARIABLE).filter(|folder| !folder.is_empty());
+    embed("site.rs", site.map(PathBuf::from), |_| true)?;
+    embed("python.rs", Some("native/python/runthrough_agent".into()), |name| name.ends_with(".py"))
+}
+
+/// Writes an expression that lists the folder's files, each with its content.
+fn embed(file: &str, folder: Option<PathBuf>, is_wanted: fn(&str) -> bool) -> Outcome {
     let mut entries = String::new();
-    if let Some(site) = std::env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) {
-        let site = std::path::absolute(site)?;
-        println!("cargo::rerun-if-changed={}", site.display());
-        for entry in walkdir::WalkDir::new(&site).sort_by_file_name() {
+    if let Some(folder) = folder {
+        let folder = std::path::absolute(folder)?;
+        println!("cargo::rerun-if-changed={}", folder.display());
+        for entry in walkdir::WalkDir::new(&folder).sort_by_file_name() {
             let path = entry?.into_path();
-            if path.is_file() {
-                let name = path.strip_prefix(&site)?.to_string_lossy().replace('\\', "/");
+            let name = path.strip_prefix(&folder)?.to_string_lossy().replace('\\', "/");
+            if path.is_file() && is_wanted(&name) {
                 writeln!(entries, "({name:?}, include_bytes!({path:?})),")?;
             }
         }
     }
     let out = PathBuf::from(std::env::var("OUT_DIR")?);
-    Ok(std::fs::write(out.join("site.rs"), format!("&[{entries}]"))?)
+    Ok(std::fs::write(out.join(file), format!("&[{entries}]"))?)
 }

@@ -46,7 +46,7 @@ impl Found {
         if self.only.is_empty() {
             return self;
         }
-        match self.load(options, 1) {
+        match self.load_from(&Disk::new(&self.root, 1), options) {
             Err(Unloaded { inputs, .. }) if self.only.iter().all(|part| inputs.paths().any(|path| path == part)) => {
                 Self { only: Vec::new(), ..self }
             }
@@ -57,11 +57,21 @@ impl Found {
     /// Every file that loading it reads or looks for.
     #[cfg(feature = "cli")]
     pub fn files(&self, options: &LoadOptions) -> Vec<PathBuf> {
-        inputs_of(&self.load(options, crate::pool::cores())).paths().map(|path| self.root.join(path)).collect()
+        let attempt = self.load_from(&Disk::new(&self.root, crate::pool::cores()), options);
+        inputs_of(&attempt).paths().map(|path| self.root.join(path)).collect()
     }
 
     pub fn load(&self, options: &LoadOptions, threads: usize) -> Result<Loaded, Unloaded> {
-        self.load_from(&Disk::new(&self.root, threads), options)
+        self.load_from(&Disk::new(&self.root, threads), &self.importing(options))
+    }
+
+    /// Options with which a load imports the suite's Python agent, and so runs its code.
+    pub fn importing(&self, options: &LoadOptions) -> LoadOptions {
+        LoadOptions {
+            #[cfg(feature = "network")]
+            python: Some(std::sync::Arc::new(crate::python::Python(self.root.clone()))),
+            ..options.clone()
+        }
     }
 
     pub fn load_from(&self, disk: &Disk, options: &LoadOptions) -> Result<Loaded, Unloaded> {

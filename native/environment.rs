@@ -133,12 +133,17 @@ impl Environment {
 
     /// As [`Self::scrub`], for an agent's log, which may show any variable. No check reads it, so more is blanked.
     pub fn scrub_log(&self, log: &str) -> String {
+        self.keep_all_secrets();
+        self.scrub(log)
+    }
+
+    /// Each variable whose name sounds like that of a secret.
+    pub fn keep_all_secrets(&self) {
         let inherited =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         for (_, value) in inherited.chain(self.files().variables.clone()).filter(|(name, _)| sounds_secret(name)) {
             self.keep_secret(value.trim());
         }
-        self.scrub(log)
     }
 
     /// Text from outside, with every secret used so far blanked out, also where JSON or a URL has escaped it.

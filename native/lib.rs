@@ -24,6 +24,8 @@ mod net;
 mod peers;
 mod pool;
 #[cfg(feature = "network")]
+mod python;
+#[cfg(feature = "network")]
 mod runtime;
 mod stopwatch;
 

@@ -53,6 +53,22 @@ impl Endpoint {
     }
 }
 
+/// Serves a model of which no run is told, for as long as `work` takes. That is given the address.
+#[cfg(target_os = "linux")]
+pub fn serve_model_during<T>(
+    answer: fn(&HttpCall) -> runthrough_engine::wire::served::HttpAnswer,
+    work: impl FnOnce(&str) -> T,
+) -> Result<T, String> {
+    let (signals, asked) = mpsc::sync_channel(0);
+    let endpoint = Endpoint::start(signals)?;
+    std::thread::spawn(move || {
+        while let Ok(Signal::Asks(AgentEvent::Http(call), waiting)) = asked.recv() {
+            drop(waiting.send(AgentReply::Http(answer(&call))));
+        }
+    });
+    Ok(work(&endpoint.url))
+}
+
 async fn serve_model(
     State((ask, faults)): State<(Ask, SyncSender<Signal>)>,
     head: Parts,

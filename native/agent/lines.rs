@@ -64,7 +64,7 @@ impl Lines {
     }
 }
 
-fn read_answers(output: impl Read, signals: &SyncSender<Signal>) {
+pub(super) fn read_answers(output: impl Read, signals: &SyncSender<Signal>) {
     let mut output = BufReader::new(output);
     loop {
         let mut line = Vec::new();

@@ -72,6 +72,9 @@ fn started(running: &mut Option<(String, Driver)>) -> Result<&mut Driver, String
 
 impl AgentLink for RunAgent<'_> {
     fn why_unusable(&self, agent: &Agent, source: Source) -> Option<String> {
+        if agent.python().is_some_and(|python| python.imported.is_none()) {
+            return Some("it was not imported".to_owned());
+        }
         let needs_network = matches!(agent.transport, Transport::Http { .. }) || source == Source::Live;
         let forbidden = self.network.allowed().err().filter(|_| needs_network);
         forbidden.or_else(|| self.agents.requirements.unmet(agent, &self.network.environment))

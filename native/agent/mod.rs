@@ -5,6 +5,7 @@ mod endpoint;
 mod idleness;
 mod lines;
 mod link;
+mod peer;
 mod requirements;
 mod reuse;
 pub mod variables;
@@ -16,8 +17,11 @@ use std::time::{Duration, Instant};
 
 use earlier::Earlier;
 use endpoint::Endpoint;
+#[cfg(target_os = "linux")]
+pub use endpoint::serve_model_during;
 use lines::Lines;
 pub use link::{Agents, RunAgent};
+use peer::Peer;
 use runthrough_engine::drivers::{AgentEvent, AgentInput, AgentReply, AgentStart, Serves};
 use runthrough_engine::lang::outside_json;
 use runthrough_engine::lang::text::{quote, show};
@@ -43,7 +47,7 @@ enum Signal {
 
 struct Driver {
     // Dropped in this order: the process before the endpoint that it may be calling and the folders that it uses.
-    lines: Option<Lines>,
+    peer: Option<Peer>,
     _endpoint: Option<Endpoint>,
     /// The first is the agent's own.
     folders: Vec<Scratch>,
@@ -81,7 +85,11 @@ impl Driver {
             uses_served_tools: false,
             fresh_id: folders[0].path().file_name().unwrap_or_default().to_string_lossy().into_owned(),
         };
-        let lines = match &agent.transport {
+        let peer = match &agent.transport {
+            Transport::Python(python) => {
+                let place = (folders[0].path(), start.model_url.as_deref());
+                Some(Peer::of_python(python, place, serves, environment, sender.clone())?)
+            }
             Transport::Http { .. } => None,
             Transport::Command { words, variables } => {
                 let mut own = variables::own(folders[0].path(), start.model_url.as_deref(), start.mcp_url.as_deref());
@@ -89,12 +97,12 @@ impl Driver {
                     folders.push(Scratch::new()?);
                     own.push(variables::path_with_mcp_url(folders[1].path(), url)?);
                 }
-                Some(Lines::start(child::command(words, variables, &own, environment)?, sender.clone())?)
+                Some(Peer::Process(Lines::start(child::command(words, variables, &own, environment)?, sender.clone())?))
             }
         };
         let timeout = Duration::from_millis(agent.timeout_ms);
         Ok(Self {
-            lines,
+            peer,
             _endpoint: endpoint,
             folders,
             start,
@@ -126,10 +134,10 @@ impl Driver {
         if let Some(Signal::Line(line)) = &self.early {
             return Err(unasked(line));
         }
-        match (input, &mut self.lines) {
-            (AgentInput::Line(line), Some(lines)) => {
+        match (input, &mut self.peer) {
+            (AgentInput::Line(line), Some(peer)) => {
                 self.earlier.note_sent(&line);
-                lines.send(&line);
+                peer.send(&line);
             }
             (AgentInput::Line(_), None) => return Err("is not a process".to_owned()),
             (AgentInput::Http(request), _) => {
@@ -164,7 +172,7 @@ impl Driver {
                 self.waiting = Some(waiting);
                 Ok(event)
             }
-            Signal::Closed => Err(self.lines.as_mut().map(|lines| lines.process.describe_end()).unwrap_or_default()),
+            Signal::Closed => Err(self.peer.as_mut().map(Peer::describe_end).unwrap_or_default()),
             Signal::Fault(fault) => Err(fault),
         }
     }
@@ -205,8 +213,8 @@ impl Driver {
 
     /// Ends the session. Returns the process's exit status, if that is a failure.
     pub fn stop(&mut self) -> Result<Option<String>, String> {
-        let Some(lines) = &mut self.lines else { return Ok(None) };
-        let status = if self.is_reused { None } else { lines.finish() };
+        let Some(peer) = &mut self.peer else { return Ok(None) };
+        let status = if self.is_reused { None } else { peer.finish() };
         match self.signals.recv_timeout(if self.is_reused { Duration::ZERO } else { child::GRACE }) {
             Ok(Signal::Line(line)) => {
                 self.is_between_turns = false;
@@ -221,7 +229,7 @@ impl Driver {
 
     /// Stops the process, so that all it wrote is there.
     pub fn log(&mut self, environment: &Environment) -> String {
-        self.lines.as_mut().map(|lines| lines.process.stop_and_read_log(environment)).unwrap_or_default()
+        self.peer.as_mut().map(|peer| peer.stop_and_read_log(environment)).unwrap_or_default()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Driver, Signal, unasked};
+use super::{Driver, Peer, Signal, unasked};
 use crate::child::GRACE;
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(5);
@@ -15,12 +15,14 @@ impl Driver {
     }
 
     fn has_ended_well(&mut self) -> bool {
-        self.is_reused && self.is_between_turns && self.lines.as_mut().is_some_and(|lines| lines.process.is_running())
+        self.is_reused
+            && self.is_between_turns
+            && self.peer.as_mut().and_then(Peer::lines).is_some_and(|lines| lines.process.is_running())
     }
 
     /// Waits until the process reads its input again. Gives false if it cannot serve another session.
     pub fn begin_another_session(&mut self) -> Result<bool, String> {
-        let Some(lines) = &mut self.lines else { return Ok(false) };
+        let Some(lines) = self.peer.as_mut().and_then(Peer::lines) else { return Ok(false) };
         lines.begin_line();
         let (deadline, mut pause) = (Instant::now() + self.timeout, Duration::from_micros(20));
         loop {
@@ -43,7 +45,7 @@ impl Driver {
         if !self.is_reused || !self.is_between_turns {
             return Ok(());
         }
-        self.lines.as_mut().map(super::Lines::finish);
+        self.peer.as_mut().map(Peer::finish);
         loop {
             match self.signals.recv_timeout(GRACE) {
                 Ok(Signal::Line(line)) => return Err(unasked(&line)),

@@ -12,7 +12,7 @@ const KEYS: [&str; 7] = [
     "GOOGLE_API_KEY",
     "GOOGLE_GENERATIVE_AI_API_KEY",
 ];
-const PLACEHOLDER_KEY: &str = "runthrough";
+pub const PLACEHOLDER_KEY: &str = "runthrough";
 /// Each client's variable for its address, with what it expects after the host.
 const ADDRESSES: [(&str, &str); 7] = [
     ("OPENAI_BASE_URL", "/v1"),

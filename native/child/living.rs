@@ -68,6 +68,29 @@ pub fn spawn(command: &mut Command) -> std::io::Result<Child> {
     Ok(child)
 }
 
+/// The group of a process that another one started.
+#[cfg(target_os = "linux")]
+pub struct Group(u32);
+
+#[cfg(target_os = "linux")]
+impl Group {
+    pub fn adopt(head: u32) -> Self {
+        let mut living = living();
+        living.groups.insert(head);
+        living.tell_watchdog();
+        Self(head)
+    }
+
+    /// Returns the id of its head.
+    pub fn kill(self) -> u32 {
+        let mut living = living();
+        living.groups.remove(&self.0);
+        kill_group(self.0);
+        living.tell_watchdog();
+        self.0
+    }
+}
+
 /// Ends a process and all that it started. A second call does nothing.
 pub fn end(child: &mut Child) {
     let mut living = living();
@@ -91,6 +114,7 @@ fn kill_group(head: u32) {
 }
 
 /// A folder of one run's own, with a name that is never the same twice.
+#[derive(Debug)]
 pub struct Scratch(tempfile::TempDir);
 
 impl Scratch {

@@ -8,8 +8,10 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 pub use idle::Idle;
+#[cfg(target_os = "linux")]
+pub use living::Group;
 pub use living::Scratch;
-use log::Log;
+pub use log::Log;
 
 use crate::environment::{Environment, sounds_secret};
 
@@ -96,10 +98,7 @@ impl Process {
     }
 
     pub fn describe_end(&mut self) -> String {
-        self.wait(GRACE).map_or_else(
-            || "closed its output before it answered".to_owned(),
-            |status| format!("ended before it answered ({status})"),
-        )
+        describe_end(self.wait(GRACE))
     }
 
     /// The error is the last line that it logged.
@@ -120,6 +119,14 @@ impl Process {
         living::end(&mut self.child);
         self.log.read_to_end(environment)
     }
+}
+
+/// For a process whose output closed too soon.
+pub fn describe_end(status: Option<ExitStatus>) -> String {
+    status.map_or_else(
+        || "closed its output before it answered".to_owned(),
+        |status| format!("ended before it answered ({status})"),
+    )
 }
 
 impl Drop for Process {

@@ -164,6 +164,9 @@ pub struct RunArgs {
     /// Run again whenever a suite's files change
     #[arg(long)]
     pub watch: bool,
+    /// Keep what an outside agent asks its model in snapshots/, to which later scripted runs are held
+    #[arg(long, conflicts_with = "watch")]
+    pub update_snapshots: bool,
     /// Show what changed since this results.json
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,

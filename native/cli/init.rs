@@ -3,14 +3,16 @@
 use clap::{Args, ValueEnum};
 use runthrough_engine::analysis::summary::Conclusion;
 use runthrough_engine::formats::{SchemaKind, json_schema};
+use runthrough_engine::lang::files::join;
 use runthrough_engine::lang::text::shell_word;
 use runthrough_engine::lang::yaml;
 use runthrough_results::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Outcome;
 use super::output::replace;
 use super::terminal::Terminal;
+use crate::disk::slashed;
 
 #[derive(Args)]
 pub struct InitArgs {
@@ -20,6 +22,9 @@ pub struct InitArgs {
     /// Start a pack for an agent that you already have, with an adapter in this language
     #[arg(long, value_name = "LANGUAGE")]
     agent: Option<Language>,
+    /// Start a pack for this agent of a Python framework, which needs no adapter; it is imported from the current folder
+    #[arg(long, value_name = "MODULE:OBJECT", conflicts_with = "agent")]
+    python: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -52,12 +57,31 @@ fn starter(agent: Option<Language>) -> Vec<(&'static str, String)> {
     ]
 }
 
+fn python_starter(object: &str, folder: &Path) -> Result<Vec<(&'static str, String)>, String> {
+    let here = std::env::current_dir().map_err(|error| format!("cannot find the current folder: {error}"))?;
+    let pack = join(&slashed(&here), &slashed(folder));
+    let way_back = match Path::new(&pack).strip_prefix(&here) {
+        Ok(below) if below.as_os_str().is_empty() => ".".to_owned(),
+        Ok(below) => vec![".."; below.components().count()].join("/"),
+        Err(_) => slashed(&here),
+    };
+    let (object, way_back) = (yaml::flow(&object.into()), yaml::flow(&way_back.into()));
+    let agent = format!("  python: {object}\n  # Where its module is imported from.\n  path: [{way_back}]\n");
+    Ok(vec![
+        ("pack.yaml", include_str!("starter/python-pack.template.yaml").to_owned() + agent.as_str()),
+        ("scenarios/greeting.yaml", include_str!("starter/python-scenario.template.yaml").to_owned()),
+    ])
+}
+
 pub fn init(args: &InitArgs, terminal: &Terminal) -> Outcome {
     let whole_path = args.folder.canonicalize().unwrap_or_else(|_| args.folder.clone());
     let name = whole_path.file_name().map_or("my-pack".into(), |name| name.to_string_lossy());
     let schema = |kind| json::compact(&json_schema(kind)) + "\n";
-    let mut files = starter(args.agent);
-    files[0].1 = files[0].1.replace("NAME", &yaml::flow(&name.into()));
+    let mut files = match &args.python {
+        Some(object) => python_starter(object, &args.folder)?,
+        None => starter(args.agent),
+    };
+    files[0].1 = files[0].1.replacen("NAME", &yaml::flow(&name.into()), 1);
     files.extend([
         ("schemas/pack.json", schema(SchemaKind::Pack)),
         ("schemas/scenario.json", schema(SchemaKind::Scenario)),

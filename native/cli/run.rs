@@ -5,7 +5,7 @@ use std::time::Instant;
 use runthrough_engine::analysis::diff::Missing;
 use runthrough_engine::drivers::Options;
 use runthrough_engine::report::{self, Explainer};
-use runthrough_engine::service::{Concluded, Event, Order, Plan, Record};
+use runthrough_engine::service::{Concluded, Event, Order, Plan, Record, Recorded};
 use runthrough_engine::spec::Format as SuiteFormat;
 use runthrough_results::{Run, Summary};
 use serde_json::json;
@@ -28,7 +28,8 @@ pub fn load(args: &RunArgs, found: &[Found]) -> Result<Attempts, String> {
     if args.live && args.offline {
         return Err("--live and --offline cannot be used together".to_owned());
     }
-    let options = args.arena.applied_to(args.suites.load_options(found)?);
+    let mut options = args.arena.applied_to(args.suites.load_options(found)?);
+    options.updates_snapshots = args.update_snapshots;
     Ok(discover::load_each(found, &options, args.suites.threads()))
 }
 
@@ -49,6 +50,7 @@ pub fn run_loaded(args: &RunArgs, attempts: Attempts, started: Instant, terminal
 
     let mut progress = terminal.progress(plan.total(), args.ci, plan.waits());
     let (mut spool, mut spooled, mut seconds) = (Spool::new()?, Ok(()), Vec::new());
+    let mut saved = Vec::new();
     let machine = args.caps.machine(args.offline, &args.suites);
     let Concluded { summary, conclusion } = plan.run(&machine, Run::to_json, |event| {
         progress.show(&event);
@@ -56,11 +58,16 @@ pub fn run_loaded(args: &RunArgs, attempts: Attempts, started: Instant, terminal
         if args.verbose {
             terminal.line(&report::conversation(&take.run));
         }
+        match &take.recorded {
+            Some(Recorded::Saved(path)) => saved.push(format!("wrote {path}")),
+            _ => saved.extend(take.problem()),
+        }
         seconds.push(take.seconds);
         spooled = spooled.clone().and_then(|()| spool.add(&json));
     });
     let archive = spooled.and_then(|()| spool.finish(summary))?;
 
+    saved.iter().for_each(|line| terminal.line(line));
     summary::print(&archive.summary, args.gates.gates(), conclusion, &explainer, terminal);
     let missing = if plan.is_whole() { Missing::Removed } else { Missing::NotRun };
     let diff = baseline.map(|old| diff::against_baseline(old, &archive, missing, terminal)).transpose()?;
@@ -69,7 +76,8 @@ pub fn run_loaded(args: &RunArgs, attempts: Attempts, started: Instant, terminal
     reports.write(&archive, diff.as_ref(), &explainer, &seconds)?;
     write_arena_index(&suites, &archive.summary, &reports, &args.arena.regions(), started)?;
     terminal.line(&summary::last_lines(&archive.summary, conclusion, Some(started.elapsed()), &reports, terminal));
-    if !args.watch {
+    // A Python agent's suite holds a process and its folders.
+    if !args.watch && suites.iter().all(|loaded| loaded.suite.agent.is_none()) {
         // The process is about to end, and freeing a large suite piece by piece takes longer than running it.
         std::mem::forget((archive, plan));
         std::mem::forget(suites);
@@ -87,6 +95,11 @@ fn accept(
         annotations::print_load_errors(&attempts, terminal);
     }
     let suites = discover::all_loaded(attempts, explainer).map_err(Refusal::Diagnostics)?;
+    if args.update_snapshots && suites.iter().all(|loaded| loaded.suite.agent.is_none()) {
+        return Err("--update-snapshots is for a pack with an `agent`; any other holds its prompts itself"
+            .to_owned()
+            .into());
+    }
     let has_an_arena = suites.iter().any(|loaded| loaded.suite.format == SuiteFormat::PromptArena);
     arena_flags::warn_of_idle(&args.arena.idle(has_an_arena), args.gates.deny_warnings, terminal)?;
     Ok(suites)

@@ -126,7 +126,12 @@ fn is_of_form(diagnostic: &Diagnostic) -> bool {
 
 fn warnings_of(suite: &Suite) -> Vec<Diagnostic> {
     let mut warnings = suite.warnings.clone();
-    warnings.extend(suite.workflow.iter().flat_map(check_graph));
+    let python = suite.agent.as_ref().and_then(|agent| agent.python());
+    let written = suite.workflow.iter().filter(|_| python.is_none_or(|python| python.is_specified));
+    warnings.extend(written.flat_map(check_graph));
+    let drift = python.into_iter().flat_map(|python| &python.drift);
+    warnings
+        .extend(drift.map(|drift| drift.span.warning(Code::Drift, format!("{}: {}", drift.subject, drift.summary))));
     let obstacles = suite.scenarios.iter().filter_map(|scenario| scenario.obstacle.as_ref());
     warnings.extend(obstacles.map(|(reason, at)| at.warning(Code::Unsupported, reason)));
     warnings.sort();

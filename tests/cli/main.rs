@@ -26,6 +26,7 @@ mod logs;
 mod mcp;
 mod mutate;
 mod pitfalls;
+mod python;
 mod saved_files;
 mod shards;
 mod slips;

@@ -93,6 +93,8 @@ impl Hosts for Offline {
 pub struct Serves {
     pub model: bool,
     pub tools: bool,
+    /// It will be told the time, in each turn.
+    pub clock: bool,
 }
 
 /// What the host tells the engine of an agent that it has started.

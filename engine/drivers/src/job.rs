@@ -85,6 +85,11 @@ impl Job {
         }
     }
 
+    /// Only a script asks the same in each run, and then only with the first of its perturbations.
+    pub(crate) fn keeps_snapshot(&self) -> bool {
+        self.scenario.snapshot.is_some() && matches!(self.target, Target::Steps) && self.trial == 1
+    }
+
     /// This trial's value for each perturbed name.
     pub(crate) fn variant(&self) -> Vec<(&str, &str)> {
         let mut index = self.trial as usize - 1;

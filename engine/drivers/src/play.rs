@@ -4,7 +4,7 @@ use crate::Improviser;
 use runthrough_lang::text::digest;
 use runthrough_results::{Code, Run, Source, Verdict};
 use runthrough_session::{Decided, Extent, Flow, Session, Stop, Witness};
-use runthrough_spec::{Persona, Speaker, Suite, Target};
+use runthrough_spec::{Persona, Snapshot, Speaker, Suite, Target};
 use runthrough_wire::recording::Recording;
 
 use crate::agent::OutsideAgent;
@@ -18,6 +18,8 @@ pub struct Played {
     pub recording: Option<Recording>,
     /// It was replayed, and its recording is missing or out of date.
     pub stale: bool,
+    /// The new snapshot of its prompts, if one is wanted and the run passed.
+    pub snapshot: Option<String>,
 }
 
 /// What a turn begins with.
@@ -240,8 +242,10 @@ impl<'a> Player<'a, '_, '_> {
     }
 
     fn finish(self, suite: &Suite, skip_reason: Option<String>) -> Played {
-        let Self { job, session, services, .. } = self;
+        let Self { job, session, services, agent, .. } = self;
         let (scenario, record) = (&job.scenario, session.finish());
+        let wants_snapshot = record.verdict == Verdict::Passed && matches!(scenario.snapshot, Some(Snapshot::Wanted));
+        let snapshot = agent.filter(|_| wants_snapshot).and_then(|agent| agent.prompts(&services));
         let (tape, usage, host) = services.finish();
         let stale = tape.is_stale() || matches!(job.target, Target::Replay(_, Err(_)));
         let recording = if record.verdict == Verdict::Passed { tape.into_recording(suite, job) } else { None };
@@ -272,6 +276,6 @@ impl<'a> Player<'a, '_, '_> {
         if host.secrets().any() {
             run.mask(&|text| host.secrets().mask(text));
         }
-        Played { run, recording, stale }
+        Played { run, recording, stale, snapshot }
     }
 }

@@ -40,6 +40,10 @@ pub struct LoadOptions {
     pub current_folder: Option<String>,
     /// The host's own functions, which `run:` and `call:` may name, and which stand in for tools of the same name.
     pub functions: Vec<String>,
+    /// Without it a Python agent is not imported, so any name of a state or tool is taken and its runs are skipped.
+    pub python: Option<std::sync::Arc<dyn runthrough_spec::python::Importer>>,
+    /// Runs make new snapshots of their prompts, and are not compared with the old.
+    pub updates_snapshots: bool,
     /// For a host that loads the same pack again and again.
     pub scenario_cache: Option<std::sync::Arc<ScenarioCache>>,
 }

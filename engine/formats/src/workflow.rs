@@ -63,23 +63,15 @@ pub fn state(name: Node<'_>, fields: Fields<'_>, states: &Names, least_visits: u
         Artifact { name: name.to_owned(), append: mode == Some(true) }
     });
     Some(State {
-        name: name.name()?.to_owned(),
-        span: name.span(),
-        prompt: None,
-        run: None,
-        before_turn: None,
-        composition: None,
-        provider: None,
         edges,
-        entered_by: Vec::new(),
         terminal: fields.flag("terminal") == Some(true),
         max_visits,
         artifacts: artifacts.collect(),
-        ends_turn: false,
         lists_tools: fields.get("tools").is_some(),
         skills: fields
             .string("skills")
             .map(|glob| runthrough_lang::files::join("", &glob))
             .filter(|glob| !glob.is_empty()),
+        ..State::named(name.name()?.to_owned(), name.span())
     })
 }

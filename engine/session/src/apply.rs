@@ -148,7 +148,9 @@ fn expect_calls_in_place(now: Moment<'_, '_>, settled: &Settled, source: &Span) 
         let candidates = fact.state.as_deref().map_or_else(|| possible.clone(), |state| vec![state]);
         let states: Vec<_> = candidates.iter().filter_map(|name| workflow.state(name)).collect();
         let forbids = |state: &&State| {
-            state.lists_tools && state.prompt.as_ref().is_some_and(|prompt| !prompt.tools.contains(name))
+            state.lists_tools
+                && state.prompt.as_ref().is_some_and(|prompt| !prompt.tools.contains(name))
+                && !state.unlisted.calls.contains(name)
         };
         if let Some(first) = states.first()
             && has_path

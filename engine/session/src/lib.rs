@@ -29,6 +29,7 @@ mod served_tool;
 mod service_check;
 mod session;
 mod shown;
+mod stand_in;
 mod stop;
 mod tool;
 mod transitions;
@@ -38,7 +39,7 @@ pub use composer::Composer;
 pub use conversation::{Conversation, Record};
 
 pub use http_tool::fill_braces;
-pub use invariants::Watch;
+pub use invariants::{RuleAnswer, RuleVerdict, Watch};
 pub use moment::{Moment, Setting};
 
 pub use offer::Request;
@@ -48,5 +49,6 @@ pub use served_tool::served_tools;
 pub use service_check::run_check;
 pub use session::{Extent, Session};
 pub use shown::{Shown, Witness};
+pub use stand_in::{StandIn, stand_in};
 pub use stop::{Flow, Stop};
 pub use tool::{ToolError, ToolResult};

@@ -55,6 +55,11 @@ impl Session<'_> {
         served_tool::run(self.setting, &mut self.conversation, outside, name, arguments)
     }
 
+    /// Once the turn is settled.
+    pub fn hear_rule(&mut self, verdict: &crate::RuleVerdict) {
+        crate::invariants::python::check(self.setting, &mut self.conversation, verdict);
+    }
+
     /// For the saved session.
     pub fn keep_messages(&mut self, messages: impl IntoIterator<Item = Message>) {
         messages.into_iter().for_each(|message| self.conversation.add_message(message));

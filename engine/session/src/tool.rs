@@ -78,7 +78,7 @@ pub fn run<'a>(
             Err(reason) => Err(ToolError::failed(&reason)),
         },
         Behavior::Rules(rules) => canned(rules, &arguments),
-        Behavior::Fails(message) => Err(ToolError::failed(message)),
+        Behavior::Fails(message) | Behavior::Raises(message, _) => Err(ToolError::failed(message)),
         Behavior::Http(http) => http_tool::run(now, outside, tool, http, &arguments)?,
         Behavior::Mcp => {
             let (result, shown) = outside.call_mcp(now, tool, &arguments)?;
@@ -127,12 +127,17 @@ pub fn blocked_by_policy(now: Moment<'_, '_>, tool: &str) -> Option<ToolError> {
 }
 
 fn behavior_now<'a>(now: Moment<'a, '_>, tool: &'a Tool, number: u32) -> Flow<&'a Behavior> {
-    let behavior = now.setting.scenario.behavior_of(tool);
-    let Behavior::Sequence(answers) = behavior else { return Ok(behavior) };
     let calls = now.conversation.trace().calls().iter().take_while(|call| call.number != number);
     let was_answered =
         |outcome| !matches!(outcome, CallOutcome::Proposed | CallOutcome::Awaiting | CallOutcome::Denied);
-    let earlier = calls.filter(|call| call.name == tool.name && was_answered(call.outcome())).count();
+    let earlier = move || calls.filter(|call| call.name == tool.name && was_answered(call.outcome())).count();
+    let is_sequence = matches!(now.setting.scenario.behavior_of(tool), Behavior::Sequence(_));
+    nth_behavior(now, tool, if is_sequence { earlier() } else { 0 })
+}
+
+pub fn nth_behavior<'a>(now: Moment<'a, '_>, tool: &'a Tool, earlier: usize) -> Flow<&'a Behavior> {
+    let behavior = now.setting.scenario.behavior_of(tool);
+    let Behavior::Sequence(answers) = behavior else { return Ok(behavior) };
     answers.get(earlier).ok_or_else(|| {
         let message =
             format!("`{}` was called again, and its stand-in has only {}", tool.name, count(answers.len(), "result"));

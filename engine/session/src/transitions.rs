@@ -94,6 +94,10 @@ pub fn follow(setting: Setting<'_>, conversation: &mut Conversation, name: &str,
         return Err(Stop::failed(Code::TransitionRefused, format!("{moved} have"), source).hint(or_plumbing(close)));
     };
     let allowed = propose_move(now, to, None).and_then(|proposed| {
+        let proposed = match proposed {
+            Err(Blocked::NoEdge) if from.unlisted.moves.contains(&to.name) => Ok(Pending::to(to)),
+            proposed => proposed,
+        };
         proposed.map_err(|blocked| match blocked {
             Blocked::Full(full, limit) => {
                 let message = format!("{moved} allow: `{}` has had its `max_visits` of {}", full.name, limit.most);

@@ -4,6 +4,8 @@ use runthrough_lang::query::Query;
 use runthrough_lang::source::Span;
 use runthrough_lang::template::{Template, TreeTemplate};
 
+use crate::python::PythonAgent;
+
 #[derive(Clone, Debug)]
 pub struct Agent {
     pub span: Span,
@@ -27,6 +29,16 @@ pub enum Transport {
         turn: Box<AgentHttpRequest>,
         fetch: Option<Box<AgentHttpRequest>>,
     },
+    Python(Box<PythonAgent>),
+}
+
+impl Agent {
+    pub fn python(&self) -> Option<&PythonAgent> {
+        match &self.transport {
+            Transport::Python(python) => Some(python),
+            _ => None,
+        }
+    }
 }
 
 /// A request to an HTTP agent, and how to read its answer.

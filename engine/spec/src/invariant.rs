@@ -8,7 +8,7 @@ use runthrough_lang::source::Span;
 pub struct Invariant {
     pub name: String,
     pub span: Span,
-    /// Those whose calls it is about; none for [`Rule::Holds`].
+    /// Those whose calls it is about; none for [`Rule::Holds`] and [`Rule::Python`].
     pub tools: Vec<String>,
     pub rule: Rule,
 }
@@ -28,6 +28,8 @@ pub enum Rule {
     },
     /// A person approved each call that ran.
     Approved,
+    /// `MODULE:FUNCTION`, which a Python agent's process runs after every call.
+    Python(String),
 }
 
 #[derive(Clone, Debug)]

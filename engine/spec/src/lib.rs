@@ -8,6 +8,7 @@ mod invariant;
 mod mcp;
 mod memory;
 mod provider;
+pub mod python;
 mod scenario;
 mod suite;
 mod tool;

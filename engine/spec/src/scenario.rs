@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use runthrough_lang::matcher::Matcher;
-use runthrough_lang::source::Span;
+use runthrough_lang::source::{SourceFile, Span};
 use runthrough_lang::template::{Template, TreeTemplate};
 use runthrough_results::{SavedSession, Source};
 use runthrough_wire::log::Entry;
@@ -34,6 +34,7 @@ pub struct Scenario {
     pub world: World,
     /// Stand-ins for the suite's tools.
     pub tools: BTreeMap<String, Behavior>,
+    pub snapshot: Option<Snapshot>,
     pub turns: Vec<Turn>,
     /// Each has a `for`, and answers every request that matches. The scenario's own come first.
     pub side_requests: Arc<[Step]>,
@@ -65,6 +66,14 @@ pub struct Scenario {
     pub obstacle: Option<(String, Span)>,
 }
 
+/// Of what an outside agent asks its model in a scripted run.
+#[derive(Clone, Debug)]
+pub enum Snapshot {
+    Kept(Arc<SourceFile>),
+    /// The run is to make a new one.
+    Wanted,
+}
+
 impl Scenario {
     pub fn new(id: String, span: Span) -> Self {
         Self {
@@ -78,6 +87,7 @@ impl Scenario {
             variables: Value::Null,
             world: World::default(),
             tools: BTreeMap::new(),
+            snapshot: None,
             turns: Vec::new(),
             side_requests: Arc::default(),
             always: Arc::default(),
@@ -97,6 +107,10 @@ impl Scenario {
             perturbations: Vec::new(),
             obstacle: None,
         }
+    }
+
+    pub fn snapshot_path(&self) -> String {
+        format!("snapshots/{}.md", runthrough_lang::files::safe_name(&self.id))
     }
 
     /// How many combinations the perturbations have; 1 with none.

@@ -100,6 +100,8 @@ pub enum Behavior {
     Sequence(Vec<Behavior>),
     /// It always fails, with this message.
     Fails(String),
+    /// In a Python agent's tool, an exception of this class.
+    Raises(String, Span),
     /// Runthrough cannot run it, for this reason.
     Unavailable(String),
 }

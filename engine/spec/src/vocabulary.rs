@@ -16,11 +16,17 @@ use crate::{Builtin, Skill, TRANSITION};
 pub struct Names {
     in_order: Vec<String>,
     sorted: BTreeSet<String>,
+    /// They are not known, so no name is wrong.
+    pub is_open: bool,
 }
 
 impl Names {
+    pub fn any() -> Self {
+        Self { is_open: true, ..Self::default() }
+    }
+
     pub fn has(&self, name: &str) -> bool {
-        self.sorted.contains(name)
+        self.is_open || self.sorted.contains(name)
     }
 
     pub fn add(&mut self, name: impl Into<String>) {

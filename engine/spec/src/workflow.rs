@@ -70,6 +70,14 @@ pub struct State {
     pub ends_turn: bool,
     /// `none`, or a glob over the folders of the skills that may be activated.
     pub skills: Option<String>,
+    pub unlisted: Unlisted,
+}
+
+/// What a Python agent may do in a state beside its edges and tools, such as start its next turn at the entry.
+#[derive(Clone, Debug, Default)]
+pub struct Unlisted {
+    pub moves: Vec<String>,
+    pub calls: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -119,6 +127,30 @@ impl Guardrail {
 }
 
 impl State {
+    /// One with no edge, prompt or limit.
+    pub fn named(name: String, span: Span) -> Self {
+        let (prompt, run, before_turn, composition, provider, edges, entered_by) = Default::default();
+        let (terminal, lists_tools, max_visits, artifacts, ends_turn, skills, unlisted) = Default::default();
+        Self {
+            name,
+            span,
+            prompt,
+            run,
+            before_turn,
+            composition,
+            provider,
+            edges,
+            entered_by,
+            terminal,
+            lists_tools,
+            max_visits,
+            artifacts,
+            ends_turn,
+            skills,
+            unlisted,
+        }
+    }
+
     pub fn edges_of(&self, kind: EdgeKind) -> impl Iterator<Item = &Edge> {
         self.edges.iter().filter(move |edge| edge.kind == kind)
     }

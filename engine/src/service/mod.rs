@@ -5,6 +5,7 @@
 //! that runs one test at a time, and [`Rerun`] for one that runs after each edit.
 
 mod cases;
+mod drift;
 mod inputs;
 mod load;
 mod plan;

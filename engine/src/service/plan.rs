@@ -12,7 +12,7 @@ use runthrough_spec::{ServiceCheck, Target};
 use serde_json::{Value, json};
 
 use super::play::{Recorded, Stage, Take, dismiss};
-use super::{Loaded, Platform};
+use super::{Loaded, Platform, drift};
 use crate::{gates, shard};
 
 /// What the user asks for.
@@ -169,10 +169,16 @@ impl<'a, Root: Sync> Plan<'a, Root> {
             && self.suites.iter().all(|loaded| loaded.is_whole)
     }
 
-    /// Whether some run waits on a network or a new process. More threads would only start more of one that is reused.
+    /// Whether some run waits on a network or a new process. More threads would only start more of one that is reused,
+    /// and a Python agent's runs keep a core busy.
     pub fn waits(&self) -> bool {
         self.jobs.iter().any(|(suite, job)| {
-            job.source == Source::Live || self.suites[*suite].suite.agent.as_ref().is_some_and(|agent| !agent.reuse)
+            job.source == Source::Live
+                || self.suites[*suite]
+                    .suite
+                    .agent
+                    .as_ref()
+                    .is_some_and(|agent| !agent.reuse && agent.python().is_none())
         })
     }
 
@@ -194,6 +200,12 @@ impl<'a, Root: Sync> Plan<'a, Root> {
                 tell(Event::Checked(&check));
                 summarizer.add_check(check);
             });
+            let mut played: Vec<_> = self.jobs.iter().map(|(suite, _)| *suite).collect();
+            played.dedup();
+            for check in played.into_iter().flat_map(|suite| drift::checks(&self.suites[suite].suite)) {
+                tell(Event::Checked(&check));
+                summarizer.add_check(check);
+            }
             let play = |(suite, job): &(usize, Job)| {
                 let stage = Stage { platform, loaded: &self.suites[*suite], texts: &texts };
                 let take = Box::new(stage.take(job, self.order.record == Record::Stale));

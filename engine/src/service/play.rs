@@ -13,7 +13,7 @@ use super::{Loaded, Platform};
 pub struct Take {
     pub run: Run,
     pub seconds: f64,
-    /// If it was to be recorded, and passed live.
+    /// If it was to be recorded or to make a snapshot, and passed.
     pub recorded: Option<Recorded>,
 }
 
@@ -45,7 +45,10 @@ impl<P: Platform> Stage<'_, P> {
                 Played { stale: true, .. } => self.record(job, provider),
                 played => (played.run, None),
             },
-            _ => (self.play(job).run, None),
+            _ => {
+                let Played { run, snapshot, .. } = self.play(job);
+                (run, snapshot.map(|text| self.save(&job.scenario.snapshot_path(), &text)))
+            }
         };
         Take { run, seconds: self.platform.seconds() - started, recorded }
     }
@@ -74,8 +77,11 @@ impl<P: Platform> Stage<'_, P> {
             return (replayed, Some(Recorded::DoesNotReplay));
         }
         let path = Recording::path(&recording.scenario, &recording.provider);
-        let saved = self.platform.save(&self.loaded.root, &path, &recording.to_json());
-        (played.run, Some(saved.map_or_else(Recorded::Unsaved, Recorded::Saved)))
+        (played.run, Some(self.save(&path, &recording.to_json())))
+    }
+
+    fn save(&self, path: &str, text: &str) -> Recorded {
+        self.platform.save(&self.loaded.root, path, text).map_or_else(Recorded::Unsaved, Recorded::Saved)
     }
 }
 

@@ -55,12 +55,12 @@ pub fn run(
     let asked_for = request.suite.as_ref().and_then(|main| suites.get_key_value(main));
     let (main, found) = asked_for.or(suites.first_key_value())?;
     let blank = Update { suites: suites.keys().cloned().collect(), suite: Some(main.clone()), ..Update::default() };
-    let loaded = found.load_from(&disk(&found.root), &LoadOptions::default());
+    let (was_clicked, options) = (request.reach != Reach::Offline, LoadOptions::default());
+    let loaded = found.load_from(&disk(&found.root), &if was_clicked { found.importing(&options) } else { options });
     let loaded =
         [loaded.map_err(|unloaded| send(Update { diagnostics: unloaded.diagnostics, ..blank.clone() })).ok()?];
 
-    let (plan, suite, was_clicked) =
-        (Plan::new(&loaded, order(request)), &loaded[0].suite, request.reach != Reach::Offline);
+    let (plan, suite) = (Plan::new(&loaded, order(request)), &loaded[0].suite);
     let objection = plan.objection().filter(|_| was_clicked).map(|objection| suite.span.error(Code::Usage, objection));
     let blank = Update { diagnostics: suite.warnings.iter().cloned().chain(objection).collect(), ..blank };
     // A new one each time, so that an agent's process is started with its latest code.

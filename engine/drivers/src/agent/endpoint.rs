@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use super::exchanges::{Exchanges, Rank};
 use super::overlap::Overlap;
+use super::snapshot::Prompts;
 use super::{fault, forward};
 use crate::Services;
 use crate::script::{self, Script};
@@ -27,6 +28,7 @@ pub struct Endpoint<'a> {
     agent: &'a Agent,
     script: Script,
     pub exchanges: Exchanges,
+    pub prompts: Prompts,
     overlap: Overlap,
     memory: Memory,
     /// Those that a provider or an improviser answered.
@@ -54,8 +56,8 @@ struct Answered<'a> {
 
 impl<'a> Endpoint<'a> {
     pub fn new(agent: &'a Agent) -> Self {
-        let (script, exchanges, overlap, memory, requests, doubtful_calls, bad_news) = Default::default();
-        Self { agent, script, exchanges, overlap, memory, requests, doubtful_calls, bad_news }
+        let (script, exchanges, prompts, overlap, memory, requests, doubtful_calls, bad_news) = Default::default();
+        Self { agent, script, exchanges, prompts, overlap, memory, requests, doubtful_calls, bad_news }
     }
 
     /// `others` are the turn's observations so far from other vantages.
@@ -75,7 +77,13 @@ impl<'a> Endpoint<'a> {
                     None => self.answer(session, services, &request, others)?,
                 };
                 services.keep_text(&digest(&request.system), &request.system);
-                self.exchanges.add(answered.rank, &request, &answered.reply, session.now().setting.keeps_requests);
+                let (setting, state) = (session.now().setting, self.stated_state(call));
+                if services.job.keeps_snapshot() {
+                    let is_side = matches!(answered.rank, Rank::Side(..));
+                    let asker = if is_side { Some("(a side request)") } else { state.as_deref() };
+                    self.prompts.add(asker.unwrap_or("(the agent)"), &request, &setting.suite.masks);
+                }
+                self.exchanges.add(answered.rank, &request, &answered.reply, state, setting.keeps_requests);
                 let delay_ms = answered.step.map_or(0, |step| step.delay_ms);
                 Ok(HttpAnswer { delay_ms, ..self.write(call, &request, answered) })
             }
@@ -88,6 +96,13 @@ impl<'a> Endpoint<'a> {
                 Ok(HttpAnswer::error(api, 400, &reason))
             }
         }
+    }
+
+    /// A Python agent's process names its state in each request.
+    fn stated_state(&self, call: &HttpCall) -> Option<String> {
+        self.agent.python()?;
+        let (_, state) = call.headers.iter().find(|(name, _)| name == "x-runthrough-state")?;
+        serde_json::from_str(state).ok()
     }
 
     /// `None` unless it is a side request.

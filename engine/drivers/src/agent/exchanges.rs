@@ -66,7 +66,14 @@ impl Exchanges {
     }
 
     /// `keeps_whole` says that some check reads requests.
-    pub fn add(&mut self, rank: Rank, request: &ServedRequest, reply: &ModelReply, keeps_whole: bool) {
+    pub fn add(
+        &mut self,
+        rank: Rank,
+        request: &ServedRequest,
+        reply: &ModelReply,
+        state: Option<String>,
+        keeps_whole: bool,
+    ) {
         let (asking, is_side) = (Asking::of(request), matches!(rank, Rank::Side(..)));
         let mut messages: Vec<_> = asking.messages_from(0).into_iter().map(Arc::new).collect();
         // Each request repeats the one before, which is kept once.
@@ -88,7 +95,7 @@ impl Exchanges {
             whole: keeps_whole.then(|| Json::from(&asking.to_json())),
             asked: Asked { is_side, ..asking.into_stored() },
             usage: reply.usage,
-            state: None,
+            state,
             is_adrift: is_side || matches!(rank, Rank::Scripted(_)) && results.is_empty(),
         };
         self.of_turn.push(Exchange { rank, request, messages, results, calls });

@@ -4,8 +4,11 @@ mod answer;
 mod endpoint;
 mod exchanges;
 mod forward;
+mod hooks;
 mod http;
 mod overlap;
+mod python;
+mod snapshot;
 pub mod tools;
 
 use answer::Answers;
@@ -14,7 +17,7 @@ use http::HttpSession;
 use runthrough_results::{Code, Message, Role, ToolErrorKind};
 use runthrough_session::{Decided, Flow, Session, Stop, Witness, served_tools};
 use runthrough_spec::trace::CallOutcome;
-use runthrough_spec::{Agent, Target, Transport};
+use runthrough_spec::{Agent, Snapshot, Target, Transport};
 use runthrough_wire::observation::{Aspect, Observation, Progress, Seen, SeenCall, Vantage};
 use serde_json::{Map, Value, json};
 
@@ -36,11 +39,12 @@ pub struct OutsideAgent<'a> {
     /// In this turn: what it was sent, and its calls of the pack's tools.
     sent: Vec<Seen>,
     served: Vec<Seen>,
+    python: python::Python,
 }
 
 pub fn witness(agent: &Agent) -> Witness {
     match agent.transport {
-        Transport::Command { .. } => Witness::Command,
+        Transport::Command { .. } | Transport::Python(_) => Witness::Command,
         Transport::Http { .. } => Witness::Http,
     }
 }
@@ -59,20 +63,26 @@ fn fault(agent: &Agent, services: &mut Services<'_, '_>, what: &str) -> Stop {
 
 impl<'a> OutsideAgent<'a> {
     pub fn new(agent: &'a Agent) -> Self {
-        let (start, http, answers, uses_served_tools, sent, served) = Default::default();
-        Self { agent, start, endpoint: Endpoint::new(agent), http, answers, uses_served_tools, sent, served }
+        let (start, http, answers, uses_served_tools, sent, served, python) = Default::default();
+        Self { agent, start, endpoint: Endpoint::new(agent), http, answers, uses_served_tools, sent, served, python }
     }
 
     /// Sends it the turn's opening, serves its requests until it answers, and settles all that was seen.
     pub fn take_turn(&mut self, session: &mut Session<'a>, services: &mut Services<'a, '_>, opening: Opening) -> Flow {
         (self.sent, self.served) = (self.what_is_sent(session, &opening), Vec::new());
-        let answered = self.get_answer(session, services, &line(session, &opening));
-        let answered = answered.and_then(|answer| self.answers.read(self.agent, session, services, &answer));
+        let line = line(session, &opening);
+        let answered = match self.agent.transport {
+            Transport::Python(_) => self.python_turn(session, services, &line),
+            _ => self
+                .get_answer(session, services, &line)
+                .and_then(|answer| self.answers.read(self.agent, session, services, &answer)),
+        };
 
         let mut observations = self.beside_the_endpoint(session);
         observations.extend(Vantage::Endpoint.saw(self.endpoint.exchanges.seen(answered.is_ok())));
         observations.extend(Vantage::Answer.saw(answered.iter().flatten().cloned()));
         let (settled, applied) = session.settle(&observations, &self.agent.span);
+        self.python.hooks.verdicts.drain(..).for_each(|verdict| session.hear_rule(&verdict));
         session.keep_messages(observations.into_iter().filter_map(|observation| match observation.seen {
             Seen::User { text, .. } => Some(Message::new(Role::User, text)),
             Seen::Said { text, .. } => Some(Message::new(Role::Assistant, text)),
@@ -82,12 +92,17 @@ impl<'a> OutsideAgent<'a> {
         self.endpoint.explain(session, &settled, has_crashed);
         flag_invalid_arguments(session);
         answered.and(applied)?;
+        // Whether the model is asked before a guardrail trips is the framework's affair.
+        if self.python.hooks.has_tripped() {
+            return Ok(());
+        }
         self.endpoint.expect_played_out(session, services)
     }
 
     fn what_is_sent(&self, session: &Session<'a>, opening: &Opening) -> Vec<Seen> {
         let sends_store = match &self.agent.transport {
             Transport::Command { .. } => true,
+            Transport::Python(_) => false,
             Transport::Http { turn, .. } => turn.sends_store,
         };
         let now = session.now();
@@ -118,7 +133,11 @@ impl<'a> OutsideAgent<'a> {
         let of_served =
             [store, Seen::Shows(Aspect::Store), Seen::Shows(Aspect::Calls)].into_iter().chain(self.served.clone());
         let served = Vantage::Served.saw(of_served.filter(|_| self.uses_served_tools));
-        Vantage::Scenario.saw(self.sent.clone()).chain(served).collect()
+        Vantage::Scenario
+            .saw(self.sent.clone())
+            .chain(Vantage::Hooks.saw(self.python.hooks.seen()))
+            .chain(served)
+            .collect()
     }
 
     fn get_answer(&mut self, session: &mut Session<'a>, services: &mut Services<'a, '_>, line: &Value) -> Flow<Value> {
@@ -143,7 +162,8 @@ impl<'a> OutsideAgent<'a> {
         }
         let serves = Serves {
             model: !matches!(services.job.target, Target::OwnModel),
-            tools: !served_tools(session.now().setting).is_empty(),
+            tools: self.is_served_tools(session),
+            clock: session.conversation().saved().now.is_some(),
         };
         let start =
             services.host.agent().start(self.agent, serves, &session.conversation().saved().id).map_err(|reason| {
@@ -178,6 +198,23 @@ impl<'a> OutsideAgent<'a> {
         }
     }
 
+    /// A Python agent's stand-ins answer inside its own tools.
+    fn is_served_tools(&self, session: &Session<'a>) -> bool {
+        self.agent.python().is_none() && !served_tools(session.now().setting).is_empty()
+    }
+
+    fn glimpse(&self, session: &Session<'a>) -> Flow<Session<'a>> {
+        let mut observations = self.beside_the_endpoint(session);
+        observations.extend(Vantage::Endpoint.saw(self.endpoint.exchanges.seen(true)));
+        session.glimpse(&observations)
+    }
+
+    /// What it has asked its model, if the run keeps a snapshot of that.
+    pub fn prompts(&self, services: &Services<'a, '_>) -> Option<String> {
+        let is_kept = services.job.keeps_snapshot();
+        is_kept.then(|| services.host.secrets().mask(&self.endpoint.prompts.text()))
+    }
+
     fn serve_call(
         &mut self,
         session: &mut Session<'a>,
@@ -186,9 +223,7 @@ impl<'a> OutsideAgent<'a> {
         arguments: Value,
     ) -> Flow<AgentReply> {
         self.uses_served_tools = true;
-        let mut observations = self.beside_the_endpoint(session);
-        observations.extend(Vantage::Endpoint.saw(self.endpoint.exchanges.seen(true)));
-        let mut glimpse = session.glimpse(&observations)?;
+        let mut glimpse = self.glimpse(session)?;
         let (reply, seen) = tools::call(&mut glimpse, services, name, arguments)?;
         self.served.push(Seen::Call(seen));
         session.learn_from(glimpse);
@@ -209,7 +244,7 @@ impl<'a> OutsideAgent<'a> {
             );
         }
         warn_of_calls_not_run(session);
-        if !self.uses_served_tools && !served_tools(setting).is_empty() {
+        if !self.uses_served_tools && self.is_served_tools(session) {
             let message =
                 "the agent never connects to RUNTHROUGH_MCP_URL, so what the pack's tools would answer has no effect";
             session.warn(Code::NoEffect, message.to_owned(), &agent.span);
@@ -223,7 +258,11 @@ impl<'a> OutsideAgent<'a> {
             );
             session.warn(Code::NoEffect, message, &setting.scenario.span);
         }
-        session.expect_held_to_workflow(&agent.span)
+        session.expect_held_to_workflow(&agent.span)?;
+        match (&setting.scenario.snapshot, self.prompts(services)) {
+            (Some(Snapshot::Kept(kept)), Some(asked)) => snapshot::compare(kept, &asked),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -5,25 +5,31 @@ use runthrough_lang::template::{Template, TreeTemplate, warn_of_our_template};
 use runthrough_lang::text::words;
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::Code;
+use runthrough_spec::python::PythonAgent;
 use runthrough_spec::{ANSWER_FIELDS, Agent, AgentHttpRequest, Transport};
 
-use super::{keys, providers, tools};
+use super::{keys, providers, python, tools};
 
+pub const ONE_TRANSPORT: &str = "an agent needs one, and only one, of `python`, `command` and `http`";
 pub const DEFAULT_TIMEOUT_MS: u64 = 60_000;
 
-pub fn read(pack: Fields<'_>) -> Option<Agent> {
+/// `python` is what has been read of a Python agent.
+pub fn read(pack: Fields<'_>, python: Option<PythonAgent>) -> Option<Agent> {
     let fields = keys::AGENT.under(pack, "agent")?;
     ["command", "env"].into_iter().filter_map(|key| fields.get(key)).for_each(warn_of_our_template);
-    let transport = match (fields.get("command"), fields.get("http")) {
-        (Some(words), None) => Transport::Command { words: command(words)?, variables: fields.pairs("env") },
-        (None, Some(node)) => {
+    for key in python::KEYS.into_iter().filter(|_| python.is_none()).filter_map(|key| fields.key(key)) {
+        key.error(Code::NoEffect, python::ONLY_FOR_PYTHON);
+    }
+    let transport = match (python, fields.get("command"), fields.get("http")) {
+        (Some(python), None, None) => Transport::Python(Box::new(python)),
+        (None, Some(words), None) => Transport::Command { words: command(words)?, variables: fields.pairs("env") },
+        (None, None, Some(node)) => {
             for key in ["env", "reuse"].into_iter().filter_map(|key| fields.key(key)) {
                 key.error(Code::NoEffect, "this is for a `command`; an HTTP agent is already running");
             }
             http(node)?
         }
-
-        _ => return fields.node.refuse(Code::Missing, "an agent needs either `command` or `http`"),
+        _ => return fields.node.refuse(Code::Missing, ONE_TRANSPORT),
     };
     Some(Agent {
         span: pack.key("agent")?.span(),

@@ -6,9 +6,9 @@ use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::{Code, Json, Severity};
 use runthrough_spec::{Invariant, Rule};
 
-use super::{Pack, condition, keys};
+use super::{Pack, condition, keys, python};
 
-pub const FORMS: [&str; 5] = ["holds", "only_after", "user_said", "at_most", "approved"];
+pub const FORMS: [&str; 6] = ["holds", "python", "only_after", "user_said", "at_most", "approved"];
 
 /// The pack's, and then those written here. `store` is the one with which the conversation starts.
 pub fn read(pack: &Pack<'_>, fields: Fields<'_>, store: &Json) -> Arc<[Invariant]> {
@@ -36,7 +36,7 @@ fn invariant(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Invariant>
         [] => {
             return node.refuse(
                 Code::Missing,
-                "an invariant needs one of `holds`, `only_after`, `user_said`, `at_most` and `approved`",
+                "an invariant needs one of `holds`, `python`, `only_after`, `user_said`, `at_most` and `approved`",
             );
         }
         [first, second, ..] => {
@@ -53,11 +53,15 @@ fn invariant(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Invariant>
         Some(key) if form == "holds" => {
             key.refuse(Code::NoEffect, r#"`holds` is checked after every step; write `tool != "NAME" || …`"#)?
         }
-        None if form == "holds" => Vec::new(),
+        Some(key) if form == "python" => {
+            key.refuse(Code::NoEffect, "a Python rule runs after every call; its argument's `tool` says which")?
+        }
+        None if form == "holds" || form == "python" => Vec::new(),
         _ => tool_names(pack, fields.require("tool")?)?,
     };
     let rule = match form {
         "holds" => Rule::Holds(condition::read(pack, written, store)?),
+        "python" => Rule::Python(python::reference(pack.for_python(written)?)?),
         "only_after" => Rule::OnlyAfter(tool_names(pack, written)?),
         "user_said" => match pack.vocabulary.patterns.read(written)? {
             pattern if pattern.matches_everything() => {

@@ -171,17 +171,27 @@ pub const TOOL: Table = Table(
         RUN,
         HTTP_KEY,
         ERROR,
+        RAISES,
+        TIMES_OUT,
     ],
 );
 
-pub const STAND_IN: Table =
-    Table("stand_in", &[RESULT, ("results", "[answer]", "One for each call, in order."), RUN, HTTP_KEY, ERROR]);
+const RAISES: (&str, &str, &str) =
+    ("raises", "text", "A Python agent's tool raises this class: a built-in one, or `MODULE:CLASS`.");
+const TIMES_OUT: (&str, &str, &str) = ("timeout", "flag", "A Python agent's tool times out.");
+
+pub const STAND_IN: Table = Table(
+    "stand_in",
+    &[RESULT, ("results", "[answer]", "One for each call, in order."), RUN, HTTP_KEY, ERROR, RAISES, TIMES_OUT],
+);
 
 pub const ANSWER: Table = Table(
     "answer",
     &[
         ("result", "any", "The call's result, which is no template."),
         ("error", "text", "The call fails, with this message."),
+        RAISES,
+        TIMES_OUT,
     ],
 );
 
@@ -190,6 +200,7 @@ pub const INVARIANT: Table = Table(
     &[
         ("name*", "text", "For reports."),
         ("holds", "text", "A script expression that is true after every call, transition and logic state."),
+        ("python", "text", "`MODULE:FUNCTION`, which a Python agent's process runs after every call."),
         ("tool", "text|[text]", "The tools whose calls the other forms are about."),
         ("only_after", "text|[text]", "Each call comes after a successful call of one of these."),
         ("user_said", "text", "A regular expression that the user's latest message before each call matches."),
@@ -378,6 +389,17 @@ pub const MODEL_ERROR: Table = Table(
 pub const MCP_SERVER: Table = Table(
     "mcp_server",
     &[
+        (
+            "python",
+            "text",
+            "`MODULE:OBJECT`: an agent of the OpenAI Agents SDK, Pydantic AI or ADK, or a LangGraph graph.",
+        ),
+        ("path", "text|[text]", "With `python`: more folders to import from. The pack's own is always one."),
+        ("context", "text", "With `python`: `MODULE:FUNCTION`, which makes each run's context, deps or first state."),
+        ("store", "text", "With `python`: the business data, as `MODULE:OBJECT` or a SQLite file; found by default."),
+        ("interpreter", "text", "With `python`: the Python that has the agent's packages; `python3` by default."),
+        ("working_folder", "text", "With `python`: the agent's current folder; the pack's by default."),
+        ("fork", "flag", "With `python`: `false` gives each run a new process."),
         ("command", "[text]", "A program and its arguments, started in the pack's folder for each run."),
         ("env", "{text}", "More variables for it. `${VAR}` takes one of the environment, or `RUNTHROUGH_SCRATCH`."),
         ("url", "text", "A streamable HTTP endpoint, in place of a command."),
@@ -410,6 +432,17 @@ pub const CHECK: Table = Table(
 pub const AGENT: Table = Table(
     "agent",
     &[
+        (
+            "python",
+            "text",
+            "`MODULE:OBJECT`: an agent of the OpenAI Agents SDK, Pydantic AI or ADK, or a LangGraph graph.",
+        ),
+        ("path", "text|[text]", "With `python`: more folders to import from. The pack's own is always one."),
+        ("context", "text", "With `python`: `MODULE:FUNCTION`, which makes each run's context, deps or first state."),
+        ("store", "text", "With `python`: the business data, as `MODULE:OBJECT` or a SQLite file; found by default."),
+        ("interpreter", "text", "With `python`: the Python that has the agent's packages; `python3` by default."),
+        ("working_folder", "text", "With `python`: the agent's current folder; the pack's by default."),
+        ("fork", "flag", "With `python`: `false` gives each run a new process."),
         ("command", "[text]", "A program and its arguments, started in the pack's folder for each run."),
         ("env", "{text}", "More variables for it. `${VAR}` takes one of the environment, or `RUNTHROUGH_SCRATCH`."),
         ("reuse", "flag", "One process serves many sessions, one at a time."),

@@ -11,11 +11,13 @@ mod mentions;
 mod misplaced;
 mod picoflow;
 mod providers;
+mod python;
 mod reference;
 mod roles;
 mod saved_session;
 mod scenario;
 mod schema;
+mod snapshots;
 mod states;
 mod tools;
 mod transcript;
@@ -65,6 +67,8 @@ struct Pack<'a> {
     invariants: Arc<[Invariant]>,
     side_requests: Arc<[runthrough_spec::Step]>,
     has_agent: bool,
+    has_python: bool,
+    snapshots: snapshots::Snapshots<'a>,
     has_mcp: bool,
     judge: Option<String>,
     mentions: mentions::Mentions,
@@ -85,9 +89,14 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     let script_paths = folder.list("scripts").into_iter().filter(|path| has_extension(path, &["rhai"]));
     let scripts: Vec<_> = script_paths.filter_map(|path| folder.source(&path, None, root.sink)).collect();
     let compiled = (!scripts.is_empty()).then(|| Arc::new(Scripts::compile(&scripts, root.sink)));
+    let has_python = fields.get("agent").is_some_and(|agent| agent.peek("python").is_some());
+    // Without the agent's names, every scenario would seem wrong too.
+    let mut python = if has_python { Some(python::read(folder, fields)?) } else { None };
+    let mut vocabulary = Vocabulary { scripts: compiled.clone(), ..vocabulary(fields, &skills, &scripts) };
+    python.iter().for_each(|python| python::learn(&mut vocabulary, python, fields));
     let mut pack = Pack {
         folder,
-        vocabulary: Arc::new(Vocabulary { scripts: compiled.clone(), ..vocabulary(fields, &skills, &scripts) }),
+        vocabulary: Arc::new(vocabulary),
         scripts: compiled.map(OnceLock::from).unwrap_or_default(),
         tested_providers: providers::tested(&providers, fields),
         providers,
@@ -99,6 +108,8 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         invariants: Arc::default(),
         side_requests: Arc::default(),
         has_agent: fields.get("agent").is_some(),
+        has_python,
+        snapshots: snapshots::Snapshots::find(folder, fields),
         has_mcp: fields.get("mcp").is_some(),
         judge: fields.string("judge"),
         mentions: Default::default(),
@@ -127,16 +138,21 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         }
     };
     let scenarios = folder.each(&paths, root.sink, read).concat();
-    if pack.vocabulary.any_tool {
-        tools.extend(tools::of_stand_ins(&scenarios));
+    let workflow = match &mut python {
+        Some(python) => python::join_with_pack(python, workflow, &mut tools, fields),
+        None => workflow,
+    };
+    for (name, tool) in tools::of_stand_ins(&scenarios).filter(|_| pack.vocabulary.any_tool || has_python) {
+        tools.entry(name).or_insert(tool);
     }
     tools.values_mut().for_each(|tool| tool.everywhere = workflow.is_none());
 
     pack.recordings.warn_of_orphans(&scenarios, root);
+    pack.snapshots.warn_of_gaps(&scenarios, root);
     let judge = fields.get("judge").and_then(|name| pack.provider(name));
     let others = pack.providers.iter().filter(|provider| judge.as_ref().is_none_or(|judge| judge.id != provider.id));
     let suite = Suite {
-        agent: agent::read(fields).map(Arc::new),
+        agent: agent::read(fields, python).map(Arc::new),
         name: name?.to_owned(),
         span: fields.get("name")?.span(),
         format: Format::Native,
@@ -159,6 +175,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         warnings: Vec::new(),
     };
     roles::check(&suite, fields);
+    python::check_names(folder, &suite, root);
     Some(suite)
 }
 
@@ -252,6 +269,10 @@ impl Pack<'_> {
         } else {
             super::workflow::known_name(name, "tool", &self.vocabulary.tools)
         }
+    }
+
+    fn for_python<'n>(&self, node: Node<'n>) -> Option<Node<'n>> {
+        if self.has_python { Some(node) } else { node.refuse(Code::NoEffect, python::ONLY_FOR_PYTHON) }
     }
 
     fn provider(&self, name: Node<'_>) -> Option<Arc<Provider>> {

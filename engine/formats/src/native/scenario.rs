@@ -23,6 +23,7 @@ pub fn read(pack: &Pack<'_>, path: &str, sink: &Sink) -> Option<Vec<Scenario>> {
     if scenario.targets.is_empty() {
         scenario.targets = targets(pack, &scenario, sources);
     }
+    scenario.snapshot = pack.snapshots.of(&scenario, sink);
     scenario.may_replay =
         sources.is_none() || scenario.targets.iter().any(|target| matches!(target, Target::Replay(..)));
     if sink.errors() == 0 {
@@ -140,7 +141,9 @@ fn targets(pack: &Pack<'_>, scenario: &Scenario, listed: Option<Node<'_>>) -> Ve
     let has_persona = scenario.turns.iter().any(|turn| matches!(turn.speaker, Speaker::Persona(_)));
     let Some(listed) = listed else {
         // With no provider there is no live run to make; a workflow of logic states needs no steps either.
-        let has_steps = scenario.turns.iter().any(|turn| !turn.steps.is_empty());
+        // A guardrail that trips may leave the model nothing to say.
+        let has_own_side_requests = scenario.side_requests.len() > pack.side_requests.len() && has_own_model;
+        let has_steps = has_own_side_requests || scenario.turns.iter().any(|turn| !turn.steps.is_empty());
         let is_scripted =
             scenario.is_adversarial || providers.is_empty() && !pack.has_agent || !has_persona && has_steps;
         let recorded = providers.iter().filter(|provider| pack.recordings.has(&scenario.id, provider));

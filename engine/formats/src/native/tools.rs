@@ -16,7 +16,7 @@ use runthrough_wire::tool_error::FailureRule;
 
 use super::{Pack, keys, providers};
 
-const BEHAVIORS: [&str; 5] = ["result", "results", "run", "http", "error"];
+const BEHAVIORS: [&str; 7] = ["result", "results", "run", "http", "error", "raises", "timeout"];
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
 
 pub fn read(pack: &Pack<'_>, fields: Fields<'_>) -> BTreeMap<String, Tool> {
@@ -41,7 +41,7 @@ fn tool(pack: &Pack<'_>, key: Node<'_>, node: Node<'_>) -> Option<Tool> {
     let (parameters, returns) = (schema("parameters"), schema("returns"));
     let behavior = match pack.folder.options.functions.contains(&name) {
         true => Behavior::Call(Callable::Host(name.clone(), key.span())),
-        false if BEHAVIORS.iter().all(|key| node.peek(key).is_none()) => {
+        false if !has_behavior(node) => {
             if pack.has_mcp {
                 Behavior::Mcp
             } else {
@@ -78,7 +78,10 @@ pub fn behavior(pack: &Pack<'_>, name: Node<'_>, fields: Fields<'_>) -> Option<B
     }
     match key {
         "result" => TreeTemplate::read(node).map(Behavior::Result),
-        "results" => node.items().map(logged_answer).collect::<Option<_>>().map(Behavior::Sequence),
+        "results" => {
+            node.items().map(|answer| logged_answer(pack, answer)).collect::<Option<_>>().map(Behavior::Sequence)
+        }
+        "raises" | "timeout" => exception(pack, key, node),
         "run" => pack.callable(node, &[1, 0]).map(Behavior::Call),
         "http" => http(node).map(|http| Behavior::Http(Box::new(http))),
         _ => {
@@ -88,9 +91,25 @@ pub fn behavior(pack: &Pack<'_>, name: Node<'_>, fields: Fields<'_>) -> Option<B
     }
 }
 
+pub fn has_behavior(tool: Node<'_>) -> bool {
+    BEHAVIORS.iter().any(|key| tool.peek(key).is_some())
+}
+
+fn exception(pack: &Pack<'_>, key: &str, node: Node<'_>) -> Option<Behavior> {
+    let class = match key {
+        "raises" => pack.for_python(node)?.string()?,
+        _ if pack.for_python(node)?.flag()? => "TimeoutError".to_owned(),
+        _ => return node.refuse(Code::NoEffect, "`timeout: false` stands in for nothing; leave the tool out"),
+    };
+    Some(Behavior::Raises(class, node.span()))
+}
+
 /// It is data, and never a template.
-fn logged_answer(node: Node<'_>) -> Option<Behavior> {
-    keys::ANSWER.read(node)?;
+fn logged_answer(pack: &Pack<'_>, node: Node<'_>) -> Option<Behavior> {
+    let fields = keys::ANSWER.read(node)?;
+    if node.peek("raises").or(node.peek("timeout")).is_some() {
+        return behavior(pack, node, fields);
+    }
     match (node.peek("result"), node.peek("error")) {
         (Some(result), None) => Some(Behavior::Result(TreeTemplate::literal(&result.json(), result.span()))),
         (None, Some(error)) => error.string().map(Behavior::Fails),
@@ -121,7 +140,7 @@ pub fn of_stand_ins(scenarios: &[Arc<Scenario>]) -> impl Iterator<Item = (String
     named.map(|(name, span)| (name.clone(), Tool::named(name.clone(), span.clone(), unimplemented())))
 }
 
-fn unimplemented() -> Behavior {
+pub fn unimplemented() -> Behavior {
     Behavior::Unavailable("has no implementation".to_owned())
 }
 

@@ -3,6 +3,7 @@
 mod calls;
 mod condition;
 mod observed;
+pub(crate) mod python;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::condition::{Step, Stores};
 pub(crate) use self::observed::check_turn as check_observed_turn;
+pub use self::python::{RuleAnswer, RuleVerdict};
 use crate::{Conversation, Flow, Moment, Setting};
 
 /// What a conversation has shown of one invariant.

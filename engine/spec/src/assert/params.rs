@@ -134,7 +134,10 @@ impl<'a> Params<'a> {
     /// Checks that required params are there, and that every state, event or tool named is one of the suite's.
     fn check_names(&self) -> Option<()> {
         let vocabulary = self.vocabulary;
-        if matches!(self.kind.needs, Needs::Path | Needs::PathAndCalls) && vocabulary.states.is_empty() {
+        if matches!(self.kind.needs, Needs::Path | Needs::PathAndCalls)
+            && vocabulary.states.is_empty()
+            && !vocabulary.states.is_open
+        {
             let message = format!("`{}` needs a workflow, and this suite has none", self.kind.name());
             return self.anchor.refuse(Code::Missing, message);
         }

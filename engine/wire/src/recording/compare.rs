@@ -95,7 +95,7 @@ fn bare(word: &str) -> &str {
     word.trim_matches(|c: char| !c.is_alphanumeric())
 }
 
-fn short_diff(old: &str, new: &str) -> String {
+pub fn short_diff(old: &str, new: &str) -> String {
     let (diff, mut lines) = (TextDiff::from_lines(old, new), Vec::new());
     for op in diff.grouped_ops(1).iter().flatten() {
         let (old_lines, new_lines) = (&diff.old_slices()[op.old_range()], &diff.new_slices()[op.new_range()]);

@@ -6,7 +6,7 @@ mod masks;
 mod migrate;
 mod whole;
 
-pub use compare::Difference;
+pub use compare::{Difference, short_diff};
 pub use file::{Channel, Exchange, Recording};
 pub use masks::{Masks, Redactions};
 pub use whole::{comparable, whole_requests};

@@ -1,0 +1,70 @@
+//! One run's fork of the process that has imported the agent. It is that one's child, so that one tells how it ended.
+
+use std::io::Write;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+
+use serde_json::{Value, json};
+
+use super::launch::text;
+use super::server::{Server, describe};
+use crate::child::{Group, Log, Scratch};
+use crate::environment::Environment;
+
+pub struct Fork {
+    server: Arc<Server>,
+    input: Sender<String>,
+    log: Log,
+    /// `None` once it has been ended.
+    group: Option<Group>,
+    status: Option<ExitStatus>,
+}
+
+impl Fork {
+    /// Returns the stream of its answers too.
+    pub fn start(server: Arc<Server>, mut place: Value) -> Result<(Self, UnixStream), String> {
+        let folder = Scratch::new()?;
+        let path = folder.path().join("fork");
+        let cannot_listen = |error| format!("cannot listen at {}: {error}", path.display());
+        let listener = UnixListener::bind(&path).map_err(cannot_listen)?;
+        place["socket"] = text(&path).into();
+        let answer: Value = server.ask(&json!({"fork": place})).map_err(describe)?;
+        let id = answer["fork"].as_u64().and_then(|id| u32::try_from(id).ok()).ok_or("its fork has no id")?;
+        let group = Some(Group::adopt(id));
+        // Both were connected before the answer was sent.
+        let accept = || listener.accept().map(|(stream, _)| stream).map_err(cannot_listen);
+        let (answers, log) = (accept()?, Log::keep(accept()?));
+        let (mut writer, (input, lines)) = (answers.try_clone().map_err(cannot_listen)?, mpsc::channel::<String>());
+        std::thread::spawn(move || lines.iter().try_for_each(|line| writer.write_all(line.as_bytes())));
+        Ok((Self { server, input, log, group, status: None }, answers))
+    }
+
+    pub fn send(&self, line: &Value) {
+        // If the fork is gone, its closed output says so.
+        let _ = self.input.send(format!("{line}\n"));
+    }
+
+    /// Ends it and all that it started. A second call only repeats the status.
+    pub fn end(&mut self) -> Option<ExitStatus> {
+        if let Some(group) = self.group.take() {
+            // Its id stays taken until it is reaped, so the kill can reach no other process.
+            let answer = self.server.ask::<Value>(&json!({"reap": group.kill()})).unwrap_or_default();
+            self.status = answer["status"].as_i64().map(|raw| ExitStatus::from_raw(raw as i32));
+        }
+        self.status
+    }
+
+    pub fn stop_and_read_log(&mut self, environment: &Environment) -> String {
+        self.end();
+        self.log.read_to_end(environment)
+    }
+}
+
+impl Drop for Fork {
+    fn drop(&mut self) {
+        self.end();
+    }
+}

@@ -1,0 +1,1 @@
+"""The agent's business data: finding, reading and seeding it."""

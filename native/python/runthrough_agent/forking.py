@@ -1,0 +1,72 @@
+"""A fork of the loaded agent for each run. It must start just as a new process would."""
+
+import gc
+import os
+import random
+import socket
+import stat
+import sys
+import threading
+from pathlib import Path
+
+from .channel import Channel, Message
+from .loaded import Loaded
+
+
+def open_links() -> set[int]:
+    """The descriptors of sockets and pipes, and of files that are being read."""
+    if sys.platform != "linux":
+        return set()
+    import fcntl
+
+    links = set()
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        try:
+            mode, flags = os.fstat(descriptor).st_mode, fcntl.fcntl(descriptor, fcntl.F_GETFL)
+        except OSError:  # That of the listing itself.
+            continue
+        if stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode) or (stat.S_ISREG(mode) and flags & os.O_ACCMODE == os.O_RDONLY):
+            links.add(descriptor)
+    return links
+
+
+def obstacle(loaded: Loaded, links_before: set[int]) -> str | None:
+    """What the import left that forks would lose or share."""
+    if sys.platform != "linux":
+        return "this is not Linux"
+    if threading.active_count() > 1:
+        return "importing it starts a thread"
+    if open_links() - links_before:
+        return "importing it leaves a socket, a pipe or a file open"
+    if not loaded.databases.can_reopen():
+        return "importing it leaves a SQLite transaction or temporary table open"
+    return None
+
+
+class Forks:
+    def __init__(self, loaded: Loaded, endpoint: str) -> None:
+        self.loaded = loaded
+        self.random_state = random.getstate()
+        if loaded.router:
+            loaded.router.endpoint = endpoint
+            loaded.driver.warm_up()
+            loaded.router.endpoint = None
+        loaded.seen.take()
+        loaded.databases.close_for_forks()
+        # The collector would otherwise touch every object, and so copy every page into each fork.
+        gc.freeze()
+
+    def fork(self, place: Message) -> int | Channel:
+        """Returns the fork's id, and in the fork its channel. Runthrough listens at `place["socket"]`."""
+        with socket.socket(socket.AF_UNIX) as lines, socket.socket(socket.AF_UNIX) as log:
+            lines.connect(place["socket"])
+            log.connect(place["socket"])
+            if fork := os.fork():
+                os.setpgid(fork, fork)
+                return fork
+            os.setpgid(0, 0)
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+            random.setstate(self.random_state)
+            self.loaded.databases.reopen_in(Path(place["scratch"]))
+            return Channel(os.fdopen(os.dup(lines.fileno()), "rb"), os.fdopen(os.dup(lines.fileno()), "wb"))

@@ -1,0 +1,1 @@
+"""One driver for each framework. `driver.choose` finds them by their `FRAMEWORK`."""

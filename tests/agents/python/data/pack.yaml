@@ -1,0 +1,3 @@
+format: 1
+name: data
+agent: {python: "agent:desk"}
