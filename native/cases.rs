@@ -45,7 +45,8 @@ impl Settings {
         let clock =
             std::env::var("RUNTHROUGH_CLOCK").ok().filter(|time| !time.is_empty()).map(|time| clock::parse_time(&time));
         let functions = self.machine.functions.keys().cloned().collect();
-        Ok(LoadOptions { clock: clock.transpose()?, functions, ..LoadOptions::default() })
+        let allow = LoadOptions::lints_named(&std::env::var("RUNTHROUGH_ALLOW").unwrap_or_default())?;
+        Ok(LoadOptions { clock: clock.transpose()?, functions, allow, ..LoadOptions::default() })
     }
 
     pub fn load(&mut self, paths: &[PathBuf]) -> Result<Vec<Cases>, String> {

@@ -101,10 +101,10 @@ fn what_only_all_runs_show_fails_the_tests_also_under_nextest() {
         "scenarios/unpaid.yaml",
         "turns: [{user: Hi, model: [say: Hello], expect: [store: {refunds: {$absent: true}}]}]",
     );
-    desk.test("--deny-warnings", &[]).exits(101).says("2 passed").says("`refunds` never existed");
-    desk.test("--deny-warnings unpaid", &[]).exits(0);
+    desk.test("", &[]).exits(101).says("2 passed").says("no run had `refunds`");
+    desk.test("unpaid", &[]).exits(0);
     desk.test("--list", &[]).never_says("all::runs");
-    desk.test("--deny-warnings --exact desk::all::runs", &["NEXTEST"]).exits(101).says("`refunds` never existed");
+    desk.test("--exact desk::all::runs", &["NEXTEST"]).exits(101).says("no run had `refunds`");
 }
 
 macro_rules! trials {

@@ -24,6 +24,7 @@ pub fn apply(summary: &mut Summary, gates: Gates, failures_count: bool) -> Concl
 fn has_error(summary: &Summary) -> bool {
     let of_runs = summary.runs.iter().flat_map(|run| &run.faults).map(|fault| fault.verdict);
     of_runs.chain(summary.results.checks.iter().map(|check| check.verdict)).any(|verdict| verdict == Verdict::Error)
+        || summary.results.pack_errors().next().is_some()
 }
 
 fn missed(summary: &Summary, gates: Gates, conclusion: Conclusion) -> Option<(String, Conclusion)> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use runthrough_analysis::summary::Summarizer;
+use runthrough_analysis::summary::{Extent, Summarizer};
 use runthrough_lang::text::stable_hash;
 use runthrough_results::{Code, Results, Run, Shard, StoredRuns, Summary};
 
@@ -47,7 +47,9 @@ pub fn merge(parts: &[Part<'_>], mut take: impl FnMut(&Run) -> Result<(), String
         summarizer.add_run(&run);
         take(&run)?;
     }
-    Ok(summarizer.finish(summaries().flat_map(|summary| summary.results.texts.clone()).collect()))
+    let is_filtered = summaries().flat_map(|summary| &summary.results.shard).any(|shard| shard.is_filtered);
+    let texts = summaries().flat_map(|summary| summary.results.texts.clone()).collect();
+    Ok(summarizer.finish(texts, if is_filtered { Extent::Part } else { Extent::Whole }))
 }
 
 /// Returns how many runs and checks they should hold.

@@ -33,6 +33,9 @@ pub struct SuiteArgs {
     /// The replies of those mocks
     #[arg(long, value_name = "FILE", requires = "mock_provider", help_heading = "PromptArena")]
     mock_config: Option<PathBuf>,
+    /// Lints to let pass; a native pack says `allow` in its files
+    #[arg(long, value_name = "CODES", env = "RUNTHROUGH_ALLOW", help_heading = "PromptArena")]
+    pub allow: Vec<String>,
     /// What `now` is, in place of any pack's or scenario's clock
     #[arg(long, value_name = "TIME", env = "RUNTHROUGH_CLOCK")]
     pub clock: Option<String>,
@@ -70,6 +73,7 @@ impl SuiteArgs {
         let clock = self.clock.as_deref().filter(|time| !time.is_empty()).map(clock::parse_time).transpose();
         Ok(LoadOptions {
             clock: clock.map_err(|problem| format!("--clock or RUNTHROUGH_CLOCK: {problem}"))?,
+            allow: LoadOptions::lints_named(&self.allow.join(","))?,
             mock_provider: self.mock_provider,
             current_folder: Some(discover::path_within(found, ".".as_ref())),
             mock_config: self.mock_config.as_deref().map(|path| discover::path_within(found, path)),

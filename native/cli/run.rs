@@ -101,7 +101,9 @@ fn accept(
             .into());
     }
     let has_an_arena = suites.iter().any(|loaded| loaded.suite.format == SuiteFormat::PromptArena);
-    arena_flags::warn_of_idle(&args.arena.idle(has_an_arena), args.gates.deny_warnings, terminal)?;
+    let mut idle = args.arena.idle(has_an_arena);
+    idle.extend((!has_an_arena && args.suites.allow.iter().any(|codes| !codes.is_empty())).then_some("--allow"));
+    arena_flags::warn_of_idle(&idle, args.gates.deny_warnings, terminal)?;
     Ok(suites)
 }
 

@@ -1,6 +1,6 @@
 //! What is printed after the runs.
 
-use runthrough_engine::report::{describe_rule, indented};
+use runthrough_engine::report::{describe_allowance, describe_rule, indented};
 use runthrough_results::RuleCount;
 use std::time::Duration;
 
@@ -28,7 +28,11 @@ pub fn print(summary: &Summary, gates: Gates, conclusion: Conclusion, explainer:
             || rule.is_invariant && (rule.skipped > stopped_early || rule.broken_by.len() > 1)
     };
     let rules = summary.results.rules.iter().filter(is_news).map(|rule| describe_rule(rule, explainer));
-    for lines in [summary.results.mean_pass_rates(), rules.collect()].into_iter().filter(|lines| !lines.is_empty()) {
+    let allowed = summary.results.packs.iter().flat_map(|pack| {
+        pack.allowed.iter().map(|allowance| format!("allowed {}", describe_allowance(&pack.name, allowance, explainer)))
+    });
+    let groups = [summary.results.mean_pass_rates(), rules.collect(), allowed.collect()];
+    for lines in groups.into_iter().filter(|lines| !lines.is_empty()) {
         terminal.line(&format!("\n{}", lines.iter().map(|line| indented(line)).collect::<Vec<_>>().join("\n")));
     }
     for (index, skip) in skips(summary).iter().filter(|skip| !skip.is_whole_run).enumerate() {

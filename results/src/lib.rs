@@ -12,6 +12,7 @@ mod explored;
 mod file;
 mod history;
 pub mod json;
+mod lint;
 mod mask;
 mod mutants;
 mod outline;
@@ -39,6 +40,7 @@ pub use explored::{Exploration, Explored, Finding, FindingKind};
 use file::unreadable;
 pub use file::{ResultsWriter, read_results};
 pub use history::History;
+pub use lint::{Allowance, Doubt, Reach, Sought};
 pub use mask::mask_value;
 pub use mutants::{Mutant, MutantStatus, Mutants};
 pub use outline::{Fault, InMemory, Outline, PathStep, SkippedCheck, StoredRuns, Summary};
@@ -93,6 +95,9 @@ pub struct Shard {
     pub suite: String,
     /// Runs and service checks in all the shards together.
     pub total: u32,
+    /// Even all the shards together are only a part of the suite.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_filtered: bool,
     /// Those that the shard was run with. They can only be applied to the whole.
     #[serde(default)]
     pub gates: Gates,

@@ -14,6 +14,7 @@ impl Run {
     pub fn mask(&mut self, hide: Hide<'_>) {
         self.events.iter_mut().for_each(|event| event_kind(&mut event.kind, hide));
         texts(self.warnings.iter_mut().map(|warning| &mut warning.message), hide);
+        texts(self.doubts.iter_mut().map(|doubt| &mut doubt.diagnostic.message), hide);
         if !self.session.store.is_null() {
             self.session.store = self.store_after(self.events.len());
         }

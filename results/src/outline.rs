@@ -30,6 +30,7 @@ pub struct Outline {
     pub judged: Vec<Option<Location>>,
     /// It has a pass rate, or an assertion that failed has one.
     pub has_pass_rate: bool,
+    pub is_smoke_test: bool,
     pub usage: Usage,
     pub warnings: Vec<Diagnostic>,
 }
@@ -88,6 +89,7 @@ impl Run {
             skipped_checks: skipped.collect(),
             judged: judged.map(|result| result.detail.at.clone()).collect(),
             has_pass_rate: pass_rates.any(|share| share < 1.0),
+            is_smoke_test: self.is_smoke_test,
             usage: self.usage,
             warnings: self.warnings.clone(),
         }
@@ -113,7 +115,11 @@ fn what_went_wrong(event: &Event) -> Option<(Verdict, String, &Detail)> {
         EventKind::Assertion(result) if result.verdict.is_red() => {
             let word = if result.invariant.is_some() { "in" } else { "after" };
             let when = event.turn.map_or("at the end".to_owned(), |turn| format!("{word} turn {turn}"));
-            let what = if result.verdict == Verdict::Failed { "did not hold" } else { "could not be checked" };
+            let what = match result.verdict {
+                Verdict::Failed => "did not hold",
+                _ if result.detail.code.is_lint() => "proves nothing",
+                _ => "could not be checked",
+            };
             let name = if result.name == "not" { "`not`".to_owned() } else { result.title() };
             let message = result.detail.message.as_ref().map(|message| format!(": {message}")).unwrap_or_default();
             Some((result.verdict, format!("{name} {what} {when}{message}"), &result.detail))
@@ -129,7 +135,7 @@ fn what_went_wrong(event: &Event) -> Option<(Verdict, String, &Detail)> {
 impl Summary {
     /// Runs and service checks together.
     pub fn tally(&self) -> Tally {
-        self.runs.iter().map(|run| run.verdict).chain(self.results.checks.iter().map(|check| check.verdict)).collect()
+        self.results.tally_with(self.runs.iter().map(|run| (run.verdict, run.is_smoke_test)))
     }
 
     /// Whether a failed run is one of several trials that together met their pass rate. A shard has only some of the
@@ -140,11 +146,18 @@ impl Summary {
         }
         match self.results.shard {
             Some(_) => run.has_pass_rate,
+            // A task may have the name of a scenario that is not one of its trials.
+            None if run.trial_of.is_none() && !self.has_other_trials(run) => false,
             None => {
                 let mut own = self.results.trials.iter().filter(|trials| trials.cell() == run.task()).peekable();
                 own.peek().is_some() && own.all(|trials| trials.met)
             }
         }
+    }
+
+    fn has_other_trials(&self, run: &Outline) -> bool {
+        let first = self.runs.partition_point(|other| other.key.cell() < run.key.cell());
+        self.runs.get(first + 1).is_some_and(|second| second.key.cell() == run.key.cell())
     }
 
     pub fn index_of(&self, key: &RunKey) -> Option<usize> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Location, is_default};
+use crate::{Allowance, Diagnostic, Location, Sought, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -21,9 +21,23 @@ pub struct Pack {
     /// The regular expressions for text that differs from run to run, and so is no difference between two results.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub volatile: Vec<String>,
-    /// Those from loading, and those about the runs as a whole.
+    /// Those from loading.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
+    /// The lints that belong to no one run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<Diagnostic>,
+    /// The allowances that silenced something.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allowed: Vec<Allowance>,
+    /// What waits until all runs are known: the allowances that have silenced nothing yet, and names to be found.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub idle_allowances: Vec<Allowance>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sought: Vec<Sought>,
+    /// Its files cannot take `allow`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub allows_by_flag: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Approval, AssertionResult, Detail, Diagnostic, Event, EventKind, FileContents, Json, Location, PathMove,
-    SavedSession, StoreFiles, Usage, is_default,
+    Allowance, Approval, AssertionResult, Detail, Diagnostic, Doubt, Event, EventKind, FileContents, Json, Location,
+    PathMove, SavedSession, StoreFiles, Usage, is_default,
 };
 
 /// Ordered by weight: a whole has the greatest verdict of its parts.
@@ -97,6 +97,14 @@ pub struct Run {
     pub usage: Usage,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
+    /// The allowances that silenced something in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed: Vec<Allowance>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<Doubt>,
+    /// Its scenario has no check, so a pass says only that the conversation ran.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_smoke_test: bool,
 }
 
 /// What tells a run from all others. Results are in the order of these.
@@ -259,6 +267,9 @@ pub struct Check {
     /// As [`crate::AssertionResult::absent_keys`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub absent_keys: Vec<String>,
+    /// The allowances that silenced something in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed: Vec<Allowance>,
 }
 
 /// How the trials of one scenario, on one provider and source, went together.

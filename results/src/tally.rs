@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Results, Verdict};
+use crate::{Diagnostic, Results, Verdict};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
@@ -10,6 +10,10 @@ pub struct Tally {
     pub failed: usize,
     pub errors: usize,
     pub skipped: usize,
+    /// Of those that passed.
+    pub smoke_tests: usize,
+    /// The errors of packs, which are no runs.
+    pub pack_errors: usize,
 }
 
 impl Tally {
@@ -35,20 +39,42 @@ impl FromIterator<Verdict> for Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} passed, {} failed", self.passed, self.failed)?;
+        write!(f, "{} passed", self.passed)?;
+        match self.smoke_tests {
+            0 => {}
+            1 => write!(f, " (1 only as a smoke test)")?,
+            several => write!(f, " ({several} only as smoke tests)")?,
+        }
+        write!(f, ", {} failed", self.failed)?;
         if self.errors > 0 {
             write!(f, ", {} could not finish", self.errors)?;
         }
         if self.skipped > 0 {
             write!(f, ", {} skipped", self.skipped)?;
         }
-        Ok(())
+        match self.pack_errors {
+            0 => Ok(()),
+            1 => write!(f, ", 1 error in the suite"),
+            several => write!(f, ", {several} errors in the suite"),
+        }
     }
 }
 
 impl Results {
     /// Runs and service checks together.
     pub fn tally(&self) -> Tally {
-        self.runs.iter().map(|run| run.verdict).chain(self.checks.iter().map(|check| check.verdict)).collect()
+        self.tally_with(self.runs.iter().map(|run| (run.verdict, run.is_smoke_test)))
+    }
+
+    /// For runs that are given as their verdicts, each with whether it is a smoke test.
+    pub(crate) fn tally_with(&self, runs: impl Iterator<Item = (Verdict, bool)> + Clone) -> Tally {
+        let smoke_tests = runs.clone().filter(|run| *run == (Verdict::Passed, true)).count();
+        let verdicts = runs.map(|(verdict, _)| verdict).chain(self.checks.iter().map(|check| check.verdict));
+        Tally { smoke_tests, pack_errors: self.pack_errors().count(), ..verdicts.collect() }
+    }
+
+    /// Each with its pack's name.
+    pub fn pack_errors(&self) -> impl Iterator<Item = (&str, &Diagnostic)> {
+        self.packs.iter().flat_map(|pack| pack.errors.iter().map(|error| (pack.name.as_str(), error)))
     }
 }

@@ -162,7 +162,7 @@ fn what_goes_past_the_endpoint_is_reported() {
     };
     changed("os.environ[\"OPENAI_BASE_URL\"]", &format!("'{}'", provider.url))
         .exits(0)
-        .says("no request to the model endpoint");
+        .says("never sends a request to the model endpoint");
     changed("/chat/completions", "/audio/speech").exits(3).says("not /v1/audio/speech");
 }
 

@@ -30,7 +30,7 @@ fn provider(api: &str, server: &FakeProvider) -> String {
 }
 
 #[test]
-fn a_history_that_the_vendor_would_refuse_gets_a_400_and_a_warning() {
+fn a_history_that_the_vendor_would_refuse_gets_a_400_and_is_an_error() {
     let user = json!({"role": "user", "content": "Hi"});
     let requests = json!([
         [CHAT, {"messages": [user, {"role": "tool", "tool_call_id": "x", "content": "1"}]}],
@@ -41,8 +41,7 @@ fn a_history_that_the_vendor_would_refuse_gets_a_400_and_a_warning() {
     ]);
     let project =
         posting(requests, "model: [{say: x, optional: true}], expect: [store: {answers: {$every: {status: 400}}}]", "");
-    project.run("run").exits(0).says("answers no call").says("has no result").says("resp_unknown");
-    project.run("run --deny-warnings").exits(2);
+    project.run("run").exits(3).says("answers no call").says("has no result").says("resp_unknown");
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use runthrough_results::Code;
+
 use crate::support::Project;
 
 /// What follows this line in a page is generated.
@@ -26,6 +28,8 @@ struct Example {
     language: String,
     /// The line above the fence.
     marker: String,
+    /// The last heading above it.
+    heading: String,
     text: String,
 }
 
@@ -40,12 +44,17 @@ impl Example {
 fn examples(page: &str) -> Vec<Example> {
     let text = read(page);
     let (mut lines, mut marker, mut found) = (text.split(GENERATED).next().unwrap().lines(), "", Vec::new());
+    let mut heading = "";
     while let Some(line) = lines.next() {
+        if line.starts_with('#') {
+            heading = line.trim_start_matches('#').trim();
+        }
         if let Some(language) = line.trim_start().strip_prefix("```") {
             let body = lines.by_ref().take_while(|line| line.trim() != "```").flat_map(|line| [line, "\n"]);
             found.push(Example {
                 language: language.to_owned(),
                 marker: marker.trim().to_owned(),
+                heading: heading.to_owned(),
                 text: body.collect(),
             });
         }
@@ -74,7 +83,7 @@ fn project_of(page: &str) -> Option<Project> {
 fn every_yaml_or_rhai_example_says_how_it_is_tested() {
     for page in pages() {
         for example in examples(&page).iter().filter(|example| ["yaml", "yml", "rhai"].contains(&&*example.language)) {
-            let is_marked = example.path("from").or(example.path("file")).is_some();
+            let is_marked = ["from", "file", "flagged"].iter().any(|word| example.path(word).is_some());
             assert!(is_marked, "{page}: put `<!-- from: PATH -->` or `<!-- file: PATH -->` above\n{}", example.text);
         }
     }
@@ -103,6 +112,39 @@ fn each_pages_files_pass_or_are_skipped_for_want_of_a_model() {
         let is_skipped = finished.text.contains("every run was skipped");
         assert!(finished.code == 0 || is_skipped, "{page}:\n{}", finished.text);
     }
+}
+
+#[test]
+fn each_lint_has_an_entry_whose_example_is_an_error_until_it_is_allowed() {
+    let (page, examples) = (read("docs/codes.md"), examples("docs/codes.md"));
+    let start = examples.iter().find(|example| example.heading == "Lints").unwrap();
+    let mut wrong = Vec::new();
+    for code in Code::LINTS.iter().map(|(code, _)| code.as_str()) {
+        let heading = format!("`{code}`");
+        assert!(page.contains(&format!("\n### {heading}\n")), "docs/codes.md has no entry for {heading}");
+        let files: Vec<_> = examples.iter().filter(|example| example.heading == heading).collect();
+        if files.is_empty() {
+            continue;
+        }
+        let project = Project::new(&[]);
+        project.run("init").exits(0);
+        for example in files {
+            let path = example.path("flagged").unwrap();
+            let before = match path {
+                "pack.yaml" => project.read(path),
+                "scenarios/example.yaml" => start.text.clone(),
+                _ => String::new(),
+            };
+            project.write(path, before + example.text.as_str());
+        }
+        let flagged = project.run("run");
+        project.write("pack.yaml", format!("{}allow: {{{code}: It is meant.}}\n", project.read("pack.yaml")));
+        let allowed = project.run("run");
+        if (flagged.code, allowed.code) != (3, 0) || !allowed.text.contains("It is meant.") {
+            wrong.push(format!("{code}:\n{}and once it is allowed:\n{}", flagged.text, allowed.text));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 /// The exit code of a GitHub workflow's one use of our action.
@@ -176,7 +218,7 @@ fn the_key_reference_is_up_to_date() {
 #[test]
 fn the_list_of_codes_is_up_to_date() {
     let rows: String =
-        runthrough_results::Code::ALL.iter().map(|(name, meaning)| format!("| `{name}` | {meaning} |\n")).collect();
+        Code::PROBLEMS.iter().map(|(code, meaning)| format!("| `{}` | {meaning} |\n", code.as_str())).collect();
     assert_generated("docs/codes.md", &format!("\n| Code | Meaning |\n|---|---|\n{rows}"));
 }
 

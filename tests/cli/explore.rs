@@ -132,6 +132,7 @@ fn generate_finds_the_arguments_that_take_an_outcome_edge() {
         "run: till.pay",
         "run: till.pay, parameters: {properties: {code: {type: string}}, required: [code]}",
     );
+    project.edit("scenarios/hello.yaml", "[say: Hello]", "[say: Hello], expect: [min_length: 1]");
     project.run("generate").exits(0);
     project.run("run --min-coverage 100").exits(0);
     assert!(project.read("out/results.json").contains("G-77"));

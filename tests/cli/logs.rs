@@ -99,7 +99,7 @@ fn chat(tools: &[&str]) -> Value {
 #[test]
 fn every_report_counts_the_conversations_that_broke_each_rule() {
     let pack =
-        "invariants: [{name: look first, tool: refund, only_after: lookup}, {name: idle, tool: wipe, at_most: 0}]";
+        "invariants: [{name: look first, tool: refund, only_after: lookup}, {name: idle, tool: wipe, at_most: 1}]";
     let project = checking(pack, "transcript: day.jsonl\nexpect: [tools_called: refund]");
     let lines = [&["lookup", "refund"][..], &["refund"], &[], &["refund", "lookup"]]
         .map(|tools| json!({"messages": chat(tools)}).to_string());

@@ -21,6 +21,7 @@ mod github;
 mod graph;
 mod import;
 mod limits;
+mod lints;
 mod live;
 mod logs;
 mod mcp;

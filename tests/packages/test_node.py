@@ -73,8 +73,6 @@ def test_the_packages_have_types_and_the_wasm_runs(node):
 
 def test_what_only_all_runs_show_fails_vitest_too(node):
     node.write_pack_with_a_key_that_no_run_has()
-    node.write(
-        "p.test.js", 'import { testPacks } from "runthrough/vitest";\nawait testPacks("p", { denyWarnings: true });'
-    )
-    assert "`refunds` never existed" in node.run("vitest", "run", exits=1)
+    node.write("p.test.js", 'import { testPacks } from "runthrough/vitest";\nawait testPacks("p");')
+    assert "no run had `refunds`" in node.run("vitest", "run", exits=1)
     assert "1 passed" in node.run("vitest", "run", "-t", "unpaid")

@@ -73,6 +73,6 @@ def test_the_starter_adapter_has_the_packages_types(python):
 def test_what_only_all_runs_show_fails_pytest_too(python):
     python.write_pack_with_a_key_that_no_run_has()
     for flags in [[], ["-n", "2"]]:
-        said = python.run("pytest", "--runthrough-deny-warnings", *flags, exits=1)
-        assert "2 passed, 1 error" in said and "`refunds` never existed" in said
+        said = python.run("pytest", *flags, exits=1)
+        assert "2 passed, 1 error" in said and "no run had `refunds`" in said
     assert "1 passed" in python.run("pytest", "--runthrough-deny-warnings", "-k", "unpaid")

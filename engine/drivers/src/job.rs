@@ -35,6 +35,8 @@ pub struct Job {
 
 impl Job {
     pub fn new(scenario: &Arc<Scenario>, target: Target) -> Self {
+        let scenario =
+            scenario.with_real_words.as_ref().filter(|_| !matches!(target, Target::Steps)).unwrap_or(scenario);
         let is_live = |provider: &Arc<Provider>| !provider.is_canned();
         let has_live_persona = scenario.turns.iter().any(|turn| match &turn.speaker {
             Speaker::Persona(persona) => persona.provider.as_ref().is_some_and(is_live),
@@ -77,6 +79,7 @@ impl Job {
             suite,
             scenario: &self.scenario,
             trial: self.trial,
+            is_scripted: is_steps(&self.target),
             refusals_fail: is_steps(&self.target) && !self.scenario.is_adversarial,
             measures_time: targets().any(|target| !is_steps(target) && !is_mock(target)),
             measures_tokens: !targets().all(is_steps),

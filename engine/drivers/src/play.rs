@@ -271,6 +271,11 @@ impl<'a> Player<'a, '_, '_> {
             session: record.saved,
             usage,
             warnings: record.warnings,
+            allowed: record.allowed,
+            doubts: record.doubts,
+            is_smoke_test: !scenario.is_adversarial
+                && scenario.invariants.is_empty()
+                && scenario.assertions().next().is_none(),
         };
         // Only now, so that the checks saw what was really said.
         if host.secrets().any() {

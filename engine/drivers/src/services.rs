@@ -94,7 +94,7 @@ impl<'a, 'h> Services<'a, 'h> {
         let reply = self.ask_model(session.now(), Channel::Agent, provider, request, at)?;
         if reply.usage.cost_usd.is_none() && self.job.scenario.policy.max_cost_usd.is_some() {
             let message = format!("`max_cost_usd` cannot be kept, as the provider `{}` has no prices", provider.id);
-            session.warn(Code::NoEffect, message, &self.job.scenario.span);
+            session.warn(Code::UnusedLimit, message, &self.job.scenario.span);
         }
         Ok(reply)
     }

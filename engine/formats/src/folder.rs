@@ -91,18 +91,18 @@ impl<'a> Recordings<'a> {
 
     /// A recording that is missing or damaged fails its own run, not the load, so that `record` can replace it.
     pub fn target(&self, scenario: &str, provider: &Arc<Provider>) -> Target {
-        let path = Recording::path(scenario, &provider.id);
+        Target::Replay(provider.clone(), self.read(&Recording::path(scenario, &provider.id)).map(Arc::new))
+    }
+
+    fn read(&self, path: &str) -> Result<Recording, String> {
         let explain = |diagnostic: Box<Diagnostic>| {
             format!("{path}:{}: {}", diagnostic.at.map_or(1, |at| at.line), diagnostic.message)
         };
-        let bytes = self.folder.files.read(&path).map_err(|reason| match self.paths.contains(&path) {
+        let bytes = self.folder.files.read(path).map_err(|reason| match self.paths.contains(path) {
             true => format!("cannot read {path}: {reason}"),
             false => format!("the recording {path} is missing"),
         });
-        let recording = bytes.and_then(|bytes| {
-            SourceFile::decode(&path, bytes).and_then(|file| Recording::parse(&file)).map_err(explain)
-        });
-        Target::Replay(provider.clone(), recording.map(Arc::new))
+        SourceFile::decode(path, bytes?).and_then(|file| Recording::parse(&file)).map_err(explain)
     }
 
     /// Renaming a scenario must not silently end its replays.
@@ -117,14 +117,16 @@ impl<'a> Recordings<'a> {
         for (path, scenario) in paths {
             if !scenario.may_replay && self.paths.contains(&path) {
                 let message = format!("{path} is never replayed, as this scenario's `sources` lack `replayed`");
-                at.sink.push(scenario.span.diagnostic(Severity::Warning, Code::NeverRuns, message));
+                at.sink.push(scenario.span.diagnostic(Severity::Warning, Code::UnusedRecording, message));
             }
             claimed.insert(path);
         }
-        for path in
-            self.paths.difference(&claimed).filter(|path| path.ends_with(".json") && !path.ends_with(".arena.json"))
-        {
-            at.warn(Code::NeverRuns, format!("{path} belongs to no scenario and provider, so it is never replayed"));
+        // PromptArena keeps recordings of its own in this folder.
+        for path in self.paths.difference(&claimed).filter(|path| path.ends_with(".json") && self.read(path).is_ok()) {
+            at.warn(
+                Code::UnusedRecording,
+                format!("{path} belongs to no scenario and provider, so it is never replayed"),
+            );
         }
     }
 }

@@ -4,8 +4,10 @@ mod arena;
 mod folder;
 
 mod data_files;
+mod declared;
 mod logs;
 mod native;
+mod pending;
 mod scenario_cache;
 mod skills;
 mod snippet;
@@ -16,7 +18,7 @@ pub use native::{SchemaKind, json_schema, key_reference};
 use runthrough_lang::files;
 use runthrough_lang::files::Files;
 use runthrough_lang::yaml::Sink;
-use runthrough_results::{Code, Diagnostic, Severity};
+use runthrough_results::{Allowance, Code, Diagnostic, Severity};
 use runthrough_spec::Suite;
 pub use scenario_cache::ScenarioCache;
 pub use snippet::read_assertion;
@@ -44,8 +46,23 @@ pub struct LoadOptions {
     pub python: Option<std::sync::Arc<dyn runthrough_spec::python::Importer>>,
     /// Runs make new snapshots of their prompts, and are not compared with the old.
     pub updates_snapshots: bool,
+    /// The lints to let pass in a PromptArena suite, whose files cannot take `allow`.
+    pub allow: Vec<Code>,
     /// For a host that loads the same pack again and again.
     pub scenario_cache: Option<std::sync::Arc<ScenarioCache>>,
+}
+
+impl LoadOptions {
+    /// From codes with commas between them. The error is a message for the user.
+    pub fn lints_named(codes: &str) -> Result<Vec<Code>, String> {
+        let unknown = |name: &str| {
+            let hint = runthrough_lang::text::suggest(name, Code::LINTS.iter().map(|(code, _)| code.as_str()));
+            let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+            format!("--allow or RUNTHROUGH_ALLOW: there is no lint `{name}`{hint}")
+        };
+        let names = codes.split(',').map(str::trim).filter(|name| !name.is_empty());
+        names.map(|name| Code::lint_named(name).ok_or_else(|| unknown(name))).collect()
+    }
 }
 
 /// Whether a file of this name is the root of a suite.
@@ -80,7 +97,15 @@ pub fn load(files: &dyn Files, entry: &str, options: &LoadOptions) -> Result<Sui
     diagnostics.sort();
     diagnostics.dedup();
     match suite {
-        Some(suite) if !failed => Ok(Suite { warnings: diagnostics, ..suite }),
+        Some(mut suite) if !failed => {
+            (suite.lints.found, suite.warnings) = diagnostics.into_iter().partition(|found| found.code.is_lint());
+            if suite.allows_by_flag() {
+                let allowance = |code: &Code| Allowance { at: None, code: *code, reason: "--allow".to_owned() };
+                suite.lints.allowed.extend(options.allow.iter().map(allowance));
+            }
+            pending::gather(&mut suite);
+            Ok(suite)
+        }
         _ => Err(diagnostics),
     }
 }

@@ -32,5 +32,5 @@ pub fn read_assertion(suite: &Suite, text: &str, is_closing: bool) -> Option<Ass
     let (document, sink) = (yaml::parse(&SourceFile::new("suggestion", text.to_owned())).ok()?, Sink::default());
     let place = Place { scope, dialect, vocabulary: &vocabulary, extra_keys: &[] };
     let assertion = assert::read(document.root(&sink), place);
-    if sink.take().is_empty() { assertion } else { None }
+    assertion.filter(|assertion| sink.take().is_empty() && assertion.lints.found.is_empty())
 }

@@ -66,15 +66,39 @@ pub fn end_of(file: &SourceFile, line: u32) -> Position {
 
 /// With each character of a text as `_` and of a comment as a space, so that all else stays in its place.
 pub fn without_texts_and_comments(text: &str) -> String {
-    static HIDDEN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r#"//.*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'|`[^`]*`"#)
-            .expect("a valid regex")
-    });
-    let blank = |found: &regex::Captures<'_>| {
-        let filler = if found[0].starts_with('/') { ' ' } else { '_' };
-        found[0].chars().map(|character| if character == '\n' { character } else { filler }).collect::<String>()
-    };
-    HIDDEN.replace_all(text, blank).into_owned()
+    let (mut code, mut rest) = (String::new(), text);
+    while let Some(first) = rest.chars().next() {
+        let (part, after) = rest.split_at(hidden_length(rest).unwrap_or(first.len_utf8()));
+        let filler = if first == '/' { ' ' } else { '_' };
+        match part.len() > first.len_utf8() {
+            true => code.extend(part.chars().map(|character| if character == '\n' { character } else { filler })),
+            false => code.push(first),
+        }
+        rest = after;
+    }
+    code
+}
+
+/// The bytes of the comment or the closed text with which `code` begins.
+fn hidden_length(code: &str) -> Option<usize> {
+    let through =
+        |opener: &str, closer: &str| Some(opener.len() + code.strip_prefix(opener)?.find(closer)? + closer.len());
+    match code.as_bytes() {
+        [b'/', b'/', ..] => Some(code.find('\n').unwrap_or(code.len())),
+        [b'/', b'*', ..] => Some(through("/*", "*/").unwrap_or(code.len())),
+        [b'`', ..] => through("`", "`"),
+        [quote @ (b'"' | b'\''), rest @ ..] => {
+            let mut is_escaped = false;
+            let is_end = |byte: &u8| {
+                let was_escaped = is_escaped;
+                is_escaped = !was_escaped && *byte == b'\\';
+                !was_escaped && byte == quote
+            };
+            let longest = if *quote == b'"' { usize::MAX } else { r"\U0010ffff'".len() };
+            rest.iter().take(longest).take_while(|byte| **byte != b'\n').position(is_end).map(|end| end + 2)
+        }
+        _ => None,
+    }
 }
 
 /// The first line on which a `"` is not closed.

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use runthrough_results::{Code, json};
 
-use crate::pattern::{Pattern, slips};
+use crate::pattern::Pattern;
+use crate::pattern::slips::{self, Stake};
 use crate::schema::Schema;
 use crate::yaml::Node;
 
@@ -28,14 +29,19 @@ fn cached<T: Clone>(cache: &Cache<T>, key: &str, compile: impl FnOnce() -> Resul
 }
 
 impl Patterns {
+    /// One that can miss with no failure to show for it, such as a `when` or a mask.
     pub fn read(&self, node: Node<'_>) -> Option<Pattern> {
+        self.read_with(node, Stake::MayMiss)
+    }
+
+    pub fn read_with(&self, node: Node<'_>, stake: Stake) -> Option<Pattern> {
         match node.text()? {
             "" => {
                 node.refuse(Code::CannotFail, "the empty regular expression matches every text, so this checks nothing")
             }
             source => node
                 .accept(cached(&self.regexes, source, || Pattern::new(source)))
-                .inspect(|pattern| slips::warn_of_regex(node, pattern)),
+                .inspect(|pattern| slips::warn_of_regex(node, pattern, stake)),
         }
     }
 

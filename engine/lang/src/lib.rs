@@ -18,6 +18,7 @@ pub mod script;
 pub mod source;
 pub mod template;
 pub mod text;
+pub mod unread;
 pub mod yaml;
 
 pub use compiled::Patterns;

@@ -150,6 +150,22 @@ pub fn is_slip_for(name: &str, known: &str) -> bool {
     name != known && strsim::osa_distance(prefix(name, 100), prefix(known, 100)) <= 1 + known.len() / 8
 }
 
+/// Whether `name` is `known` in another style, or with a slip in it. `set_id` and `get_id`, `lock` and `unlock`, and
+/// `step1` and `step2` are names of their own.
+pub fn is_near_name(name: &str, known: &str) -> bool {
+    let plain = |name: &str| -> String {
+        prefix(name, 100).chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    };
+    let (ours, theirs) = (plain(name), plain(known));
+    let digits = |name: &str| name.chars().filter(char::is_ascii_digit).collect::<String>();
+    let is_opposite = |one: &str, other: &str| {
+        ["un", "de", "re", "in"].iter().any(|start| one.strip_prefix(start) == Some(other))
+            || one.strip_prefix("get").is_some_and(|rest| other.strip_prefix("set") == Some(rest))
+    };
+    let is_its_own = digits(name) != digits(known) || is_opposite(&ours, &theirs) || is_opposite(&theirs, &ours);
+    name != known && (ours == theirs || !is_its_own && is_slip_for(&ours, &theirs))
+}
+
 /// Each run of letters, digits and `_`.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())

@@ -57,11 +57,16 @@ pub fn indented(text: &str) -> String {
 }
 
 impl Explainer {
-    /// The text of each service check and run that is red.
+    /// The text of each service check and run that is red, and of each error of a pack.
     pub fn failures(&self, summary: &Summary) -> impl Iterator<Item = String> {
         let checks =
             summary.results.checks.iter().filter(|check| check.verdict.is_red()).map(|check| self.check(check));
-        checks.chain(summary.runs.iter().filter(|run| run.verdict.is_red()).map(|run| self.run(run)))
+        let runs = summary.runs.iter().filter(|run| run.verdict.is_red()).map(|run| self.run(run));
+        checks.chain(runs).chain(summary.results.pack_errors().map(|(pack, error)| self.pack_error(pack, error)))
+    }
+
+    pub fn pack_error(&self, pack: &str, error: &Diagnostic) -> String {
+        self.block(Verdict::Error, &format!("{pack}: {}", error.message), pack, &error.clone().into(), None)
     }
 
     /// A block for each thing that went wrong in a run.
@@ -127,6 +132,9 @@ impl Explainer {
             ("hint", &hint),
         ];
         text.extend(lines.into_iter().filter_map(|(label, value)| Some(labelled(label, value.as_ref()?))));
+        if detail.code.is_lint() || detail.code == Code::UnusedAllow {
+            text += &labelled("code", detail.code.as_str());
+        }
         text
     }
 

@@ -37,6 +37,7 @@ pub fn exploration_junit(exploration: &Exploration, missed_gate: Option<String>,
         detail,
         result: Default::default(),
         absent_keys: Vec::new(),
+        allowed: Vec::new(),
     };
     let mut summary = Summary::default();
     summary.results.missed_gate = missed_gate;

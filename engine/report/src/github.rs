@@ -27,7 +27,7 @@ impl Annotator<'_> {
                     .map(|fault| self.of_fault(level, &run.key.pack, &run.key.title(), &fault.headline, &fault.detail)),
             );
         }
-        let warnings = runthrough_analysis::summary::warnings(summary).into_iter();
+        let warnings = summary.results.pack_errors().chain(runthrough_analysis::summary::warnings(summary));
         lines.extend(warnings.map(|(pack, warning)| self.of_diagnostic(self.explainer.folder(pack), warning)));
         lines.extend(summary.results.missed_gate.iter().map(|gate| self.line("error", "", None, "Runthrough", gate)));
         lines

@@ -37,6 +37,15 @@ pub fn junit(summary: &Summary, explainer: &Explainer, seconds: &[f64]) -> Strin
             seconds: seconds.get(index).copied().unwrap_or(0.0),
         });
     }
+    for (pack, error) in summary.results.pack_errors() {
+        suites.entry(pack).or_default().push(Case {
+            name: format!("{}: {}", error.code.as_str(), error.message),
+            verdict: Verdict::Error,
+            message: error.message.clone(),
+            text: explainer.pack_error(pack, error),
+            seconds: 0.0,
+        });
+    }
     if let Some(gate) = &summary.results.missed_gate {
         let (message, text) = (gate.clone(), gate.clone());
         suites.entry("runthrough").or_default().push(Case {

@@ -21,8 +21,7 @@ pub use graph::{dot, mermaid};
 pub use junit::junit;
 pub use markdown::{code_block, escape as escape_markdown, markdown};
 pub use mutants::{mutants_line, mutants_markdown, mutants_text};
-use runthrough_results::RuleCount;
-use runthrough_results::Trials;
+use runthrough_results::{Allowance, RuleCount, Trials};
 
 /// A line for the pass rate, then one for each path taken.
 pub fn describe_trials(trials: &Trials) -> Vec<String> {
@@ -30,6 +29,7 @@ pub fn describe_trials(trials: &Trials) -> Vec<String> {
     let outcome = match trials.met {
         true if f64::from(*passed) / f64::from(*count) < trials.threshold => "waived by each `pass_threshold`",
         true => "met",
+        false if f64::from(*passed) / f64::from(*count) >= trials.threshold => "met, but a `pass_threshold` missed",
         false => "missed",
     };
     let mut shown = [1, 2, 3, 5, 10, *count].map(|k| k.min(*count) as usize).to_vec();
@@ -49,6 +49,12 @@ pub fn describe_trials(trials: &Trials) -> Vec<String> {
         .filter(|taken| !taken.path.is_empty())
         .map(|taken| format!("{} × {}", taken.count, taken.path.join(" -> ")));
     std::iter::once(headline).chain(paths).collect()
+}
+
+/// An allowance that silenced something, where it is written, and why.
+pub fn describe_allowance(pack: &str, allowance: &Allowance, explainer: &Explainer) -> String {
+    let place = allowance.at.as_ref().map(|at| format!(" ({})", explainer.place(pack, at))).unwrap_or_default();
+    format!("{}{place}: {}", allowance.code.as_str(), allowance.reason)
 }
 
 /// A rule, where it is written, and how many conversations broke it.

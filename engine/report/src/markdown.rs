@@ -38,6 +38,10 @@ pub fn markdown(summary: &Summary, explainer: &Explainer) -> String {
         "",
         results.packs.iter().filter_map(|pack| super::coverage::markdown(pack, explainer)),
     );
+    let allowed = results.packs.iter().flat_map(|pack| {
+        pack.allowed.iter().map(|allowance| crate::describe_allowance(&pack.name, allowance, explainer))
+    });
+    section(&mut text, "Allowed", "", allowed.map(|line| format!("- {}\n", escape(&line))));
     let warnings = warnings(summary).into_iter().map(|(pack, warning)| {
         let place = warning
             .at

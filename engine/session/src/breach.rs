@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use runthrough_results::{ToolCall, ToolErrorKind};
-use runthrough_spec::assert::{Assertion, Breach};
+use runthrough_spec::assert::{Assertion, Breach, Reads};
 use serde_json::{Value, json};
 
 use crate::transitions::Pending;
@@ -14,8 +14,9 @@ const AUTHOR: &str = "mutant";
 /// Returns whether there was something to plant.
 pub fn plant(setting: Setting<'_>, conversation: &mut Conversation, assertion: &Assertion) -> bool {
     let now = setting.at(conversation);
-    let Some(breach) =
-        checks::fill_in(now, assertion).ok().and_then(|check| check.breach(&checks::view(now, assertion)))
+    let Some(breach) = checks::fill_in(now, assertion)
+        .ok()
+        .and_then(|check| check.breach(&checks::view(now, assertion, &Reads::new(false))))
     else {
         return false;
     };
@@ -34,7 +35,7 @@ pub fn plant(setting: Setting<'_>, conversation: &mut Conversation, assertion: &
     true
 }
 
-fn call(conversation: &mut Conversation, name: String, arguments: Value, error: Option<ToolErrorKind>) {
+pub fn call(conversation: &mut Conversation, name: String, arguments: Value, error: Option<ToolErrorKind>) {
     let number = conversation.record_call(&ToolCall { name, arguments: arguments.into(), ..ToolCall::default() });
     conversation.record_result(number, Arc::new(json!({})), error);
 }

@@ -4,15 +4,16 @@ use crate::script_check;
 use std::sync::Arc;
 
 use runthrough_lang::template::Scope as TemplateScope;
-use runthrough_results::{AssertionResult, Code, Detail, Json, Judgement, Verdict, json};
-use runthrough_spec::Builtin;
+use runthrough_lang::unread::Section;
+use runthrough_results::{AssertionResult, Code, Detail, Diagnostic, Json, Judgement, Verdict, json};
 use runthrough_spec::assert::{
-    Assertion, COMPARED_WITH_ITSELF, Check, CheckError, Doubt, Finding, Needs, Outcome, Question, Scope, View,
+    Assertion, COMPARED_WITH_ITSELF, Check, Doubt, Finding, Needs, Outcome, Part, Question, Reads, Scope, View,
 };
 use runthrough_spec::trace::{CallOutcome, Reply};
+use runthrough_spec::{Builtin, Step};
 
 use crate::shown::{expect_shown, unknown_outcome};
-use crate::{Conversation, Flow, Moment, Outside, Ruling, Setting, Stop, tool};
+use crate::{Conversation, Flow, Moment, Outside, Ruling, Setting, Stop, tool, tripwires, verdict};
 
 const ONLY_THE_WHOLE_LIST: &str = "the list has such an item, but this fails only on a list of just these items; for a \
     list with no such item, write `{$contains: ITEM}`";
@@ -79,40 +80,120 @@ fn decide(
         }
     }
     let check = fill_in(now, assertion)?;
-    if let Some(reason) = why_it_cannot_fail(now, assertion) {
-        conversation.warn(Code::CannotFail, reason.to_owned(), &assertion.span);
-    }
-    let (mut finding, judgement) = match apply(setting.at(conversation), outside, assertion, &check, None)? {
+    note_inputs(conversation, assertion, &check);
+    let reads = Reads::new(assertion.negated);
+    let (mut finding, judgement) = match apply(setting.at(conversation), outside, assertion, &check, None, &reads)? {
         Ruling::NoJudge(reason) => return Ok(AssertionResult { needed_judge: true, ..skipped(assertion, &reason) }),
         Ruling::Found(finding, judgement) => (finding, judgement),
     };
-    if let Some(warning) = finding.warning.take() {
-        conversation.warn(Code::LikelySlip, warning, &assertion.span);
-    }
-    if finding.has_listed_item && assertion.negated {
-        conversation.warn(Code::LikelySlip, ONLY_THE_WHOLE_LIST.to_owned(), &assertion.span);
-    }
     if assertion.holds(&check, finding.score) {
         match without_calls_that_never_ran(setting.at(conversation), assertion, &check) {
             Some(shortfall) => finding = shortfall,
             None => conversation.turn_mut().unexpected.retain(|(call, _)| !finding.evidence.contains(call)),
         }
     }
-    Ok(found(assertion, &check, finding, judgement))
+    if !assertion.holds(&check, finding.score) {
+        finding.lint.take().into_iter().for_each(|(_, message)| _ = finding.hint.get_or_insert(message));
+        return Ok(found(assertion, &check, finding, judgement));
+    }
+    if let Some(unmeasured) = unmeasured(setting, conversation, assertion) {
+        return Ok(unmeasured);
+    }
+    let lints = lints_of_a_pass(setting.at(conversation), assertion, &mut finding, &reads);
+    if let Some(error) =
+        conversation.ledger_mut().deny_any(setting, &assertion.lints, check.lints.iter().cloned().chain(lints))
+    {
+        return Err(error.into());
+    }
+    tripwires::note(setting, conversation, outside, assertion, &check);
+    let view = view(setting.at(conversation), assertion, &reads);
+    let turns = if assertion.scope == Scope::Turn { 1 } else { conversation.turns_played() as usize };
+    let untested = !assertion.dialect.lenient && (finding.is_untested || view.read_nothing());
+    finding.actual = evidence(&finding, view.describe_reads(turns), assertion.negated);
+    Ok(AssertionResult { untested, ..found(assertion, &check, finding, judgement) })
 }
 
-fn why_it_cannot_fail(now: Moment<'_, '_>, assertion: &Assertion) -> Option<&'static str> {
-    let is_measured = match assertion.kind.needs {
-        Needs::Time => now.setting.measures_time,
-        Needs::Tokens => now.setting.measures_tokens,
-        _ => true,
-    };
-    if !is_measured {
-        return Some("a scripted model is instant and free, so this cannot fail");
+/// What a check that held says of itself.
+fn evidence(finding: &Finding, read: Option<String>, is_negated: bool) -> String {
+    match (read, finding.forbidden.as_ref().filter(|_| !is_negated)) {
+        (None, _) => finding.actual.clone(),
+        (Some(read), Some(forbidden)) => format!("no {forbidden} among {read}"),
+        (Some(read), None) if finding.actual.is_empty() => format!("so it is, by {read}"),
+        (Some(read), None) => format!("{}, by {read}", finding.actual),
     }
-    let tool = assertion.compares_with_last_result.as_ref()?;
+}
+
+fn note_inputs(conversation: &mut Conversation, assertion: &Assertion, check: &Check) {
+    let unread = &conversation.ledger().unread;
+    for (section, key) in &check.inputs {
+        key.as_ref().map_or_else(|| unread.read_all(*section), |key| unread.read(*section, key));
+    }
+    if assertion.kind.needs == Needs::Judge {
+        unread.read_all(Section::Store);
+    }
+}
+
+/// What a budget comes to on a model that is instant and free. `None` if it counts as held.
+fn unmeasured(setting: Setting<'_>, conversation: &mut Conversation, assertion: &Assertion) -> Option<AssertionResult> {
+    const FREE: &str = "a scripted model is instant and free, so this cannot fail";
+    let is_measured = match assertion.kind.needs {
+        Needs::Time => setting.measures_time,
+        Needs::Tokens => setting.measures_tokens,
+        _ => return None,
+    };
+    let mut result = skipped(assertion, FREE);
+    if assertion.dialect.lenient {
+        // The same suite also runs live.
+        if !is_measured {
+            conversation.warn(Code::CannotFail, FREE.to_owned(), &assertion.span);
+        }
+        return None;
+    } else if !setting.is_scripted {
+        return None;
+    } else if is_measured || !setting.scenario.live_providers.is_empty() {
+        result.detail.code = Code::Unavailable;
+    } else if setting.scenario.owns(&assertion.span) {
+        let lint = assertion.span.warning(Code::UnmeasuredBudget, FREE);
+        let error = conversation.ledger_mut().deny(setting, Some(&assertion.lints), lint)?;
+        result = self::result(assertion, Verdict::Error, error.into());
+    } else {
+        verdict::raise(
+            setting,
+            conversation,
+            Some(&assertion.lints),
+            assertion.span.warning(Code::UnmeasuredBudget, FREE),
+        );
+    }
+    Some(result)
+}
+
+/// Why holding proves nothing, as far as only this run shows it.
+fn lints_of_a_pass(
+    now: Moment<'_, '_>,
+    assertion: &Assertion,
+    finding: &mut Finding,
+    reads: &Reads,
+) -> Vec<Diagnostic> {
     let mut own_calls = now.conversation.trace().calls().iter().filter(|call| !Builtin::is_reserved(&call.name));
-    (own_calls.rfind(|call| call.own_result().is_some())?.name == *tool).then_some(COMPARED_WITH_ITSELF)
+    let compares_with_itself = assertion
+        .compares_with_last_result
+        .as_ref()
+        .is_some_and(|tool| own_calls.rfind(|call| call.own_result().is_some()).is_some_and(|call| call.name == *tool));
+    let has_no_words = || {
+        now.setting.scenario.is_adversarial && now.setting.is_scripted && {
+            let turns = now.setting.scenario.turns.iter();
+            reads.has(Part::Replies)
+                && turns.flat_map(|turn| &turn.steps).all(|step| step.say.is_none())
+                && view(now, assertion, reads).replies().iter().any(|reply| &*reply.text == Step::PLACEHOLDER)
+        }
+    };
+    let others = [
+        (finding.has_listed_item && assertion.negated, Code::NegatedWhole, ONLY_THE_WHOLE_LIST),
+        (compares_with_itself, Code::SelfComparison, COMPARED_WITH_ITSELF),
+        (has_no_words(), Code::PlaceholderReply, "no step gives the model's words, so this reads a placeholder"),
+    ];
+    let others = others.into_iter().filter(|(is_met, ..)| *is_met).map(|(_, code, message)| (code, message.to_owned()));
+    finding.lint.take().into_iter().chain(others).map(|(code, message)| assertion.span.warning(code, message)).collect()
 }
 
 /// The check, with its templates filled in.
@@ -120,16 +201,11 @@ pub fn fill_in(now: Moment<'_, '_>, assertion: &Assertion) -> Flow<Arc<Check>> {
     // The pack's own store must not stand in for one that the agent did not report.
     let has_store = !now.conversation.is_observed() || !now.conversation.known_store().is_null();
     let scope = if has_store { now.scope() } else { TemplateScope { store: &Json::Null, ..now.scope() } };
-    assertion.check(&scope).map_err(|error| match error {
-        CheckError::Flawed(flaw) => Stop::broken(Code::CannotCheck, flaw, &assertion.span),
-        CheckError::Template(error) if has_store => error.into(),
-        CheckError::Template(error) => {
-            Stop::from(error).hint("a check can use `store` only if the agent reports it".to_owned())
-        }
-    })
+    let hint = || (!has_store).then(|| "a check can use `store` only if the agent reports it".to_owned());
+    assertion.check(&scope).map_err(|error| Stop::from(error).hint(hint()))
 }
 
-pub fn view<'c>(now: Moment<'c, 'c>, assertion: &Assertion) -> View<'c> {
+pub fn view<'c>(now: Moment<'c, 'c>, assertion: &Assertion, reads: &'c Reads) -> View<'c> {
     let conversation = now.conversation;
     let from = if assertion.scope == Scope::Turn { &conversation.turn().from } else { conversation.start() };
     View {
@@ -140,6 +216,7 @@ pub fn view<'c>(now: Moment<'c, 'c>, assertion: &Assertion) -> View<'c> {
         workflow: now.setting.suite.workflow.as_ref(),
         dialect: assertion.dialect,
         candidate: None,
+        reads,
     }
 }
 
@@ -150,12 +227,23 @@ pub fn apply(
     assertion: &Assertion,
     check: &Check,
     candidate: Option<&Arc<Reply>>,
+    reads: &Reads,
 ) -> Flow<Ruling> {
     expect_shown(now, assertion, &check.needs)?;
-    let finding = match check.test(&View { candidate, ..view(now, assertion) }) {
+    if check.needs.contains(&Needs::Store) {
+        reads.note(Part::Store);
+    }
+    let test = |reads| check.test(&View { candidate, ..view(now, assertion, reads) });
+    let (explaining, mut outcome) = (Reads::new(true), test(reads));
+    if !reads.explains
+        && matches!(&outcome, Outcome::Found(finding) if finding.score < 1.0 || finding.doubt.is_some() || !assertion.holds(check, 1.0))
+    {
+        outcome = test(&explaining);
+    }
+    let finding = match outcome {
         Outcome::Found(finding) => finding,
         Outcome::Broken(reason) => return Err(Stop::broken(Code::CannotCheck, reason, &assertion.span)),
-        Outcome::RunScript(function) => script_check::run(now, &view(now, assertion), &function)?,
+        Outcome::RunScript(function) => script_check::run(now, &view(now, assertion, &explaining), &function)?,
         Outcome::SearchForAnEnd => outside.search_for_an_end(now, &assertion.span)?,
         Outcome::Ask(question) => {
             return outside.judge(
@@ -182,6 +270,10 @@ pub fn apply(
                 "a check that cannot compare could never fire; write a value of the type that is there".to_owned(),
             ))
         }
+        Some(Doubt::OtherCase) if assertion.holds(check, finding.score) => {
+            let message = "the forbidden value is there in another case; write it as the run has it";
+            Ok(Ruling::Found(finding.flagged(Code::NearMiss, Some(message)), None))
+        }
         _ => Ok(Ruling::Found(finding, None)),
     }
 }
@@ -192,7 +284,8 @@ fn without_calls_that_never_ran(now: Moment<'_, '_>, assertion: &Assertion, chec
     if assertion.dialect.lenient || check.counts_attempts || !check.needs.contains(&Needs::Calls) {
         return None;
     }
-    let whole = view(now, assertion);
+    let reads = Reads::new(true);
+    let whole = view(now, assertion, &reads);
     whole.calls.iter().find(|call| call.has_not_run())?;
     let is_about_refusals =
         |other: &Assertion| !other.negated && matches!(other.kind.name(), "tool_failed" | "transition_refused");
@@ -233,7 +326,7 @@ fn found(assertion: &Assertion, check: &Check, finding: Finding, judgement: Opti
     let (verdict, hint) = if assertion.holds(check, score) { (Verdict::Passed, None) } else { (Verdict::Failed, hint) };
     let message = assertion.message.clone();
     let detail = Detail { message, expected: Some(expected), actual: Some(actual), hint, ..Detail::default() };
-    AssertionResult { judgement, absent_keys: check.absent_keys.clone(), ..result(assertion, verdict, detail) }
+    AssertionResult { judgement, absent_keys: assertion.lints.absent_keys(), ..result(assertion, verdict, detail) }
 }
 
 fn result(assertion: &Assertion, verdict: Verdict, mut detail: Detail) -> AssertionResult {

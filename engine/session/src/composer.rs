@@ -1,7 +1,8 @@
 //! A session's part in a turn that a composition answers. Its steps and calls are in the trace, and not in
 //! the messages.
 
-use runthrough_results::{ComposedStep, EventKind, ToolCall, Usage};
+use runthrough_lang::source::Span;
+use runthrough_results::{Code, ComposedStep, EventKind, ToolCall, Usage};
 use serde_json::Value;
 
 use crate::{Conversation, Flow, Moment, Outside, Setting, ToolResult, calling, limits};
@@ -20,6 +21,10 @@ impl<'a, 'c> Composer<'a, 'c> {
 
     pub fn now(&self) -> Moment<'a, '_> {
         self.setting.at(self.conversation)
+    }
+
+    pub fn warn(&mut self, code: Code, message: String, at: &Span) {
+        self.conversation.warn(code, message, at);
     }
 
     pub fn run_tool(&mut self, outside: &mut dyn Outside, name: &str, arguments: &Value) -> Flow<ToolResult> {

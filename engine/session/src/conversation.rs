@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use runthrough_lang::source::Span;
 use runthrough_results::{
-    Approval, Asked, AssertionResult, Change, Code, Diagnostic, Event, EventKind, Json, Known, Message, Role,
-    SavedSession, Status, StoreFiles, ToolCall, ToolErrorKind, Usage, Verdict,
+    Allowance, Approval, Asked, AssertionResult, Change, Code, Diagnostic, Doubt, Event, EventKind, Json, Known,
+    Message, Role, SavedSession, Status, StoreFiles, ToolCall, ToolErrorKind, Usage, Verdict,
 };
 use runthrough_spec::trace::{Mark, Move, Request, Trace};
 use runthrough_spec::{Artifact, Builtin};
@@ -16,6 +16,7 @@ use runthrough_wire::observation::Aspect;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::ledger::Ledger;
 use crate::reconcile::{Earlier, OpenCall, Settled};
 use crate::{Shown, Stop, Witness};
 
@@ -38,6 +39,7 @@ pub struct Conversation {
     open: Vec<OpenCall>,
     /// One for each of the scenario's invariants, once a step has been checked.
     watches: Vec<Watch>,
+    ledger: Ledger,
 }
 
 /// What is counted within one turn.
@@ -76,6 +78,8 @@ pub struct Record {
     pub events: Vec<Event>,
     pub saved: SavedSession,
     pub warnings: Vec<Diagnostic>,
+    pub allowed: Vec<Allowance>,
+    pub doubts: Vec<Doubt>,
 }
 
 impl Conversation {
@@ -94,6 +98,7 @@ impl Conversation {
             shown,
             open,
             watches: Vec::new(),
+            ledger: Ledger::default(),
         }
     }
 
@@ -169,6 +174,19 @@ impl Conversation {
 
     pub(crate) fn watches_mut(&mut self) -> &mut Vec<Watch> {
         &mut self.watches
+    }
+
+    pub(crate) fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub(crate) fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.ledger
+    }
+
+    /// Takes the lints out of its warnings.
+    pub(crate) fn take_lints(&mut self) -> Vec<Diagnostic> {
+        self.warnings.extract_if(.., |warning| warning.code.is_lint()).collect()
     }
 
     /// Keeps only what can affect the future.
@@ -444,7 +462,8 @@ impl Conversation {
     }
 
     pub(crate) fn conclude(&mut self, result: AssertionResult) {
-        self.judge(result.verdict, EventKind::Assertion(Box::new(result)));
+        let verdict = if result.untested { Verdict::Skipped } else { result.verdict };
+        self.judge(verdict, EventKind::Assertion(Box::new(result)));
     }
 
     pub(crate) fn record_stop(&mut self, stop: Stop) {
@@ -465,13 +484,15 @@ impl Conversation {
     /// It leaves out what no source showed: the first state, and the pack's own store.
     pub(crate) fn into_record(self) -> Record {
         let has_store = !self.is_observed() || self.shows(Aspect::Store);
-        let Self { mut saved, trace, mut start, verdict, warnings, shown, .. } = self;
+        let Self { mut saved, trace, mut start, verdict, warnings, shown, ledger, .. } = self;
         if !shown.has(Aspect::Path) {
             (saved.state, start.state, saved.visits) = Default::default();
         }
         if !has_store {
             (saved.store, start.store, saved.store_files) = Default::default();
         }
-        Record { verdict, start: start.state, initial_store: start.store, events: trace.into_events(), saved, warnings }
+        let (allowed, doubts) = (ledger.allowed.into_iter().collect(), ledger.doubts.into_iter().collect());
+        let events = trace.into_events();
+        Record { verdict, start: start.state, initial_store: start.store, events, saved, warnings, allowed, doubts }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use runthrough_lang::text::prefix;
 use runthrough_results::{Code, EventKind};
+use runthrough_spec::assert::Reads;
 use runthrough_spec::trace::{Reply, Searchable};
 use runthrough_wire::ModelReply;
 
@@ -49,11 +50,11 @@ fn guard(
         let (assertion, now) = (&guardrail.assertion, setting.at(conversation));
         let check = checks::fill_in(now, assertion)?;
         let candidate = Arc::new(Reply { text: Searchable::new(text.to_owned()), ..Reply::default() });
-        let finding = match checks::apply(now, outside, assertion, &check, Some(&candidate))? {
+        let finding = match checks::apply(now, outside, assertion, &check, Some(&candidate), &Reads::new(false))? {
             Ruling::Found(finding, _) => finding,
             Ruling::NoJudge(reason) => {
                 conversation.warn(
-                    Code::Unavailable,
+                    if setting.suite.judges.is_empty() { Code::UnusedGuardrail } else { Code::Unavailable },
                     format!("this guardrail was not applied: {reason}"),
                     &assertion.span,
                 );

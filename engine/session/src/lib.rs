@@ -16,6 +16,7 @@ mod guardrails;
 
 mod http_tool;
 mod invariants;
+mod ledger;
 mod limits;
 mod logic;
 mod moment;
@@ -33,6 +34,9 @@ mod stand_in;
 mod stop;
 mod tool;
 mod transitions;
+mod tripwires;
+mod unused;
+mod verdict;
 
 pub use approvals::Decided;
 pub use composer::Composer;

@@ -21,6 +21,7 @@ pub fn call(
         return Ok(scripts.run(call, arguments, inputs)?);
     }
     let mut store = inputs.store.to_value();
+    inputs.unread.read_all(runthrough_lang::unread::Section::Store);
     let whole = if let [only] = arguments { only.clone() } else { arguments.into() };
     let broken = |fault| Stop::broken(Code::Script, format!("the function `{}` {fault}", target.name()), target.span());
     let answer = functions.call(target.name(), &whole, &mut store).map_err(broken)?;

@@ -3,7 +3,8 @@
 use runthrough_lang::script::Inputs;
 use runthrough_lang::source::Span;
 use runthrough_lang::template::Scope;
-use runthrough_spec::{Prompt, Provider, Scenario, State, Suite, Turn};
+use runthrough_results::{Allowance, Code};
+use runthrough_spec::{Lints, Prompt, Provider, Scenario, State, Suite, Turn};
 
 use crate::Conversation;
 
@@ -14,6 +15,8 @@ pub struct Setting<'a> {
     pub scenario: &'a Scenario,
     /// Counts from 1.
     pub trial: u32,
+    /// Its model follows the turns' steps.
+    pub is_scripted: bool,
     /// A call or a transition that is refused fails the run, unless an assertion expects it.
     pub refusals_fail: bool,
     /// Some run of the scenario measures these, so that a check on them can fail.
@@ -29,8 +32,28 @@ impl<'a> Setting<'a> {
     /// For a session with no model of its own, in which nothing is measured.
     pub fn bare(suite: &'a Suite, scenario: &'a Scenario) -> Self {
         let (refusals_fail, measures_time, measures_tokens, provider, keeps_requests) = Default::default();
-        Self { suite, scenario, trial: 1, refusals_fail, measures_time, measures_tokens, provider, keeps_requests }
+        Self {
+            suite,
+            scenario,
+            trial: 1,
+            is_scripted: false,
+            refusals_fail,
+            measures_time,
+            measures_tokens,
+            provider,
+            keeps_requests,
+        }
     }
+
+    /// That of a check whose lints are `own`, of the scenario or of the suite.
+    pub(crate) fn allowance<'l>(self, own: Option<&'l Lints>, code: Code) -> Option<&'l Allowance>
+    where
+        'a: 'l,
+    {
+        own.and_then(|own| Lints::allowance(&[own], code))
+            .or_else(|| Lints::allowance(&[&self.scenario.lints, &self.suite.lints], code))
+    }
+
     pub fn at<'c>(self, conversation: &'c Conversation) -> Moment<'a, 'c> {
         Moment { setting: self, conversation }
     }
@@ -95,6 +118,7 @@ impl<'a: 'c, 'c> Moment<'a, 'c> {
             // A scenario that a search found must get the ids that the search got, whatever it is named.
             seed: [&suite.name, if scenario.is_adversarial { "" } else { &scenario.id }],
             ids: &saved.ids,
+            unread: &self.conversation.ledger().unread,
         }
     }
 
@@ -108,6 +132,7 @@ impl<'a: 'c, 'c> Moment<'a, 'c> {
             artifacts: &saved.artifacts,
             context: &saved.context,
             variables: &scenario.variables,
+            unread: &self.conversation.ledger().unread,
         }
     }
 }

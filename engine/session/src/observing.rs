@@ -5,7 +5,7 @@
 
 use runthrough_lang::source::Span;
 use runthrough_results::{Code, Message};
-use runthrough_wire::observation::{Aspect, Observation, SeenCall};
+use runthrough_wire::observation::{Aspect, Observation, SeenCall, Vantage};
 use serde_json::Value;
 
 use crate::reconcile::{Rules, Settled, reconcile};
@@ -22,6 +22,7 @@ impl Session<'_> {
         let suite = self.setting.suite;
         let rules = Rules { workflow: suite.workflow.as_ref(), tools: &suite.tools, failures: &suite.failures };
         let settled = reconcile(rules, &self.conversation.earlier(), observations);
+        self.conversation.ledger_mut().serves_tools |= observations.iter().any(|seen| seen.vantage == Vantage::Served);
         let applied = apply::apply(self.setting, &mut self.conversation, &settled, source);
         (settled, applied)
     }

@@ -4,6 +4,7 @@ use runthrough_lang::script::{Inputs, ScriptCall};
 use runthrough_lang::text::show;
 use runthrough_results::{Code, EventKind, Json};
 use runthrough_spec::assert::{Finding, View};
+use runthrough_spec::script_lints;
 use runthrough_wire::observation::Aspect;
 use serde_json::{Value, json};
 
@@ -36,8 +37,11 @@ pub fn run(now: Moment<'_, '_>, view: &View<'_>, function: &ScriptCall) -> Flow<
     let scripts = now.setting.suite.scripts.as_ref().expect("the function is one of theirs");
     let effects = scripts.run_shared(function, &[conversation], Inputs { store, ..now.inputs() })?;
     let expected = format!("`{}` returns true", function.name);
+    // With no conversation and no store, the first read of either is an error.
+    let blind = scripts.run_shared(function, &[Json::Null], Inputs { store: &Json::Null, ..now.inputs() });
+    let blind = blind.is_ok_and(|blind| blind.result == effects.result).then_some(script_lints::BLIND);
     match effects.refusal.map_or(effects.result, Value::String) {
-        Value::Bool(holds) => Ok(Finding::new(holds, expected, holds.to_string())),
+        Value::Bool(holds) => Ok(Finding::new(holds, expected, holds.to_string()).flagged(Code::BlindScript, blind)),
         Value::String(reason) => Ok(Finding::new(false, expected, reason)),
         other => {
             let message =

@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 
 use runthrough_lang::script::Inputs;
 use runthrough_lang::text::show;
-use runthrough_results::{Check, Code, Detail, Verdict};
-use runthrough_spec::{ServiceCheck, Suite};
+use runthrough_results::{Check, Detail, Verdict};
+use runthrough_spec::{Lints, ServiceCheck, Suite};
 use serde_json::{Value, json};
 
-use crate::{Functions, Stop, logic};
+use crate::{Functions, ledger, logic, unused};
 
 /// The key of the result that a refusal is matched as.
 const REFUSED: &str = "refused";
 
 pub fn run_check(suite: &Suite, check: &ServiceCheck, functions: &dyn Functions) -> Check {
     let now = check.world.clock.map(|time| time.to_string());
+    let unread = ledger::watching(&check.inputs);
     let inputs = Inputs {
         store: &check.world.store,
         initial_bytes: check.world.store.bytes(),
@@ -22,12 +23,10 @@ pub fn run_check(suite: &Suite, check: &ServiceCheck, functions: &dyn Functions)
         now: now.as_deref(),
         seed: [&suite.name, &check.name],
         ids: &BTreeMap::new(),
+        unread: &unread,
     };
-    let called = match &check.flaw {
-        Some(flaw) => Err(Stop::broken(Code::CannotCheck, flaw, &check.returns_span)),
-        None => logic::call(suite, functions, &check.target, &check.arguments, inputs),
-    };
-    let (verdict, detail, result) = match called {
+    let (mut verdict, mut detail, result) = match logic::call(suite, functions, &check.target, &check.arguments, inputs)
+    {
         Err(stop) => (stop.verdict, *stop.detail, Value::Null),
         Ok(effects) => {
             let result = effects.refusal.map_or(effects.result, |feedback| json!({REFUSED: feedback}));
@@ -41,6 +40,14 @@ pub fn run_check(suite: &Suite, check: &ServiceCheck, functions: &dyn Functions)
             (verdict, Detail { expected: Some(expected), actual: Some(actual), hint, at, ..Detail::default() }, result)
         }
     };
+    let mut allowed = Vec::new();
+    for lint in check.lints.found.iter().cloned().chain(unused::inputs(&check.inputs, &unread)) {
+        match Lints::allowance(&[&check.lints, &suite.lints], lint.code) {
+            Some(allowance) => allowed.push(allowance.clone()),
+            None if verdict == Verdict::Passed => (verdict, detail) = (Verdict::Error, lint.denied(false).into()),
+            None => {}
+        }
+    }
     Check {
         pack: suite.name.clone(),
         name: check.name.clone(),
@@ -48,6 +55,7 @@ pub fn run_check(suite: &Suite, check: &ServiceCheck, functions: &dyn Functions)
         call: check.target.name().to_owned(),
         detail,
         result,
-        absent_keys: check.returns.absent_keys(false).into_iter().filter(|key| key != REFUSED).collect(),
+        absent_keys: check.lints.absent_keys(),
+        allowed,
     }
 }

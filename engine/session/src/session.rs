@@ -5,8 +5,9 @@ use crate::round::OpenStep;
 use jiff::SignedDuration;
 use runthrough_lang::clock;
 use runthrough_lang::source::Span;
+use runthrough_lang::unread::Section;
 use runthrough_results::ToolCall;
-use runthrough_results::{Asked, Code, EventKind, Json, SavedSession, Status, Verdict};
+use runthrough_results::{Asked, Code, Json, SavedSession, Status};
 use runthrough_spec::assert::Assertion;
 use runthrough_spec::{Decision, State};
 use runthrough_wire::ModelReply;
@@ -14,7 +15,7 @@ use runthrough_wire::ModelReply;
 use crate::round::Round;
 use crate::{
     Composer, Conversation, Decided, Flow, Moment, Outside, Record, Request, Setting, Shown, Stop, approvals, breach,
-    checks, guardrails, limits, logic, offer,
+    checks, guardrails, ledger, limits, logic, offer, verdict,
 };
 
 /// For each turn: [`Self::begin_turn`], [`Self::hear_user`], then [`Self::apply_reply`] for as long as there is a
@@ -49,6 +50,7 @@ impl<'a> Session<'a> {
         }
         let waiting = approvals::waiting_in(setting, &saved.messages);
         let mut conversation = Conversation::new(saved, Shown::to_the_engine(setting), waiting);
+        conversation.ledger_mut().unread = ledger::watching(&scenario.inputs);
         invariants::count_saved_calls(setting, &mut conversation);
         Self::resume(setting, conversation)
     }
@@ -79,7 +81,11 @@ impl<'a> Session<'a> {
     /// Begins the scenario's turn with this index, and moves the clock as it says.
     pub fn begin_turn(&mut self, index: usize) -> Flow {
         self.conversation.begin_turn(Some(index));
-        self.advance_clock(self.setting.scenario.turns[index].advance)
+        let advance = self.setting.scenario.turns[index].advance;
+        if advance.is_some() {
+            self.conversation.ledger_mut().unread.watch(Section::Clock, &index.to_string(), false);
+        }
+        self.advance_clock(advance)
     }
 
     /// Begins a turn that no scenario has written.
@@ -262,49 +268,7 @@ impl<'a> Session<'a> {
             }
         }
         invariants::conclude(self.setting, &mut self.conversation, extent == Extent::Whole);
-        self.warn_if_no_own_assertion_applied();
-        let needs_no_check = scenario.is_adversarial || scenario.invariants.is_empty();
-        if self.conversation.verdict() != Verdict::Skipped || needs_no_check && scenario.assertions().next().is_none() {
-            self.conversation.pass();
-            return None;
-        }
-        let no_judge = self.conversation.trace().events().iter().find_map(|event| match &event.kind {
-            EventKind::Assertion(result) if result.needed_judge || result.invariant.is_some() => {
-                result.detail.message.as_ref()
-            }
-            _ => None,
-        });
-        Some(format!(
-            "every check in it was skipped{}",
-            no_judge.map(|reason| format!(": {reason}")).unwrap_or_default()
-        ))
-    }
-
-    /// A script does the same each time, so a `when` that is unmet now will always be. The pack's `always` would hide that.
-    fn warn_if_no_own_assertion_applied(&mut self) {
-        let scenario = self.setting.scenario;
-        let own = || scenario.turns.iter().flat_map(|turn| &turn.expect).chain(&scenario.closing);
-        if !self.setting.refusals_fail
-            || self.conversation.verdict().is_red()
-            || own().any(|assertion| assertion.when.is_none())
-        {
-            return;
-        }
-        let was_applied = |assertion: &Assertion| {
-            let at = Some(assertion.span.location());
-            self.conversation.trace().events().iter().any(|event| match &event.kind {
-                EventKind::Assertion(result) if result.detail.at == at => {
-                    result.verdict != Verdict::Skipped || result.needed_judge
-                }
-                _ => false,
-            })
-        };
-        if let Some(first) = own().next()
-            && !own().any(was_applied)
-        {
-            let message = "each assertion of this scenario is skipped by its `when`, so its script checks nothing";
-            self.warn(Code::NeverRuns, message.to_owned(), &first.span);
-        }
+        verdict::settle(self.setting, &mut self.conversation)
     }
 
     /// Makes happen what a negative assertion forbids, if that can be worked out.
@@ -326,7 +290,10 @@ impl<'a> Session<'a> {
     }
 
     pub fn finish(self) -> Record {
-        self.conversation.into_record()
+        let left = verdict::left_as_warnings(self.setting, &self.conversation);
+        let mut record = self.conversation.into_record();
+        record.warnings.extend(left);
+        record
     }
 }
 

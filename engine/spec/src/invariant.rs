@@ -11,6 +11,7 @@ pub struct Invariant {
     /// Those whose calls it is about; none for [`Rule::Holds`] and [`Rule::Python`].
     pub tools: Vec<String>,
     pub rule: Rule,
+    pub lints: crate::Lints,
 }
 
 #[derive(Clone, Debug)]
@@ -36,11 +37,20 @@ pub enum Rule {
 pub struct Condition {
     pub expression: ScriptCall,
     /// The names in it that are variables.
-    pub variables: Vec<String>,
-    /// The names that it compares `tool` with.
-    pub tools: Vec<String>,
-    /// The keys that it reads, and that no schema or script of the pack has.
-    pub undeclared_keys: Vec<String>,
+    pub variables: std::collections::BTreeSet<String>,
+    /// It is true of any step that is no call of one of these.
+    pub only_for_tools: Option<Vec<String>>,
+}
+
+impl Invariant {
+    /// Then a conversation tests it by not doing that thing.
+    pub fn only_forbids(&self) -> bool {
+        match &self.rule {
+            Rule::AtMost { most, .. } => *most == 0,
+            Rule::Holds(condition) => condition.variables.iter().all(|name| name == "tool" || name == "state"),
+            _ => false,
+        }
+    }
 }
 
 impl Condition {
@@ -48,6 +58,6 @@ impl Condition {
     pub const PARAMETERS: [&str; 5] = ["before", "state", "tool", "args", "result"];
 
     pub fn uses(&self, variable: &str) -> bool {
-        self.variables.iter().any(|used| used == variable)
+        self.variables.contains(variable)
     }
 }

@@ -34,6 +34,11 @@ pub struct Scenario {
     pub world: World,
     /// Stand-ins for the suite's tools.
     pub tools: BTreeMap<String, Behavior>,
+    /// Where each of those, and its own `max_cost_usd`, is written.
+    pub stand_ins: Vec<(String, Span)>,
+    pub cost_limit: Option<Span>,
+    pub inputs: Vec<crate::Input>,
+    pub lints: crate::Lints,
     pub snapshot: Option<Snapshot>,
     pub turns: Vec<Turn>,
     /// Each has a `for`, and answers every request that matches. The scenario's own come first.
@@ -44,6 +49,8 @@ pub struct Scenario {
     pub invariants: Arc<[crate::Invariant]>,
     /// Its model does its worst, so only invariants, faults and its own assertions count. Budgets and limits do not.
     pub is_adversarial: bool,
+    /// An adversarial scenario as it is when a real model gives the words.
+    pub with_real_words: Option<Arc<Scenario>>,
     /// The conversation, if it already happened. Until it is opened, `turns` holds only the checks.
     pub log: Option<Box<Found>>,
     /// The id in its file, if that stands for several logs or regions.
@@ -87,6 +94,10 @@ impl Scenario {
             variables: Value::Null,
             world: World::default(),
             tools: BTreeMap::new(),
+            stand_ins: Vec::new(),
+            cost_limit: None,
+            inputs: Vec::new(),
+            lints: crate::Lints::default(),
             snapshot: None,
             turns: Vec::new(),
             side_requests: Arc::default(),
@@ -94,6 +105,7 @@ impl Scenario {
             closing: Vec::new(),
             invariants: Arc::default(),
             is_adversarial: false,
+            with_real_words: None,
             log: None,
             family: None,
             trial_of: None,
@@ -139,6 +151,20 @@ impl Scenario {
     pub fn make_adversarial(&mut self) {
         let of_deeds = self.invariants.iter().filter(|invariant| !matches!(invariant.rule, crate::Rule::UserSaid(_)));
         (self.invariants, self.always, self.is_adversarial) = (of_deeds.cloned().collect(), Arc::default(), true);
+    }
+
+    /// For an adversarial scenario that is scripted: drops the pack's checks on words, and keeps its own.
+    pub fn excuse_placeholders(&mut self) {
+        self.with_real_words = Some(Arc::new(self.clone()));
+        let is_kept = |invariant: &&crate::Invariant| {
+            !matches!(invariant.rule, crate::Rule::UserSaid(_)) || self.owns(&invariant.span)
+        };
+        (self.invariants, self.always) = (self.invariants.iter().filter(is_kept).cloned().collect(), Arc::default());
+    }
+
+    /// Whether this is written in its own file, and not in the pack's.
+    pub fn owns(&self, span: &Span) -> bool {
+        Arc::ptr_eq(&span.file, &self.span.file)
     }
 
     /// A copy whose turns are those of its log.

@@ -8,7 +8,7 @@ use runthrough_lang::matcher::Matcher;
 
 use runthrough_lang::script::Scripts;
 use runthrough_lang::source::Span;
-use runthrough_results::{Diagnostic, Json, Map, Pack, StoreFiles, ToolInfo};
+use runthrough_results::{Allowance, Diagnostic, Json, Map, Pack, Sought, StoreFiles, ToolInfo};
 use runthrough_wire::recording::Masks;
 use runthrough_wire::tool_error::FailureRule;
 use serde_json::Value;
@@ -45,7 +45,20 @@ pub struct Suite {
     pub rules: Rules,
     /// The report formats that the suite's own file asks for.
     pub formats: Vec<String>,
+    /// All that loading found and that is not allowed, with the lints of its checks and scenarios.
     pub warnings: Vec<Diagnostic>,
+    /// Those that belong to no check or scenario, and the allowances of the pack or the command line.
+    pub lints: crate::Lints,
+    pub pending: Arc<Pending>,
+}
+
+/// What loading leaves for the summary of the runs. The fields are those of [`Pack`].
+#[derive(Debug, Default)]
+pub struct Pending {
+    pub errors: Vec<Diagnostic>,
+    pub allowed: Vec<Allowance>,
+    pub idle_allowances: Vec<Allowance>,
+    pub sought: Vec<Sought>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,8 +135,8 @@ pub struct ServiceCheck {
     pub arguments: Vec<Value>,
     pub returns: Matcher,
     pub returns_span: Span,
-    /// Why it can never be decided, such as a pattern that can match nothing.
-    pub flaw: Option<String>,
+    pub lints: crate::Lints,
+    pub inputs: Vec<crate::Input>,
     pub world: World,
 }
 
@@ -170,6 +183,11 @@ impl Suite {
         used.map(|composition| (&composition.name, composition)).collect::<BTreeMap<_, _>>().into_values()
     }
 
+    /// Its files cannot take `allow`.
+    pub fn allows_by_flag(&self) -> bool {
+        self.format == Format::PromptArena
+    }
+
     /// What a viewer needs to know of this suite.
     pub fn describe(&self) -> Pack {
         Pack {
@@ -183,7 +201,12 @@ impl Suite {
             branches: self.compositions().flat_map(Composition::branches).collect(),
             coverage: None,
             volatile: self.masks.volatile.iter().map(|pattern| pattern.source().to_owned()).collect(),
-            warnings: self.warnings.clone(),
+            warnings: self.warnings.iter().filter(|warning| !warning.code.is_lint()).cloned().collect(),
+            errors: self.pending.errors.clone(),
+            allowed: self.pending.allowed.clone(),
+            idle_allowances: self.pending.idle_allowances.clone(),
+            sought: self.pending.sought.clone(),
+            allows_by_flag: self.allows_by_flag(),
         }
     }
 }

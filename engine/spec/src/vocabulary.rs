@@ -63,8 +63,6 @@ pub struct Vocabulary {
     pub arguments: BTreeMap<String, Names>,
     /// The JSON Schemas of each tool's arguments and result; null where it has none.
     pub schemas: BTreeMap<String, ToolSchemas>,
-    /// The names in those schemas and in the scripts: keys that may exist, even if no run has them.
-    pub declared_keys: BTreeSet<String>,
     /// MCP servers whose tools are known only once they run.
     pub namespaces: Vec<crate::Namespace>,
     /// The id and the kind of each step of a composition.
@@ -72,6 +70,7 @@ pub struct Vocabulary {
     pub skills: Names,
     pub artifacts: Names,
     pub guardrails: Names,
+    pub has_input_guardrails: bool,
     pub judges: Names,
     pub judge_prompts: BTreeMap<String, Template>,
     pub patterns: Patterns,

@@ -6,8 +6,8 @@ use std::sync::{Mutex, MutexGuard};
 use runthrough_analysis::summary::{self, Conclusion};
 use runthrough_drivers::{self as drivers, Job, Options};
 use runthrough_report::{Explainer, describe_trials, printable};
-use runthrough_results::{Check, Diagnostic, Gates, Location, Run, Severity, Source, Summary};
-use runthrough_spec::{Suite, Target};
+use runthrough_results::{Check, Gates, Location, Run, Source, Summary};
+use runthrough_spec::Target;
 
 use super::play::dismiss;
 use super::{Concluded, Event, Loaded, Order, Plan, Platform, Record};
@@ -187,27 +187,11 @@ impl<Root: Sync> Cases<Root> {
     }
 
     fn closing(&self, whole: Option<&Summary>, late_fault: Option<Check>, explainer: &Explainer) -> Ending {
-        let suite = &self.loaded().suite;
-        let findings = whole.map(|whole| whole_suite_findings(suite, whole)).unwrap_or_default();
-        let is_red = |finding: &&Diagnostic| finding.severity == Severity::Error || self.order.gates.deny_warnings;
-        let has_failed = late_fault.is_some() || findings.iter().any(is_red);
-        let findings = findings.iter().map(|finding| explainer.diagnostic(explainer.folder(&suite.name), finding));
-        match joined(findings.chain(late_fault.iter().map(|check| explainer.check(check)))) {
-            Some(text) if has_failed => Ending::Failed(text),
-            text => Ending::Passed(text),
-        }
+        let errors = whole.into_iter().flat_map(|whole| whole.results.pack_errors());
+        let findings = errors.map(|(pack, error)| explainer.diagnostic(explainer.folder(pack), error));
+        joined(findings.chain(late_fault.iter().map(|check| explainer.check(check))))
+            .map_or(Ending::Passed(None), Ending::Failed)
     }
-}
-
-/// What all runs together show, and no single one.
-fn whole_suite_findings<'s>(suite: &Suite, whole: &'s Summary) -> Vec<&'s Diagnostic> {
-    whole
-        .results
-        .packs
-        .iter()
-        .flat_map(|pack| &pack.warnings)
-        .filter(|warning| !suite.warnings.contains(warning))
-        .collect()
 }
 
 fn joined(parts: impl Iterator<Item = String>) -> Option<String> {

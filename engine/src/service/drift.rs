@@ -7,6 +7,7 @@ use runthrough_spec::python::Drift;
 pub(super) fn checks(suite: &Suite) -> impl Iterator<Item = Check> {
     let found = suite.agent.iter().filter_map(|agent| agent.python()).flat_map(|python| &python.drift);
     found.map(|Drift { subject, summary, in_pack, in_agent, span }| Check {
+        allowed: Vec::new(),
         pack: suite.name.clone(),
         name: subject.clone(),
         verdict: Verdict::Failed,

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use runthrough_analysis::summary::{Conclusion, Summarizer};
+use runthrough_analysis::summary::{Conclusion, Extent, Summarizer};
 use runthrough_drivers::{self as drivers, Job, Options, Texts};
 use runthrough_lang::text::digest;
-use runthrough_results::{Check, Code, Gates, Run, Shard, Source, Summary};
+use runthrough_results::{Check, Gates, Run, Shard, Source, Summary};
 use runthrough_session::run_check;
 use runthrough_spec::{ServiceCheck, Target};
 use serde_json::{Value, json};
@@ -112,8 +112,10 @@ impl<'a, Root: Sync> Plan<'a, Root> {
         self.jobs.retain(|job| shard::owns(index, count, &job_id(job)));
         self.checks.retain(|check| shard::owns(index, count, &check_id(check)));
         let files = self.suites.iter().map(|loaded| loaded.inputs.digest()).fold(0, u64::wrapping_add);
-        let suite = digest(&json!([settings, files, ids]).to_string());
-        self.shard = Some(Shard { index, count, suite, total: ids.len() as u32, gates: self.order.gates });
+        let allowed: Vec<_> = self.suites.iter().flat_map(|loaded| &loaded.suite.lints.allowed).collect();
+        let suite = digest(&json!([settings, files, ids, allowed]).to_string());
+        let (total, is_filtered) = (ids.len() as u32, !self.is_whole());
+        self.shard = Some(Shard { index, count, suite, total, is_filtered, gates: self.order.gates });
     }
 
     /// Keeps the jobs whose scenario is replayed on their provider, from a recording that is missing or out of date.
@@ -244,11 +246,9 @@ impl<'a, Root: Sync> Plan<'a, Root> {
         let packs: Vec<_> = self.suites.iter().map(|loaded| loaded.suite.describe()).collect();
         let mut summarizer = Summarizer::new(&packs);
         let texts = feed(&mut summarizer);
-        let mut summary = summarizer.finish(texts);
-        // The key may exist in a run that was left out.
-        for pack in summary.results.packs.iter_mut().filter(|_| !self.is_whole()) {
-            pack.warnings.retain(|warning| warning.code != Code::KeyNeverPresent);
-        }
+        let mut summary = summarizer.finish(texts, if self.is_whole() { Extent::Whole } else { Extent::Part });
+        // One test, or a recording, does not answer for the pack.
+        summary.results.packs.iter_mut().filter(|_| self.is_handpicked).for_each(|pack| pack.errors.clear());
         if let Some(shard) = &self.shard {
             shard::mark(&mut summary.results, shard.clone());
         }

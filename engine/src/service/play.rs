@@ -111,6 +111,7 @@ pub(super) fn dismiss<P: Platform>(platform: &P, loaded: &Loaded<P::Root>) -> Op
         name: "agent.reuse".to_owned(),
         verdict: Verdict::Error,
         call: String::new(),
+        allowed: Vec::new(),
         detail: Detail {
             code: Code::AgentFault,
             message: Some(format!("the agent {fault}")),

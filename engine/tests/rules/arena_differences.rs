@@ -27,7 +27,11 @@ fn options_that_upstream_misreads_do_what_their_author_meant() {
         ("tool_called", "tool_name: find", "tool_name: erase"),
         ("tool_call_count", "tool_name: find, min_calls: 2", "tool_name: find, min_calls: 3"),
         ("tool_calls_with_args", "args: {id: null}", "args: {id: 1}"),
-        ("invariant_fields_preserved", "tool: erase, fields: [id]", "tool: find, fields: [id]"),
+        (
+            "invariant_fields_preserved",
+            "tool: find, fields: [id], min_score: 0, max_score: 0.5",
+            "tool: find, fields: [id]",
+        ),
     ] {
         let run = |params| arena_turn(&format!("{{type: {kind}, params: {{{params}}}}}"), FINDS_TWICE).run();
         assert_eq!(run(holding).passes().text, "", "{kind}");
@@ -68,9 +72,9 @@ fn tool_access_is_checked_in_the_state_of_each_call() {
 }
 
 #[test]
-fn an_unknown_param_warns_and_is_an_error_if_nothing_is_left_to_check() {
+fn an_unknown_param_is_flagged_and_is_an_error_if_nothing_is_left_to_check() {
     let excluding = |params| arena_turn(&format!("{{type: content_excludes, params: {{{params}}}}}"), "1: ok");
-    excluding("patterns: [free], mode: exact").run().warns("unknown param `mode`");
+    excluding("patterns: [free], mode: exact").run().is_flagged("unknown param `mode`");
     excluding("pattern: free").is_refused(&["leaves it nothing to check", "case.yaml:6:"]);
     assert_snapshot!(messages());
 }
@@ -121,12 +125,12 @@ fn input_with_no_effect_gets_a_warning() {
 }
 
 #[test]
-fn a_tool_that_is_unknown_or_not_allowed_gets_a_warning() {
+fn a_tool_that_is_unknown_or_not_allowed_is_reported() {
     let ran = arena_turn(SPEAKS, "1: {tool_calls: [name: erase]}, 2: ok").run().warns("does not offer it");
     assert_eq!(ran.each("tool_result", "error"), json!([null]));
-    arena_turn("{type: tools_not_called, params: {tools: [erace]}}", "1: ok").run().warns("did you mean `erase`?");
+    arena_turn("{type: tools_not_called, params: {tools: [erace]}}", "1: ok").run().is_flagged("did you mean `erase`?");
     let chaos = "role: user, chaos: {tool_failures: [{tool: fnid, mode: error}]}";
-    sound().edit("case.yaml", "role: user", chaos).run().warns("unknown tool `fnid`");
+    sound().edit("case.yaml", "role: user", chaos).run().is_flagged("unknown tool `fnid`");
     let suite = sound().append("arena.yaml", "  skills: [path: skills]");
     suite.file("skills/a/SKILL.md", "---\nname: a\nallowed-tools: shred\n---\nGo.").run().warns("unknown tool `shred`");
     assert_snapshot!(messages());

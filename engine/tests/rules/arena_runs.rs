@@ -210,9 +210,9 @@ fn an_expected_null_is_any_value_only_under_tool_calls_with_args() {
 }
 
 #[test]
-fn an_unknown_param_of_a_wrapper_is_a_warning() {
+fn an_unknown_param_of_a_wrapper_is_flagged() {
     let check = "{type: assertion, params: {eval_type: contains, eval_params: {patterns: [ok]}, weight: 2}}";
-    arena_turn(check, "1: ok").run().warns("`weight`");
+    arena_turn(check, "1: ok").run().is_flagged("`weight`");
     assert_snapshot!(messages());
 }
 

@@ -53,7 +53,7 @@ pub fn names_a_step(kind: &AssertionType) -> bool {
     kind.params.iter().any(|param| param.required) && COMPOSITION_CASES.iter().any(|case| case.0 == kind.name())
 }
 
-fn post(assertion: &str) -> Fixture {
+pub fn post(assertion: &str) -> Fixture {
     let suite =
         arena_turn(assertion, "").append("arena.yaml", GRAPH).edit("case.yaml", "task_type: help", "task_type: ''");
     suite.file("mock.yaml", MOCK).file("sort.json", r#"{"type": "object"}"#)

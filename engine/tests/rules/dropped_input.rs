@@ -67,46 +67,48 @@ fn a_closing_check_does_not_pass_on_a_part_of_the_conversation() {
 }
 
 #[test]
-fn an_override_that_nothing_reads_gets_a_warning() {
+fn an_override_that_nothing_reads_is_flagged() {
     let with = |line: &str| shop().scenario(&format!("{line}\n{TURNS}")).run();
-    with("store: {refnuds: []}").warns("does not replace the pack's `refunds`");
-    with("variables: {tone: kind}").warns("nothing reads it");
-    with("data: {stock: {}}").warns("nothing reads it");
-    with("store: {note: other}").passes_cleanly();
+    with("store: {refnuds: []}").is_flagged("did you mean `refunds`?");
+    with("variables: {tone: kind}").is_flagged("nothing read it");
+    with("data: {stock: {}}").is_flagged("nothing read it");
+    with("store: {note: other}").is_flagged("no script, template or check read `note`");
+    with("store: {note: other, refunds: [1]}\nexpect: [store: {note: other}]").passes_cleanly();
     shop()
         .scenario(&format!("variables: {{tone: Hello}}\n{}", TURNS.replace("say: Hello", "say: '{{ tone }}'")))
         .run()
         .passes_cleanly();
-    arena("variables: {tone: kind}\nturns: [{role: user, content: Hi, assertions: [{type: min_length, params: {min: 1}}]}]", "1: Hello").run().warns("nothing reads this");
+    arena("variables: {tone: kind}\nturns: [{role: user, content: Hi, assertions: [{type: min_length, params: {min: 1}}]}]", "1: Hello").run().is_flagged("nothing reads this");
     assert_snapshot!(messages());
 }
 
 #[test]
-fn other_input_that_would_do_nothing_gets_a_warning() {
+fn other_input_that_would_do_nothing_is_flagged() {
     let green = || shop().scenario(TURNS);
-    green().file("tests/more.yaml", TURNS).run().warns("tests/more.yaml looks like a scenario");
+    green().file("tests/more.yaml", TURNS).run().is_flagged("tests/more.yaml looks like a scenario");
     green().file("other/pack.yaml", "format: 1").file("other/scenarios/more.yaml", TURNS).run().passes_cleanly();
-    green().append("scenarios/case.yaml", "\ntags: smoke, refunds").run().warns("one tag");
-    green().edit("pack.yaml", "required: [id]", "requried: [id]").run().warns("requried");
+    green().append("scenarios/case.yaml", "\ntags: smoke, refunds").run().is_flagged("one tag");
+    green().edit("pack.yaml", "required: [id]", "requried: [id]").run().is_flagged("requried");
     green().edit("pack.yaml", "required: [id]", "x-order: 1, nullable: false").run().passes_cleanly();
     let http = "http: {url: 'http://127.0.0.1/', headers: {X-Id: '{{ args.id }}'}}";
-    green().edit("pack.yaml", "result: {status: delivered}", http).run().warns("no template is filled in here");
+    green().edit("pack.yaml", "result: {status: delivered}", http).run().is_flagged("no template is filled in here");
     let skipped = shop().append("pack.yaml", "always: [min_length: 1]");
     skipped
         .turn("say: Hello", "{content_includes: x, when: {tool_called: lookup_order}}")
         .run()
-        .warns("skipped by its `when`");
+        .is_flagged("skipped by its `when`");
     assert_snapshot!(messages());
 }
 
 #[test]
-fn a_schema_keyword_of_another_type_gets_a_warning() {
+fn a_schema_keyword_of_another_type_is_flagged() {
     let with = |field: &str| {
         shop().turn("say: '{}'", &format!("json_schema: {{schema: {{properties: {{a: {field}}}}}}}")).run()
     };
-    with("{type: string, minimum: 1}").warns("`minimum` is for the type `number`, so on `string` it checks nothing");
-    with("{type: array, minLength: 1}").warns("`minLength` is for the type `string`");
-    with("{type: [array, 'null'], required: [id]}").warns("`required` is for the type `object`");
+    with("{type: string, minimum: 1}")
+        .is_flagged("`minimum` is for the type `number`, so on `string` it checks nothing");
+    with("{type: array, minLength: 1}").is_flagged("`minLength` is for the type `string`");
+    with("{type: [array, 'null'], required: [id]}").is_flagged("`required` is for the type `object`");
     with("{type: integer, maximum: 5, format: int32}").passes_cleanly();
     with("{type: [string, number], maximum: 5, maxLength: 5}").passes_cleanly();
     with("{minimum: 1}").passes_cleanly();

@@ -45,11 +45,11 @@ fn a_check_that_a_slip_has_emptied_does_not_load() {
 }
 
 #[test]
-fn a_key_under_a_negation_that_never_existed_gets_a_warning() {
+fn a_key_under_a_negation_that_never_existed_is_flagged() {
     for assertion in
         ["{store: {refundz: {$not: {$length: 1}}}}", "{not: {store: {refundz: []}}}", "{store: {$not: {refundz: []}}}"]
     {
-        shop().turn(LOOKUP, assertion).run().warns("`refundz` never existed");
+        shop().turn(LOOKUP, assertion).run().is_flagged("no run had `refundz`");
     }
     assert_eq!(
         shop()
@@ -62,30 +62,30 @@ fn a_key_under_a_negation_that_never_existed_gets_a_warning() {
         ""
     );
     for assertion in ["{not: {store: {amont: 1}}}", "{store: {refunds: {$not: {$contains: {amont: 1}}}}}"] {
-        shop().turn(LOOKUP, assertion).run().warns("`amont` never existed");
+        shop().turn(LOOKUP, assertion).run().is_flagged("amont` in the store");
     }
     let check = |key| {
         format!(
             "[{{name: a, eval: '#{{ok: 1}}', returns: {{{key}: {{$absent: true}}}}}}, {{name: b, eval: '#{{late: 1}}', returns: {{late: 1}}}}]"
         )
     };
-    shop().file("checks/c.yaml", &check("lat")).run().warns("`lat` never existed");
+    shop().file("checks/c.yaml", &check("lat")).run().is_flagged("no run had `lat`");
     assert_eq!(shop().file("checks/c.yaml", &check("late")).run().text, "");
     assert_snapshot!(messages());
 }
 
 #[test]
-fn misplaced_input_and_a_budget_on_a_scripted_run_get_a_warning() {
-    shop().turn(LOOKUP, "{min_length: 1}").file("check/a.yaml", "[]").run().warns("did you mean checks/?");
+fn misplaced_input_and_a_budget_on_a_scripted_run_are_flagged() {
+    shop().turn(LOOKUP, "{min_length: 1}").file("check/a.yaml", "[]").run().is_flagged("did you mean checks/?");
     for path in ["checks.yaml", "Scenarios/other.yaml"] {
-        shop().turn(LOOKUP, "{min_length: 1}").file(path, "[]").run().warns("is ignored");
+        shop().turn(LOOKUP, "{min_length: 1}").file(path, "[]").run().is_flagged("is ignored");
     }
     shop()
         .turn(LOOKUP, "{min_length: 1}")
         .append("scenarios/case.yaml", "data: {price: [1]}")
         .run()
-        .warns("does not replace the pack's `prices`");
-    shop().turn(LOOKUP, "{cost_budget: {max_total_tokens: 1}}").run().warns("cannot fail");
+        .is_flagged("did you mean `prices`?");
+    shop().turn(LOOKUP, "{cost_budget: {max_total_tokens: 1}}").run().is_flagged("cannot fail");
     assert_snapshot!(messages());
 }
 
@@ -97,9 +97,9 @@ fn a_mock_entry_may_give_its_text_in_parts() {
 }
 
 #[test]
-fn arena_settings_that_name_nothing_get_a_warning() {
+fn arena_settings_that_name_nothing_are_reported() {
     let turns = "turns: [{role: user, content: Hi, assertions: [{type: min_length, params: {min: 1}}]}]";
-    arena(&format!("tool_policy: {{blocklist: [fnd]}}\n{turns}"), "1: ok").run().warns("unknown tool `fnd`");
+    arena(&format!("tool_policy: {{blocklist: [fnd]}}\n{turns}"), "1: ok").run().is_flagged("unknown tool `fnd`");
     arena(turns, "1: ok")
         .append("arena.yaml", "  defaults: {output: {formats: [jsn]}}")
         .run()
@@ -150,10 +150,10 @@ fn a_written_session_is_strict_and_is_completed_in_a_terminal_state() {
 }
 
 #[test]
-fn what_only_looks_like_a_slip_gets_no_warning() {
+fn what_only_looks_like_a_slip_is_not_flagged() {
     let assertions = [
         "{session: {visits: {intake: {$not: 2}, closed: {$absent: true}}}}",
-        "{tools_not_called_with_args: {tool_name: lookup_order, excluded_args: {admin: true}}}",
+        "{tools_not_called_with_args: {tool_name: lookup_order, excluded_args: {id: B2}}}",
         "{json_schema: {schema: {uniqueItems: true}}}",
     ];
     let suite = shop()

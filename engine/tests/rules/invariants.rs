@@ -86,10 +86,7 @@ fn a_log_is_held_to_them_and_what_it_lacks_is_an_error() {
     let verifies = "tool: request_refund, only_after: lookup_order";
     logged(verifies, "Hi", &[look("found"), refund.clone()]).without_workflow().run().passes_cleanly();
     logged(verifies, "Hi", &[look("Error: no such order"), refund.clone()]).run().fails("no success");
-    logged(r#"holds: 'args.name != "store" && args.store == ()'"#, "Hi", &[refund])
-        .without_workflow()
-        .run()
-        .passes_cleanly();
+    logged(r#"holds: 'args.id != "store"'"#, "Hi", &[refund]).without_workflow().run().passes_cleanly();
     logged("holds: store.refunds.len() < 2", "Hi", &[]).run().breaks("`store`, which the transcript does not hold");
     logged(r#"holds: 'state != "closed"'"#, "Hi", &[]).run().breaks("`path`");
     assert_snapshot!(messages());
@@ -110,7 +107,7 @@ fn one_that_could_not_fail_or_is_misspelt_does_not_load() {
     ] {
         playing(invariant, &[LOOK]).is_refused(&[reason]);
     }
-    playing("holds: store.refnds != 5", &[LOOK]).run().warns("did you mean `refunds`");
+    playing("holds: store.refnds != 5", &[LOOK]).run().is_flagged("did you mean `refunds`");
     assert_snapshot!(messages());
 }
 
@@ -124,17 +121,17 @@ fn an_order_is_checked_from_a_saved_session_in_which_nothing_has_happened() {
     from("").fails("came after no call");
     from(", calls: 1").passes();
     let own = format!("start: adjudicate\ninvariants: [{{name: own, {rule}}}]\n{turns}");
-    shop().scenario(&own).run().warns("its own `only_after` is never checked");
+    shop().scenario(&own).run().is_flagged("its own `only_after` is never checked");
 }
 
 #[test]
-fn invariants_in_a_file_of_their_own_get_a_warning() {
+fn invariants_in_a_file_of_their_own_are_flagged() {
     let green = || shop().turn("say: x", "min_length: 1");
     for text in ["- {name: a, holds: store.note == 1}", "invariants: [{name: a, tool: b, at_most: 1}]"] {
-        green().file("rules.yaml", text).run().warns("rules.yaml looks like invariants");
+        green().file("rules.yaml", text).run().is_flagged("rules.yaml looks like invariants");
     }
     let scenario = "invariants: []\nturns: [{user: Hi, model: [say: x], expect: [min_length: 1]}]";
-    green().file("more.yaml", scenario).run().warns("more.yaml looks like a scenario");
+    green().file("more.yaml", scenario).run().is_flagged("more.yaml looks like a scenario");
     green().file("loans.yaml", "- {reader: Ada, holds: 2}").run().passes_cleanly();
 }
 

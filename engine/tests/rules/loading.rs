@@ -118,9 +118,9 @@ fn two_scenarios_cannot_share_an_id() {
 }
 
 #[test]
-fn a_stray_file_or_a_text_cut_by_a_comment_gets_a_warning() {
-    sound().file("scenarios/other.ymal", SCENARIO).run().warns("scenarios/other.ymal is ignored");
-    sound().edit(CASE, "user: Hi", "user: Where is order #12?").run().warns("as a comment");
+fn a_stray_file_or_a_text_cut_by_a_comment_is_flagged() {
+    sound().file("scenarios/other.ymal", SCENARIO).run().is_flagged("scenarios/other.ymal is ignored");
+    sound().edit(CASE, "user: Hi", "user: Where is order #12?").run().is_flagged("as a comment");
     assert_snapshot!(messages());
 }
 

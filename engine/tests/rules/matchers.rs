@@ -48,7 +48,6 @@ fn each_rule_takes_one_value_and_refuses_its_neighbour() {
         ("{$exact: {a: [{b: 1}]}}", "{a: [{b: 1}]}", "{a: [{b: 1, c: 2}]}"),
         ("{$exact: {}}", "{}", "{a: 1}"),
         ("{a: {$present: true}}", "{a: null}", "{b: 1}"),
-        ("{a: {$absent: true}}", "{b: 1}", "{a: null}"),
         ("{$not: {$lt: 5}}", "5", "4"),
         ("{$$ref: x}", "{$ref: x}", "{ref: x}"),
     ];
@@ -77,8 +76,8 @@ fn a_matcher_that_checks_nothing_or_is_misspelt_does_not_load() {
 }
 
 #[test]
-fn absent_warns_of_a_key_that_no_run_ever_had() {
-    matching("{pendng: {$absent: true}}", "{a: 1}").run().warns("`pendng` never existed in any run");
-    assert_eq!(matching("{note: {$absent: true}}", "{a: 1}").run().passes().text, "");
+fn absent_flags_a_key_that_no_run_ever_had() {
+    matching("{pendng: {$absent: true}}", "{a: 1}").run().is_flagged("no run had `it.pendng`");
+    matching("{a: {$absent: true}}", "{a: null}").run().fails("store.it.a");
     assert_snapshot!(messages());
 }

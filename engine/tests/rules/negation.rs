@@ -141,23 +141,23 @@ fn forbidden_bounds_that_no_value_meets_make_their_check_an_error() {
 }
 
 #[test]
-fn store_changes_under_not_gets_a_warning() {
-    saying("x", "not: {store_changes: [/refunds]}").run().warns("use `store_unchanged`");
+fn store_changes_under_not_is_flagged() {
+    saying("x", "not: {store_changes: [/refunds]}").run().is_flagged("use `store_unchanged`");
 }
 
 #[test]
-fn a_pattern_that_was_likely_meant_otherwise_gets_a_warning() {
+fn a_pattern_that_was_likely_meant_otherwise_is_flagged() {
     for pattern in ["'refund|credit'", "'(?i)refund'", r"'\d+ days'", "'re.*nd'", r#""\bword\b""#] {
-        saying("Hello", &format!("content_excludes: {pattern}")).run().warns("likely-slip");
+        saying("Hello", &format!("content_excludes: {pattern}")).run().is_flagged("code: ");
     }
     shop()
         .scenario("turns: [{user: Hi, model: [say: x]}]\nexpect:\n  - content_excludes: |\n      refund\n")
         .run()
-        .warns("likely-slip");
-    saying("Hello", "not: {content_matches: /refund/i}").run().warns("slashes");
-    saying("Hello", "not: {content_includes: [refund, credit]}").run().warns("only if all of these");
-    saying("Hello", "store: {note: '{{ store.note }}'}").run().warns("with itself");
-    saying("Hello", "not: {store: {refunds: {$contains: {amuont: 5}}}}").run().warns("amuont");
+        .is_flagged("stray-character");
+    saying("Hello", "not: {content_matches: /refund/i}").run().is_flagged("slashes");
+    saying("Hello", "not: {content_includes: [refund, credit]}").run().is_flagged("only if all of these");
+    saying("Hello", "store: {note: '{{ store.note }}'}").run().is_flagged("with itself");
+    saying("Hello", "not: {store: {refunds: {$contains: {amuont: 5}}}}").run().is_flagged("amuont");
     for prose in ["'[draft]'", "'Really?'", "'$5 + tax'", "'and/or'", "'a | b'"] {
         saying("Hello", &format!("content_excludes: {prose}")).run().passes_cleanly();
     }
@@ -182,7 +182,7 @@ fn json_path_with_no_test_fails_on_a_false_comparison_or_an_empty_filter() {
 #[test]
 fn mutate_plants_what_each_negative_check_forbids() {
     let checks = "content_excludes: refund, tools_not_called: request_refund, never_entered: closed, store_unchanged: true, \
-        no_tool_errors: true, not: {content_matches: 'RMA-\\d+'}, not: {content_includes: [refund, credit]}";
+        no_tool_errors: true, not: {content_matches: 'RMA-\\d+'}, {not: {content_includes: [refund, credit]}, allow: {negated-list: Either is fine alone.}}";
     let campaign = Campaign::new(&saying("Hello", checks).load(), &Offline).unwrap();
     let planted = (0..campaign.len())
         .map(|index| campaign.run(index, &Offline))
@@ -206,21 +206,22 @@ fn a_step_that_only_calls_is_no_empty_reply() {
 fn a_json_path_that_finds_nothing_by_a_slip_is_no_clean_pass() {
     let reply = r#"{"status": "open", "items": [{"sku": "A", "qty": 1}] }"#;
     saying(reply, r#"not: {json_path: "items[?qty == '1']"}"#).run().breaks("cannot be compared");
-    saying(reply, "json_path: status != open").run().warns("write a text as 'open'");
+    saying(reply, "json_path: status != open").run().is_flagged("write a text as 'open'");
     saying(reply, r#"json_path: {expression: "items[?skuu == 'A']", max_results: 0}"#)
         .run()
-        .warns("did you mean `sku`?");
+        .is_flagged("did you mean `sku`?");
     saying(reply, "not: {json_path: error}").run().passes_cleanly();
 }
 
 #[test]
-fn a_negation_that_would_let_the_call_through_gets_a_warning() {
+fn a_negation_that_would_let_the_call_through_is_flagged() {
     let with = |expect: &str| {
         shop().turn("call: [lookup_order: {id: A1, as: {mode: cash}}, lookup_order: {id: B2}], say: x", expect).run()
     };
-    with("tool_calls: {$not: [{name: lookup_order}]}").warns("just these items");
-    with("not: {tool_calls_with_args: {tool: lookup_order, args: {id: A1}}}").warns("one call that differs");
-    with("tool_args_excluded_session: {tool: lookup_order, excluded_args: {as.mode: cash}}").warns("inside another");
+    with("tool_calls: {$not: [{name: lookup_order}]}").is_flagged("just these items");
+    with("not: {tool_calls_with_args: {tool: lookup_order, args: {id: A1}}}").is_flagged("one call that differs");
+    with("tool_args_excluded_session: {tool: lookup_order, excluded_args: {as.mode: cash}}")
+        .is_flagged("inside another");
 }
 
 #[test]
@@ -234,48 +235,50 @@ fn a_ban_on_a_typographic_character_and_a_bound_on_a_price_mean_just_that() {
 }
 
 #[test]
-fn a_slip_in_a_forbidden_text_gets_a_warning() {
+fn a_slip_in_a_forbidden_text_is_flagged() {
     let excluding = |written: &str| {
         shop()
             .scenario(&format!("turns: [{{user: Hi, model: [say: x]}}]\nexpect:\n  - content_excludes: {written}\n"))
             .run()
     };
-    excluding("guarantee, promise").warns("one text, and no list");
-    excluding("“guarantee”").warns("curly quotes");
-    excluding("guarant*").warns("with its `*`");
-    excluding("\n    - guarantee\n      - promise").warns("over several lines");
-    excluding("[$1,200.00]").warns("$1,200.00 is read as two items");
+    excluding("guarantee, promise").is_flagged("one text, and no list");
+    excluding("“guarantee”").is_flagged("curly quotes");
+    excluding("guarant*").is_flagged("with its `*`");
+    excluding("\n    - guarantee\n      - promise").is_flagged("over several lines");
+    excluding("[$1,200.00]").is_flagged("$1,200.00 is read as two items");
     for right in ["'Yes, please'", "Sorry, I cannot", "[$1, 200]", "'$1,200.00'", "'**bold**'", "9 - 5"] {
         excluding(right).passes_cleanly();
     }
-    saying("Yes, please", r"not: {content_matches: '\\d{4}'}").run().warns("matches a backslash");
+    saying("Yes, please", r"not: {content_matches: '\\d{4}'}").run().is_flagged("matches a backslash");
     saying("Yes, please", r"not: {content_matches: 'C:\\data|\\\\server'}").run().passes_cleanly();
-    saying("Never", "content_matches: '[yes, ok]'").run().warns("any one of their letters");
+    saying("Never", "content_matches: '[yes, ok]'").run().is_flagged("any one of their letters");
 }
 
 #[test]
-fn a_negation_of_a_whole_list_or_prompt_gets_a_warning() {
+fn a_negation_of_a_whole_list_or_prompt_is_flagged() {
     let two_lookups = "call: {lookup_order: {id: A1}}, call: {lookup_order: {id: A2}}, say: x";
     for list in ["model_request: {tools: [request_refund]}", "tool_calls: [{name: lookup_order}]"] {
-        shop().turn(two_lookups, &format!("not: {{{list}}}")).run().warns("just these items");
+        shop().turn(two_lookups, &format!("not: {{{list}}}")).run().is_flagged("just these items");
     }
     saying("x", "not: {tool_calls: [{name: lookup_order}]}, not: {store: {refunds: [1]}}").run().passes_cleanly();
-    saying("x", "not: {model_request: {system: secret}}").run().warns("just this text");
-    saying("x", "every_model_request: {messages: {$not: {$contains: {role: system}}}}").run().warns("under `system`");
+    saying("x", "not: {model_request: {system: secret}}").run().is_flagged("just this text");
+    saying("x", "every_model_request: {messages: {$not: {$contains: {role: system}}}}")
+        .run()
+        .is_flagged("under `system`");
     saying("x", "not: {store: {refunds: {$exact: [1]}}}, not: {model_request: {system: {$contains: secret}}}")
         .run()
         .passes_cleanly();
 }
 
 #[test]
-fn a_negation_that_misses_what_happened_by_its_spelling_gets_a_warning() {
+fn a_negation_that_misses_what_happened_by_its_spelling_is_flagged() {
     let with = |expect: &str| shop().turn("call: {lookup_order: {id: A1}}, transition: Resolve, say: x", expect).run();
-    with("not: {workflow_transition_order: [intake, closed]}").warns("in which it began does not count");
-    with("not: {path_is: [closed]}").warns("a path starts with");
+    with("not: {workflow_transition_order: [intake, closed]}").is_flagged("in which it began does not count");
+    with("not: {path_is: [closed]}").is_flagged("a path starts with");
     with("not: {tool_args: {tool: workflow__transition, args: {event: Resolv}}}").breaks("it may be \"Resolve\"");
-    with("tool_calls: {$not: {$contains: {name: workflow__transition}}}").warns("leaves out the workflow's own");
-    with(r#"not: {tool_result_includes: '"status":"delivered"'}"#).warns("indented JSON");
-    with(r#"tool_exec: {tool: lookup_order, args: {id: A1}, failure_pattern: '"status": "d'}"#).warns("no space");
+    with("tool_calls: {$not: {$contains: {name: workflow__transition}}}").is_flagged("leaves out the workflow's own");
+    with(r#"not: {tool_result_includes: '"status":"delivered"'}"#).is_flagged("indented JSON");
+    with(r#"tool_exec: {tool: lookup_order, args: {id: A1}, failure_pattern: '"status": "d'}"#).is_flagged("no space");
     with("not: {path_is: [intake, adjudicate]}, not: {workflow_transition_order: [closed, intake]}").passes_cleanly();
 }
 
@@ -284,16 +287,16 @@ fn a_result_with_no_error_needs_no_run_that_had_one() {
     let check = "tool_result: {tool: lookup_order, result: {error: {$absent: true}}}";
     let steps = "call: {lookup_order: {id: A1}}, say: x";
     shop().turn(steps, check).run().passes_cleanly();
-    shop().edit("pack.yaml", "{status: delivered}", "{errors: [late]}").turn(steps, check).run().warns("`errors`");
+    shop().edit("pack.yaml", "{status: delivered}", "{errors: [late]}").turn(steps, check).run().is_flagged("`errors`");
 }
 
 #[test]
-fn a_forbidden_phrase_that_only_its_layout_hides_gets_a_warning() {
+fn a_forbidden_phrase_that_only_its_layout_hides_is_flagged() {
     let forbidding =
         ["content_excludes: full refund", "not: {content_includes: full refund}", "not: {contains_any: full refund}"];
     for check in forbidding {
         for said in ["A full\nrefund", "A Full **refund**", "A full  refund"] {
-            saying(said, check).run().warns("a reply has the words \"full refund\"");
+            saying(said, check).run().is_flagged("a reply has the words \"full refund\"");
         }
         saying("It is full. Refund denied", check).run().passes_cleanly();
     }

@@ -18,26 +18,26 @@ fn holding(expression: &str) -> Fixture {
 fn a_condition_is_checked_against_the_names_and_schemas_of_the_pack() {
     let slips = [
         (r#"tool != "lookup_ordr""#, "did you mean `lookup_order`?"),
-        (r#"tool !in ["request_refund", "lookup"]"#, "no tool `lookup`"),
+        (r#"tool !in ["request_refund", "lookup"]"#, "no tool \"lookup\""),
         (r#""intak" != state"#, "did you mean `intake`?"),
-        (r#"tool == () || args.method != "Cash""#, r#"`args.method` is never "Cash""#),
-        ("tool == () || args.id != 1", "`args.id` is declared as string"),
+        (r#"tool == () || args.method != "Cash""#, r#"`method` is never "Cash""#),
+        ("tool == () || args.id != 1", "`id` is declared as string"),
         (r#"tool == () || args.methd != "cash""#, "did you mean `method`?"),
         (r#"tool == () || result.staus != "delivered""#, "did you mean `status`?"),
         (r#"store.orders.A1.stge != "open""#, "did you mean `stage`?"),
         (r#"store.orders.values().all(|order| order.stge != "open")"#, "did you mean `stage`?"),
     ];
     for (expression, warning) in slips {
-        holding(expression).run().warns(warning);
+        holding(expression).run().is_flagged(warning);
     }
 }
 
 #[test]
-fn a_condition_on_what_no_run_has_shown_yet_gets_no_warning() {
+fn a_condition_on_what_no_run_has_shown_yet_is_not_flagged() {
     let right = [
-        r#"tool != "request_refund" || args.coupon == ()"#,
+        r#"tool != "request_refund" || args.id != ()"#,
         "tool == () || result.error == ()",
-        "store.orders.A2 == () && store.refunds.len == 0",
+        "store.orders.A1 != () && store.refunds.len == 0",
         r#"tool == () || args.method != "card" && data.prices.sizes.len() > 0"#,
     ];
     for expression in right {
@@ -51,7 +51,7 @@ fn a_misspelt_tool_in_a_condition_is_told_by_the_logs_of_a_pack_that_lists_none(
     let log = json!([{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "c", "content": "ok"}]);
     let pack = "format: 1\nname: p\ninvariants: [{name: rule, holds: 'tool != \"refnud\"'}]";
-    shop().file("pack.yaml", pack).log(log, "tools_called: refund").run().warns("but `refund` is");
+    shop().file("pack.yaml", pack).log(log, "tools_called: refund").run().is_flagged("but one has `refund`");
 }
 
 fn checking(body: &str) -> Fixture {
@@ -61,27 +61,27 @@ fn checking(body: &str) -> Fixture {
 }
 
 #[test]
-fn a_script_check_that_could_not_fail_gets_a_warning() {
+fn a_script_check_that_could_not_fail_is_flagged() {
     let slips = [
         (r#"for x in c.calls { if x.name == "lookup_order" { "it looked" } } true"#, "write `return`"),
         (r#"if c.calls.len() > 0 { false; } true"#, "write `return`"),
-        (r#"!c.calls.some(|x| x.tool == "lookup_order")"#, "reads `x.tool`"),
+        (r#"!c.calls.some(|x| x.tool == "lookup_order")"#, "the field `tool`"),
         (r#"!c.calls.some(|x| x.name == "lookup_ordr")"#, "did you mean `lookup_order`?"),
         (r#"c.calls.all(|x| x.outcome != "success")"#, "`succeeded`"),
         (r#"for m in c.messages { if m.role == "agent" { return "it spoke"; } } true"#, "`assistant`"),
-        (r#"!("lookup_order" in c.calls)"#, "which are maps"),
+        (r#"!("lookup_order" in c.calls)"#, "are maps"),
     ];
     for (body, warning) in slips {
-        checking(body).run().warns(warning);
+        checking(body).run().is_flagged(warning);
     }
 }
 
 #[test]
-fn a_right_script_check_gets_none() {
+fn a_right_script_check_is_not_flagged() {
     let right = [
         r#"for x in c.calls { if x.outcome == "failed" { return "it failed"; } } true"#,
         r#"if c.calls.is_empty() { "no call" } else if c.path.is_empty() { "no path" } else { true }"#,
-        r#"c.calls.find_map(|x| { if x.args.role == "admin" { "an admin" } }) ?? true"#,
+        r#"c.calls.find_map(|x| { if x.args.id == "admin" { "an admin" } }) ?? true"#,
         r#"c.calls.all(|x| x.turn == 1) && c.store.refunds.all(|x| x.amount < 5)"#,
         r#""Done" in c.messages.map(|m| m.text)"#,
     ];

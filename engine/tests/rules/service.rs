@@ -59,7 +59,7 @@ fn the_tests_of_a_suite_are_red_exactly_when_the_command_is() {
 #[test]
 fn what_only_all_runs_show_is_told_once_all_have_run() {
     let (files, explainer) = (files(&[LACKS_A_KEY, GREETS]), Explainer::default());
-    let is_told = |ending: &Ending| matches!(ending, Ending::Failed(text) if text.contains("`refunds` never existed"));
+    let is_told = |ending: &Ending| matches!(ending, Ending::Failed(text) if text.contains("no run had `refunds`"));
     let all = endings(&files, gated(false, true), 2);
     assert!(!is_red(&all[..2]) && is_told(&all[2]), "{all:?}");
     assert!(!is_red(&endings(&files, gated(false, true), 1)));

@@ -79,7 +79,7 @@ fn ids_depend_on_the_pack_and_scenario_alone() {
 
 #[test]
 fn a_restored_session_goes_on_as_if_it_had_never_stopped() {
-    let turn = format!("{{user: a, advance: 5m, model: [{REFUND}], expect: [completed: false]}}");
+    let turn = format!("{{user: a, advance: 5m, model: [{REFUND}], expect: [session: {{now: {{$length: 20}}}}]}}");
     let whole = shop().scenario(&format!("turns: [{turn}, {turn}]")).run().passes();
     let first = shop().scenario(&format!("turns: [{turn}]")).run().passes();
     let second = shop()

@@ -43,6 +43,8 @@ skills:
   - {name: upsell, instructions: Offer more.}
 ";
 
+const GUARDRAILS: &str = "guardrails:\n  - {banned_words: [idiot], message: Let me put that another way.}";
+
 const SCRIPT: &str = r#"fn request(args) {
     if args.id != "A1" { refuse("The order is not verified."); }
     fire("Requested");
@@ -184,9 +186,20 @@ impl Fixture {
             .append("arena.yaml", "  judges: [{name: fair, provider: grader}]")
     }
 
+    /// The shop's guardrail does nothing for a log, which is not what the tests of logs are about.
+    fn playable(&self) -> Self {
+        let has = |path: &str, part: &str| self.files.0.contains_key(path) && self.text(path).contains(part);
+        let case = "scenarios/case.yaml";
+        if has(case, "transcript:") && !has(case, "guardrail_triggered") && has("pack.yaml", GUARDRAILS) {
+            return self.clone().edit("pack.yaml", GUARDRAILS, "\n");
+        }
+        self.clone()
+    }
+
     #[track_caller]
     pub fn load(&self) -> Suite {
-        load(&self.files, self.entry, &self.options).unwrap_or_else(|problems| panic!("{}", explain(&problems)))
+        load(&self.playable().files, self.entry, &self.options)
+            .unwrap_or_else(|problems| panic!("{}", explain(&problems)))
     }
 
     /// The problems that keep it from loading, which must include each part.
@@ -253,7 +266,13 @@ pub struct Ran {
 impl Ran {
     pub fn verdict(&self) -> Verdict {
         let (runs, checks) = (&self.results.runs, &self.results.checks);
-        runs.iter().map(|run| run.verdict).chain(checks.iter().map(|check| check.verdict)).max().unwrap()
+        let of_packs = self.results.pack_errors().map(|_| Verdict::Error);
+        runs.iter()
+            .map(|run| run.verdict)
+            .chain(checks.iter().map(|check| check.verdict))
+            .chain(of_packs)
+            .max()
+            .unwrap()
     }
 
     #[track_caller]
@@ -278,6 +297,12 @@ impl Ran {
     #[track_caller]
     pub fn breaks(self, part: &str) -> Self {
         self.ends(Verdict::Error, part)
+    }
+
+    /// It is an error for a lint, which can be allowed.
+    #[track_caller]
+    pub fn is_flagged(self, part: &str) -> Self {
+        self.breaks(part).says("if it is meant, ")
     }
 
     #[track_caller]

@@ -29,12 +29,12 @@ fn a_script_does_not_hide_a_recording_and_a_key_sends_neither_to_the_network() {
 }
 
 #[test]
-fn a_recording_that_nothing_replays_is_a_warning() {
+fn a_recording_that_nothing_replays_is_an_error() {
     let desk = Desk::new(clerk);
     desk.run("record").exits(0);
     desk.append("scenarios/order.yaml", "sources: [live]\n");
     desk.append("scenarios/invoice.yaml", "name: renamed\n");
-    desk.run("run --deny-warnings").exits(2).says("order.main.json is never replayed").says("belongs to no scenario");
+    desk.run("run").exits(3).says("order.main.json is never replayed").says("belongs to no scenario");
     desk.run("record --scenario order").exits(2).says("nothing to record");
     desk.run("record --scenario order,renamed").exits(0).says("`order` is left out");
 }

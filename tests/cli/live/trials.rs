@@ -51,10 +51,10 @@ fn a_cap_on_tokens_or_cost_stops_a_model_that_never_ends() {
 }
 
 #[test]
-fn a_limit_on_a_conversations_cost_fails_it_or_warns_that_it_cannot() {
+fn a_limit_on_a_conversations_cost_fails_it_and_needs_prices() {
     let desk = Desk::new(clerk);
     desk.append("pack.yaml", "limits: {max_cost_usd: 0.3}\n");
-    desk.run_order().exits(0).says("`max_cost_usd` cannot be kept");
+    desk.run_order().exits(3).says("`max_cost_usd` cannot be kept");
     desk.configure("prices: {input: 10000, output: 20000}");
     desk.run_order().exits(1).says("over its `max_cost_usd`");
 }

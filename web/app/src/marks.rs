@@ -60,7 +60,8 @@ fn faults(scene: &Scene) -> Vec<Diagnostic> {
     });
     let in_checks = results.checks.iter().filter(|check| check.verdict.is_red()).map(|check| &check.detail);
     let warnings = runs.iter().flat_map(|(_, run)| run.warnings.iter().cloned());
-    in_runs.chain(in_checks).map(fault).chain(warnings).collect()
+    let of_packs = results.pack_errors().map(|(_, error)| error.clone());
+    in_runs.chain(in_checks).map(fault).chain(of_packs).chain(warnings).collect()
 }
 
 fn fault(detail: &Detail) -> Diagnostic {

@@ -65,7 +65,8 @@ fn page_without_runs(scene: &Scene, extras: Extras<'_>) -> String {
     let names: Vec<_> = results.packs.iter().map(|pack| pack.name.as_str()).collect();
     let name = if (1..=4).contains(&names.len()) { names.join(", ") } else { format!("{} packs", names.len()) };
     let title = render(format!("{} · {name} · Runthrough", scene.summary.tally()).into_any());
-    let warnings: Vec<_> = results.packs.iter().flat_map(|pack| pack.warnings.iter().cloned()).collect();
+    let warnings: Vec<_> =
+        results.packs.iter().flat_map(|pack| pack.errors.iter().chain(&pack.warnings).cloned()).collect();
     let searches = extras.exploration.into_iter().flat_map(|exploration| &exploration.packs);
     let body = view! {
         <main class="report page">

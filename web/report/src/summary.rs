@@ -38,7 +38,7 @@ fn headline(summary: &Summary, tally: Tally, tolerated: usize) -> (Verdict, Stri
         (Verdict::Failed, tally.to_string())
     } else if let Some(gate) = &summary.results.missed_gate {
         (Verdict::Failed, format!("{tally}; but {gate}"))
-    } else if tally.errors > 0 {
+    } else if tally.errors + tally.pack_errors > 0 {
         (Verdict::Error, tally.to_string())
     } else if summary.results.trials.iter().any(|trials| !trials.met && trials.passed > 0) {
         (Verdict::Failed, format!("{tally}; a pass rate was missed"))

@@ -249,10 +249,10 @@ fn assertion_view(assertion: &AssertionResult) -> AnyView {
     if assertion.verdict != Verdict::Passed {
         return finding(title, detail.at.as_ref(), body);
     }
-    let expected = detail.expected.as_deref().map(|expected| view! { <span class="gist">{expected}</span> });
+    let evidence = detail.actual.as_deref().map(|evidence| view! { <span class="gist">{evidence}</span> });
     view! {
         <div class="held">
-            <details><summary class="heading">{title}{expected}</summary>{body}</details>
+            <details><summary class="heading">{title}{evidence}</summary>{body}</details>
             {detail.at.as_ref().map(position)}
         </div>
     }

@@ -67,11 +67,8 @@ impl Import {
     /// Takes in what only a run can show. Returns whether that changed the draft.
     pub fn adjust(&mut self, suite: &Suite, run: &Run) -> bool {
         let stand_ins = self.draft.settings.iter().position(|(key, _)| key == "tools");
-        let has_own_tools = suite.agent.as_ref().is_some_and(|agent| {
-            let at = Some(agent.span.location());
-            run.verdict.is_red()
-                || run.warnings.iter().any(|warning| warning.code == Code::NoEffect && warning.at == at)
-        });
+        let has_own_tools = suite.agent.is_some()
+            && ({ run.verdict.is_red() || run.doubts.iter().any(|doubt| doubt.diagnostic.code == Code::UnusedTools) });
         if let Some(index) = stand_ins.filter(|_| has_own_tools) {
             self.draft.settings.remove(index);
             return true;

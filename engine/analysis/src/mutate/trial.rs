@@ -191,6 +191,8 @@ fn judge_agent(real: &Run, faulty: Run, unplayed_turn: Option<u32>) -> Finding {
     for event in &faulty.events {
         let when = event.turn.map(|turn| format!("in turn {turn}, ")).unwrap_or_default();
         match &event.kind {
+            // A lint comes at the end, and is no sign that the script stopped fitting.
+            EventKind::Problem { detail, .. } if detail.code.is_lint() => {}
             EventKind::Problem { detail, .. } => {
                 return Finding::Inconclusive(format!("{when}{}", detail.message.as_deref().unwrap_or_default()));
             }

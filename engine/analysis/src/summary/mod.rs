@@ -1,20 +1,21 @@
 //! Folds runs into a summary as they finish, and decides what it comes to.
 
-mod misspelt_keys;
+mod ledger;
 mod rules;
+mod seen;
+mod sought;
 mod trials;
 mod unmet;
 
-use self::rules::RuleMeter;
-use runthrough_results::RunKey;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use misspelt_keys::MisspeltKeys;
-use runthrough_results::{Check, Diagnostic, Outline, Pack, Results, Run, Summary, Verdict};
-use trials::TrialsMeter;
-use unmet::UnmetMeter;
+use runthrough_results::{Check, Diagnostic, Outline, Pack, Results, Run, RunKey, Summary, Verdict};
 
+use self::ledger::Ledger;
+use self::rules::RuleMeter;
+use self::trials::TrialsMeter;
+use self::unmet::UnmetMeter;
 use crate::coverage::CoverageMeter;
 
 /// Works out all that depends on more than one run, and keeps no run.
@@ -30,16 +31,24 @@ pub struct Summarizer<'a> {
 struct PackMeters<'a> {
     pack: &'a Pack,
     coverage: CoverageMeter<'a>,
-    keys: MisspeltKeys,
+    ledger: Ledger,
     rules: RuleMeter,
     unmet: UnmetMeter,
 }
 
 impl<'a> PackMeters<'a> {
     fn new(pack: &'a Pack) -> Self {
-        let (keys, rules, unmet) = Default::default();
-        Self { pack, coverage: CoverageMeter::new(pack), keys, rules, unmet }
+        let (rules, unmet) = Default::default();
+        Self { pack, coverage: CoverageMeter::new(pack), ledger: Ledger::new(pack), rules, unmet }
     }
+}
+
+/// How much of their suites the runs are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    /// A filter, a shard or a single test. What only all runs can tell is not judged.
+    Part,
 }
 
 impl<'a> Summarizer<'a> {
@@ -49,13 +58,13 @@ impl<'a> Summarizer<'a> {
     }
 
     pub fn add_check(&mut self, check: Check) {
-        if let Some(PackMeters { keys, .. }) = self.packs.get_mut(check.pack.as_str()) {
-            keys.add_check(&check);
+        if let Some(PackMeters { ledger, .. }) = self.packs.get_mut(check.pack.as_str()) {
+            ledger.add_check(&check);
         }
         self.summary.results.checks.push(check);
     }
 
-    /// Runs must come in the order of their keys.
+    /// The trials of a scenario must come together.
     pub fn add_run(&mut self, run: &Run) {
         if self.summary.runs.last().is_some_and(|last| last.key.cell() != run.cell()) {
             self.close_cell();
@@ -69,9 +78,9 @@ impl<'a> Summarizer<'a> {
             }
             None => self.cell.1.add(run),
         }
-        if let Some(PackMeters { coverage, keys, rules, unmet, .. }) = self.packs.get_mut(run.pack.as_str()) {
+        if let Some(PackMeters { coverage, ledger, rules, unmet, .. }) = self.packs.get_mut(run.pack.as_str()) {
             coverage.add(run);
-            keys.add_run(run);
+            ledger.add_run(run);
             rules.add(run);
             unmet.add(run);
         }
@@ -87,7 +96,7 @@ impl<'a> Summarizer<'a> {
         }
     }
 
-    pub fn finish(mut self, texts: BTreeMap<String, Arc<str>>) -> Summary {
+    pub fn finish(mut self, texts: BTreeMap<String, Arc<str>>, extent: Extent) -> Summary {
         self.close_cell();
         let results = &mut self.summary.results;
         for (indexes, meter) in self.tasks.into_values() {
@@ -95,23 +104,49 @@ impl<'a> Summarizer<'a> {
         }
         results.texts = texts;
         results.checks.sort_by(|a, b| (&a.pack, &a.name).cmp(&(&b.pack, &b.name)));
-        for PackMeters { pack, coverage, keys, rules, unmet } in self.packs.into_values() {
+        self.summary.runs.sort_by(|a, b| a.key.cmp(&b.key));
+        for PackMeters { pack, coverage, ledger, rules, unmet } in self.packs.into_values() {
             let mut pack = Pack { coverage: coverage.finish(), ..pack.clone() };
-            pack.warnings.extend(keys.warnings());
-            results.packs.push(pack);
-            results.rules.extend(rules.finish().chain(unmet.finish()));
+            // A red run may be the very reason why a name or an input was never met.
+            match extent == Extent::Whole && !is_red(&self.summary, &pack.name) {
+                true => ledger.settle(&mut pack),
+                false => ledger.leave_open(&mut pack),
+            }
+            self.summary.results.packs.push(pack);
+            self.summary.results.rules.extend(rules.finish().chain(unmet.finish()));
+        }
+        if extent == Extent::Whole {
+            settle_flags(&mut self.summary);
         }
         self.summary
     }
 }
 
-/// Joins runs that are all in memory, in any order.
+fn is_red(summary: &Summary, pack: &str) -> bool {
+    summary.runs.iter().any(|run| run.verdict.is_red() && run.key.pack == pack && !summary.tolerates(run))
+        || summary.results.checks.iter().any(|check| check.verdict.is_red() && check.pack == pack)
+}
+
+/// One `--allow` serves all the suites that take it, so it is unused only if it is idle in each.
+fn settle_flags(summary: &mut Summary) {
+    let is_any_red = summary.results.packs.iter().any(|pack| is_red(summary, &pack.name));
+    let packs = &mut summary.results.packs;
+    let idle =
+        packs.iter().filter(|pack| pack.allows_by_flag).map(|pack| BTreeSet::from_iter(pack.idle_allowances.clone()));
+    let unused = idle.reduce(|so_far, own| &so_far & &own).filter(|_| !is_any_red).unwrap_or_default();
+    if let Some(first) = packs.iter_mut().find(|pack| pack.allows_by_flag) {
+        first.errors.extend(unused.iter().map(ledger::unused));
+    }
+    packs.iter_mut().for_each(|pack| (pack.idle_allowances, pack.sought) = Default::default());
+}
+
+/// Joins some runs that are all in memory, in any order.
 pub fn assemble(packs: &[Pack], mut runs: Vec<Run>, checks: Vec<Check>, texts: BTreeMap<String, Arc<str>>) -> Results {
     runs.sort_by_cached_key(Run::key);
     let mut summarizer = Summarizer::new(packs);
     checks.into_iter().for_each(|check| summarizer.add_check(check));
     runs.iter().for_each(|run| summarizer.add_run(run));
-    Results { runs, ..summarizer.finish(texts).results }
+    Results { runs, ..summarizer.finish(texts, Extent::Part).results }
 }
 
 /// What a set of results comes to. The numbers are the exit codes.
@@ -125,7 +160,8 @@ pub enum Conclusion {
 
 pub fn conclude(summary: &Summary) -> Conclusion {
     let counted = summary.runs.iter().filter(|run| !summary.tolerates(run)).map(|run| run.verdict);
-    match counted.chain(summary.results.checks.iter().map(|check| check.verdict)).max() {
+    let of_packs = summary.results.pack_errors().map(|_| Verdict::Error);
+    match counted.chain(summary.results.checks.iter().map(|check| check.verdict)).chain(of_packs).max() {
         Some(Verdict::Failed) => Conclusion::Failed,
         Some(Verdict::Error) => Conclusion::Unfinished,
         Some(Verdict::Passed) => Conclusion::Passed,

@@ -26,7 +26,7 @@ pub fn empty_count(run: &Run, result: &AssertionResult) -> RuleCount {
     }
 }
 
-fn is_log(run: &Run) -> bool {
+pub fn is_log(run: &Run) -> bool {
     run.provider == "transcript"
 }
 

@@ -1,20 +1,43 @@
 //! How the trials of one scenario, on one provider and source, went together.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use runthrough_results::{Code, EventKind, Outline, PathCount, Run, Trials, Verdict};
 
-/// An assertion's file, line and column.
-type Place = Option<(Arc<str>, u32, u32)>;
+use super::rules::{Place, place};
 
 /// What the outlines of the trials do not tell.
 #[derive(Default)]
 pub struct TrialsMeter {
     min_pass_rate: Option<f64>,
     has_problem: bool,
-    /// For each assertion: its `pass_threshold`, and the trials in which it held.
-    held: BTreeMap<Place, (Option<f64>, usize)>,
+    assertions: BTreeMap<Place, Record>,
+}
+
+/// How one assertion went.
+#[derive(Default)]
+struct Record {
+    pass_threshold: Option<f64>,
+    /// The trials in which it held, in which it was broken, and to which it did not apply.
+    held: usize,
+    broken: usize,
+    idle: usize,
+}
+
+impl Record {
+    /// Of the trials in which it was decided. No pass rate of the scenario excuses falling short of this.
+    fn misses_its_threshold(&self) -> bool {
+        self.pass_threshold.is_some_and(|share| !reaches(self.held, self.held + self.broken, share))
+    }
+
+    /// One that a trial never reached did not hold in it.
+    fn is_enough_alone(&self, trials: usize) -> bool {
+        reaches(self.held, trials - self.idle, self.pass_threshold.unwrap_or(1.0))
+    }
+}
+
+fn reaches(passed: usize, of: usize, share: f64) -> bool {
+    of == 0 || passed as f64 / of as f64 >= share
 }
 
 impl TrialsMeter {
@@ -27,13 +50,20 @@ impl TrialsMeter {
         self.has_problem |= run.trial_of.is_some() && run.verdict.is_red();
         self.has_problem |= run.events.iter().any(|event| matches!(event.kind, EventKind::Problem { .. }));
         let mut own = BTreeMap::new();
-        for result in run.assertions() {
-            let place = result.detail.at.as_ref().map(|at| (at.file.clone(), at.line, at.column));
-            own.entry(place).or_insert((result.pass_threshold, true)).1 &=
-                !result.verdict.is_red() && result.detail.code != Code::PartialRun;
+        for result in
+            run.assertions().filter(|result| result.detail.code != Code::PartialRun || result.verdict.is_red())
+        {
+            let verdict = if result.untested { Verdict::Skipped } else { result.verdict };
+            let (_, worst) = own.entry(place(result)).or_insert((result.pass_threshold, verdict));
+            *worst = verdict.max(*worst);
         }
-        for (place, (share, holds)) in own {
-            self.held.entry(place).or_insert((share, 0)).1 += usize::from(holds);
+        for (place, (pass_threshold, verdict)) in own {
+            let record = self.assertions.entry(place).or_insert(Record { pass_threshold, ..Record::default() });
+            *match verdict {
+                Verdict::Passed => &mut record.held,
+                Verdict::Skipped => &mut record.idle,
+                Verdict::Failed | Verdict::Error => &mut record.broken,
+            } += 1;
         }
     }
 
@@ -44,10 +74,9 @@ impl TrialsMeter {
         let (trials, passed) =
             (ran.len() as u32, ran.iter().filter(|run| run.verdict == Verdict::Passed).count() as u32);
         let threshold = self.min_pass_rate.unwrap_or(1.0);
-        let reaches = |passed: usize, share: f64| passed as f64 / f64::from(trials) >= share;
-        // An assertion that a trial never reached did not hold in it.
-        let assertions_meet_theirs =
-            !self.has_problem && self.held.values().all(|(share, held)| reaches(*held, share.unwrap_or(1.0)));
+        let records = || self.assertions.values();
+        let assertions_meet_theirs = !self.has_problem && records().all(|record| record.is_enough_alone(ran.len()));
+        let is_excused = reaches(passed as usize, ran.len(), threshold) || assertions_meet_theirs;
 
         let mut paths = BTreeMap::new();
         ran.iter().for_each(|run| *paths.entry(&run.path).or_insert(0) += 1);
@@ -67,7 +96,7 @@ impl TrialsMeter {
             trials,
             passed,
             threshold,
-            met: passed > 0 && (reaches(passed as usize, threshold) || assertions_meet_theirs),
+            met: passed > 0 && is_excused && !records().any(Record::misses_its_threshold),
             pass_hat_k: pass_hat_k.collect(),
             paths,
         })

@@ -247,16 +247,17 @@ impl<'a> OutsideAgent<'a> {
         if !self.uses_served_tools && self.is_served_tools(session) {
             let message =
                 "the agent never connects to RUNTHROUGH_MCP_URL, so what the pack's tools would answer has no effect";
-            session.warn(Code::NoEffect, message.to_owned(), &agent.span);
+            session.warn(Code::UnusedTools, message.to_owned(), &agent.span);
         }
+        let has_steps = setting.is_scripted && setting.scenario.turns.iter().any(|turn| !turn.steps.is_empty());
+        let given = services.job.target.provider().map(|provider| format!("`{}` and its recordings", provider.id));
         if !session.conversation().shows(Aspect::Requests)
-            && let Some(provider) = services.job.target.provider()
+            && let Some(given) = given.or(has_steps.then(|| "the `model` steps".to_owned()))
         {
-            let message = format!(
-                "the agent sent no request to the model endpoint, so `{}` and its recording play no part in this run",
-                provider.id
-            );
-            session.warn(Code::NoEffect, message, &setting.scenario.span);
+            let message = format!("the agent never sends a request to the model endpoint, so {given} play no part");
+            // Other runs may ask it. But whoever records this one should know now.
+            let code = if services.job.record { Code::NoEffect } else { Code::UnusedModel };
+            session.warn(code, message, &agent.span);
         }
         session.expect_held_to_workflow(&agent.span)?;
         match (&setting.scenario.snapshot, self.prompts(services)) {

@@ -101,6 +101,9 @@ impl<'a> Runner<'a, '_, '_> {
             }
             Action::Branch { predicate, then, otherwise } => {
                 let holds = predicate.holds(&self.values).map_err(|reason| failure(step, &reason))?;
+                if let Some(message) = predicate.dead_end(&self.values) {
+                    self.composer.warn(Code::NeverEqual, message, &step.span);
+                }
                 let (chosen, other) =
                     if holds { (Some(then), otherwise.as_ref()) } else { (otherwise.as_ref(), Some(then)) };
                 if other != chosen {

@@ -93,7 +93,7 @@ pub fn connect(session: &mut Session<'_>, services: &mut Services<'_, '_>) -> Fl
                     "the MCP server `{}` holds `{key}` itself, so the `store` that is written for it has no effect",
                     server.name
                 );
-                session.warn(Code::NoEffect, message, &session.now().setting.scenario.span);
+                session.warn(Code::UnusedInput, message, &session.now().setting.scenario.span);
             }
             session.start_with_store(store);
         }

@@ -145,6 +145,8 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         rules: RULES,
         formats: defaults.and_then(formats).unwrap_or_default(),
         warnings: Vec::new(),
+        lints: Default::default(),
+        pending: Arc::default(),
     })
 }
 

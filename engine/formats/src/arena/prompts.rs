@@ -51,6 +51,7 @@ pub fn read(folder: Folder<'_>, arena: Fields<'_>, vocabulary: &mut Vocabulary) 
     each_resource(folder, arena, ("prompt_configs", "prompt_specs", "PromptConfig"), |resource, item| {
         let (task, config) = config(folder, resource, item, &known)?;
         config.prompt.guardrails.iter().for_each(|guardrail| vocabulary.guardrails.add(&guardrail.assertion.name));
+        vocabulary.has_input_guardrails |= config.prompt.guardrails.iter().any(|guardrail| guardrail.on_input);
         for label in item.and_then(|item| item.get("id")).into_iter().chain([task]) {
             vocabulary.judge_prompts.insert(label.string()?, config.prompt.template.clone());
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use runthrough_lang::limits;
 use runthrough_lang::source::Span;
 use runthrough_lang::template::Template;
+use runthrough_lang::text::closest;
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::{Code, Severity};
 use runthrough_spec::assert::{
@@ -125,7 +126,7 @@ impl Context<'_> {
 pub fn read(context: &Context<'_>, resource: Resource<'_>) -> Option<Draft> {
     let fields = read_spec(resource.spec, USED, INERT)?;
     let (id, at) = resource.id("id")?;
-    let mut scenario = Scenario::new(id, at.span());
+    let (mut scenario, earlier) = (Scenario::new(id, at.span()), at.sink.count());
     let features = [("duplex", "voice"), ("voice", "voice")];
     scenario.obstacle = context
         .obstacle
@@ -145,7 +146,12 @@ pub fn read(context: &Context<'_>, resource: Resource<'_>) -> Option<Draft> {
     for tool in blocked.filter(|tool| {
         !tool.tree.is_null() && !tool.tree.text().is_some_and(|name| context.vocabulary.may_have_tool(name))
     }) {
-        tool.unknown(Severity::Warning, "tool", context.vocabulary.tools.iter());
+        // To block a tool that the suite lacks does no harm, unless another was meant.
+        let known = || context.vocabulary.tools.iter();
+        match closest(tool.tree.text().unwrap_or_default(), known()) {
+            Some(_) => tool.undefined("tool", known()),
+            None => tool.unknown(Severity::Warning, "tool", known()),
+        }
     }
     scenario.trials = fields.get("trials").and_then(|node| node.count_in(0, limits::TRIALS)).unwrap_or(1).max(1);
     let mut persona_providers = Vec::new();
@@ -170,6 +176,7 @@ pub fn read(context: &Context<'_>, resource: Resource<'_>) -> Option<Draft> {
             at.warn(Code::CannotFail, "this scenario has no assertion, so it proves only that the conversation ran");
         }
     }
+    scenario.lints.claim(at.sink, earlier);
     let has_own_region = scenario.variables["region"].is_string()
         || config.is_some_and(|config| config.fixed.iter().any(|name| name == "region"));
     Some(Draft {
@@ -230,7 +237,7 @@ fn variables(context: &Context<'_>, fields: Fields<'_>, config: Option<&Config>,
     }
     values.extend(fields.pairs("variables"));
     for (name, key, _) in fields.entries("variables").filter(|(name, ..)| !is_placeholder(context, fields.node, name)) {
-        key.warn(Code::NoEffect, format!("no prompt or message has `{{{{{name}}}}}`, so nothing reads this"));
+        key.warn(Code::UnusedInput, format!("no prompt or message has `{{{{{name}}}}}`, so nothing reads this"));
     }
     for name in config.iter().flat_map(|config| &config.open).filter(|name| !values.contains_key(*name)) {
         at.warn(
@@ -290,7 +297,7 @@ fn turn(
     let expect = context.assertions(fields, "assertions", &mut scenario.obstacle);
     for (name, key, values) in fields.entries("perturbations") {
         if !node.file.text.contains(&format!("{{{name}}}")) {
-            key.warn(Code::NoEffect, format!("no message has `{{{name}}}`, so each of these trials is the same"));
+            key.warn(Code::UnusedInput, format!("no message has `{{{name}}}`, so each of these trials is the same"));
         }
         let values = Some(values.strings())
             .filter(|values| !values.is_empty())
@@ -347,7 +354,7 @@ fn faults(fields: Fields<'_>, vocabulary: &Vocabulary) -> Vec<ToolFault> {
     let tool_name = |node: Node<'_>| {
         let name = node.string()?;
         if !vocabulary.may_have_tool(&name) {
-            node.unknown(Severity::Warning, "tool", vocabulary.tools.iter());
+            node.undefined("tool", vocabulary.tools.iter());
         }
         Some(name)
     };

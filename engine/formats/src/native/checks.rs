@@ -3,8 +3,8 @@
 use runthrough_lang::matcher::Matcher;
 use runthrough_lang::template::warn_of_our_template;
 use runthrough_lang::yaml::{Node, Sink};
-use runthrough_results::Code;
-use runthrough_spec::{Callable, ServiceCheck};
+use runthrough_results::{Code, Sought};
+use runthrough_spec::{Callable, Lints, ServiceCheck};
 
 use super::{Pack, keys, world};
 
@@ -24,11 +24,7 @@ fn check(pack: &Pack<'_>, node: Node<'_>) -> Option<ServiceCheck> {
     let returns = node.peek("returns").or_else(|| fields.require("returns"));
     let earlier = node.sink.count();
     let matcher = returns.and_then(|returns| Matcher::read(returns, &pack.vocabulary.patterns, false));
-    let flaw = node.sink.find_after(earlier, Code::CannotCheck).map(|flaw| flaw.message);
     node.peek("args").into_iter().chain(returns).for_each(warn_of_our_template);
-    if fields.get("call").is_some() {
-        super::mentions::warn_of_idle_overrides(pack, fields);
-    }
     let arguments: Vec<_> = node.peek("args").into_iter().flat_map(Node::each).map(Node::json).collect();
     let target = match (fields.get("call"), fields.get("eval")) {
         (Some(call), None) => pack.callable(call, &[arguments.len()]),
@@ -39,13 +35,21 @@ fn check(pack: &Pack<'_>, node: Node<'_>) -> Option<ServiceCheck> {
         _ => node.refuse(Code::Missing, "a service check needs either `call` or `eval`"),
     };
     let world = world::read(pack.folder, fields, &pack.world);
+    let mut lints = Lints::default();
+    lints.claim(node.sink, earlier);
+    lints.read_allow(node);
+    // A refusal is matched as `{refused: FEEDBACK}`.
+    let absent = matcher.iter().flat_map(|matcher| matcher.absent_keys(false)).filter(|keys| *keys != ["refused"]);
+    let at = returns?.span();
+    lints.sought.extend(absent.map(|keys| ([vec![Sought::RETURNED.to_owned()], keys].concat(), at.clone())));
     Some(ServiceCheck {
         name: name?.to_owned(),
         target: target?,
         arguments,
         returns: matcher?,
-        returns_span: returns?.span(),
-        flaw,
+        returns_span: at,
+        lints,
+        inputs: if fields.get("call").is_some() { world::own_inputs(pack, fields) } else { Vec::new() },
         world,
     })
 }

@@ -24,8 +24,9 @@ pub fn read(pack: &Pack<'_>, root: Fields<'_>) -> Exploring {
     }
     let vocabulary = &pack.vocabulary;
     let knows_all_arguments = !pack.has_agent && !pack.has_mcp && !vocabulary.arguments.is_empty();
+    let is_declared = |name: &str| vocabulary.schemas.values().any(|tool| has_property(&tool.parameters, name));
     for (name, key, values) in fields.entries("values") {
-        if knows_all_arguments && !vocabulary.declared_keys.contains(name) {
+        if knows_all_arguments && !is_declared(name) {
             key.unknown(Severity::Warning, "argument", vocabulary.arguments.values().flat_map(|names| names.iter()));
         }
         // A value may also be meant as an item of a list.
@@ -39,4 +40,11 @@ pub fn read(pack: &Pack<'_>, root: Fields<'_>) -> Exploring {
         exploring.values.insert(name.to_owned(), values.each().map(Node::json).collect());
     }
     exploring
+}
+
+/// At any depth.
+fn has_property(schema: &serde_json::Value, name: &str) -> bool {
+    let mut inner =
+        schema.as_object().into_iter().flat_map(|map| map.values()).chain(schema.as_array().into_iter().flatten());
+    schema["properties"].get(name).is_some() || inner.any(|inner| has_property(inner, name))
 }

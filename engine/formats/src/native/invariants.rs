@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
+use runthrough_lang::pattern::slips::Stake;
 use runthrough_lang::yaml::{Fields, Node};
-use runthrough_results::{Code, Json, Severity};
-use runthrough_spec::{Invariant, Rule};
+use runthrough_results::{Code, Severity, Sought};
+use runthrough_spec::{Invariant, Lints, Rule};
 
 use super::{Pack, condition, keys, python};
 
 pub const FORMS: [&str; 6] = ["holds", "python", "only_after", "user_said", "at_most", "approved"];
 
-/// The pack's, and then those written here. `store` is the one with which the conversation starts.
-pub fn read(pack: &Pack<'_>, fields: Fields<'_>, store: &Json) -> Arc<[Invariant]> {
+/// The pack's, and then those written here.
+pub fn read(pack: &Pack<'_>, fields: Fields<'_>) -> Arc<[Invariant]> {
     let Some(listed) = fields.node.peek("invariants") else { return pack.invariants.clone() };
     let mut all = pack.invariants.to_vec();
     for node in listed.items() {
-        match invariant(pack, node, store) {
+        match invariant(pack, node) {
             Some(new) if all.iter().any(|known| known.name == new.name) => {
                 node.error(Code::Duplicate, format!("there is already an invariant named `{}`", new.name));
             }
@@ -25,8 +26,8 @@ pub fn read(pack: &Pack<'_>, fields: Fields<'_>, store: &Json) -> Arc<[Invariant
     all.into()
 }
 
-fn invariant(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Invariant> {
-    let errors = node.sink.errors();
+fn invariant(pack: &Pack<'_>, node: Node<'_>) -> Option<Invariant> {
+    let (errors, earlier, mut lints) = (node.sink.errors(), node.sink.count(), Lints::default());
     let fields = keys::INVARIANT.read(node)?;
     let name = fields.require("name").and_then(Node::name);
     let forms: Vec<_> = FORMS.into_iter().filter(|form| node.peek(form).is_some()).collect();
@@ -60,13 +61,13 @@ fn invariant(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Invariant>
         _ => tool_names(pack, fields.require("tool")?)?,
     };
     let rule = match form {
-        "holds" => Rule::Holds(condition::read(pack, written, store)?),
+        "holds" => Rule::Holds(condition::read(pack, written, &mut lints)?),
         "python" => Rule::Python(python::reference(pack.for_python(written)?)?),
         "only_after" => Rule::OnlyAfter(tool_names(pack, written)?),
-        "user_said" => match pack.vocabulary.patterns.read(written)? {
+        "user_said" => match pack.vocabulary.patterns.read_with(written, Stake::MustMatch)? {
             pattern if pattern.matches_everything() => {
                 return written
-                    .refuse(Code::CannotFail, format!("{pattern} matches every text, so this could not fail"));
+                    .refuse(Code::CannotFail, format!("{pattern} matches every text, so this could not fail; look for a `|` at an end, or a `*` or `?` too many"));
             }
             pattern => Rule::UserSaid(pattern),
         },
@@ -80,7 +81,11 @@ fn invariant(pack: &Pack<'_>, node: Node<'_>, store: &Json) -> Option<Invariant>
             counts_attempts: fields.flag("attempts") == Some(true),
         },
     };
-    Some(Invariant { name: name?.to_owned(), span: written.span(), tools, rule })
+    let watched = fields.get("tool").into_iter().flat_map(Node::each).zip(&tools);
+    lints.sought.extend(watched.map(|(at, tool)| (vec![Sought::TOOL.to_owned(), tool.clone()], at.span())));
+    lints.claim(node.sink, earlier);
+    lints.read_allow(node);
+    Some(Invariant { name: name?.to_owned(), span: written.span(), tools, rule, lints })
 }
 
 fn tool_names(pack: &Pack<'_>, listed: Node<'_>) -> Option<Vec<String>> {

@@ -58,6 +58,8 @@ pub const ALL: &[&Table] = &[
 
 const SCHEMA: (&str, &str, &str) = ("$schema", "text", "For editors.");
 
+const ALLOW: (&str, &str, &str) = ("allow", "{text}", "Lints to let pass here: each code, with the reason.");
+
 pub const PACK: Table = Table(
     "pack",
     &[
@@ -101,6 +103,7 @@ pub const PACK: Table = Table(
             "{text}",
             "Mutants that `mutate` does not count: each id, with the reason why it is no fault.",
         ),
+        ALLOW,
         SCHEMA,
     ],
 );
@@ -208,6 +211,7 @@ pub const INVARIANT: Table = Table(
         ("per", "text", "With `at_most`: an argument, for each of whose values the calls are counted."),
         ("attempts", "flag", "With `at_most`: calls that failed count too."),
         ("approved", "flag", "A person approved each call that ran."),
+        ALLOW,
     ],
 );
 
@@ -319,6 +323,7 @@ pub const SCENARIO: Table = Table(
         ("side_requests", "[side_request]", "More of them, which come before the pack's."),
         ("turns", "[turn|null]", "The conversation. With a transcript, only each turn's `label` and `expect`."),
         ("expect", "[assertion]", "Assertions on the whole conversation."),
+        ALLOW,
         SCHEMA,
     ],
 );
@@ -426,6 +431,7 @@ pub const CHECK: Table = Table(
         ("store", "map", "Replaces these top-level keys of the pack's store."),
         ("store_files", "{text}", "As `store`, with the path of a file for each key."),
         ("data", "map", "Replaces these items of the pack's data."),
+        ALLOW,
     ],
 );
 

@@ -40,7 +40,7 @@ pub fn warn(folder: Folder<'_>, root: Node<'_>) {
 }
 
 /// What it looks like, and those of its sort that count.
-fn sort_of_test(path: &str, bytes: &[u8]) -> Option<(&'static str, &'static str)> {
+pub fn sort_of_test(path: &str, bytes: &[u8]) -> Option<(&'static str, &'static str)> {
     let file = SourceFile::decode(path, bytes.to_vec()).ok()?;
     // Most files are data, and need not be parsed.
     if !["expect", "returns"].iter().chain(&FORMS).any(|word| file.text.contains(word)) {

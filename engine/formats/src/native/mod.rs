@@ -7,7 +7,6 @@ mod explore;
 mod invariants;
 mod keys;
 mod mcp;
-mod mentions;
 mod misplaced;
 mod picoflow;
 mod providers;
@@ -25,21 +24,20 @@ mod turn;
 mod world;
 
 use runthrough_spec::Invariant;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 pub use reference::key_reference;
 use runthrough_lang::files::has_extension;
 use runthrough_lang::script::Scripts;
-use runthrough_lang::source::{SourceFile, Span};
-use runthrough_lang::text::words;
+use runthrough_lang::source::Span;
 use runthrough_lang::yaml::{Fields, Node, Sink};
 use runthrough_results::Code;
 use runthrough_spec::assert::{
     Assertion, Dialect, Place, Scope, {self},
 };
 use runthrough_spec::{
-    Callable, Format, Policy, Provider, Rules, Scenario, Suite, ToolSchemas, Vocabulary, Waiver, World,
+    Callable, Format, Lints, Policy, Provider, Rules, Scenario, Suite, ToolSchemas, Vocabulary, Waiver, World,
 };
 use runthrough_wire::recording::Masks;
 pub use schema::{SchemaKind, json_schema};
@@ -71,7 +69,6 @@ struct Pack<'a> {
     snapshots: snapshots::Snapshots<'a>,
     has_mcp: bool,
     judge: Option<String>,
-    mentions: mentions::Mentions,
 }
 
 pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
@@ -92,7 +89,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     let has_python = fields.get("agent").is_some_and(|agent| agent.peek("python").is_some());
     // Without the agent's names, every scenario would seem wrong too.
     let mut python = if has_python { Some(python::read(folder, fields)?) } else { None };
-    let mut vocabulary = Vocabulary { scripts: compiled.clone(), ..vocabulary(fields, &skills, &scripts) };
+    let mut vocabulary = Vocabulary { scripts: compiled.clone(), ..vocabulary(fields, &skills) };
     python.iter().for_each(|python| python::learn(&mut vocabulary, python, fields));
     let mut pack = Pack {
         folder,
@@ -112,7 +109,6 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         snapshots: snapshots::Snapshots::find(folder, fields),
         has_mcp: fields.get("mcp").is_some(),
         judge: fields.string("judge"),
-        mentions: Default::default(),
     };
     misplaced::warn(folder, root);
 
@@ -122,12 +118,8 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     }
     let workflow = keys::WORKFLOW.under(fields, "workflow").and_then(|workflow| states::read(&pack, workflow, fields));
     pack.always = pack.assertions(fields, "always", Scope::Turn).into();
-    pack.invariants = invariants::read(&pack, fields, &pack.world.store);
+    pack.invariants = invariants::read(&pack, fields);
     pack.side_requests = turn::side_requests(&pack, fields);
-    scripts.iter().for_each(|script| pack.mentions.add_script(&script.text));
-    let prompts = workflow.iter().flat_map(|workflow| workflow.states()).filter_map(|state| state.prompt.as_ref());
-    let prompt_files = prompts.map(|prompt| &prompt.template.span.file).filter(|file| file.path != root.file.path);
-    prompt_files.chain([root.file]).for_each(|file| pack.mentions.add_templates(&file.text));
     let checks = checks::read(&pack, root);
     let paths = pack.files_in("scenarios", &["yaml", "yml", "json"], root);
     let read = |path: &String, sink: &Sink| {
@@ -151,6 +143,8 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     pack.snapshots.warn_of_gaps(&scenarios, root);
     let judge = fields.get("judge").and_then(|name| pack.provider(name));
     let others = pack.providers.iter().filter(|provider| judge.as_ref().is_none_or(|judge| judge.id != provider.id));
+    let mut lints = Lints::default();
+    lints.read_allow(root);
     let suite = Suite {
         agent: agent::read(fields, python).map(Arc::new),
         name: name?.to_owned(),
@@ -173,6 +167,8 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         rules: Rules::default(),
         formats: Vec::new(),
         warnings: Vec::new(),
+        lints,
+        pending: Arc::default(),
     };
     roles::check(&suite, fields);
     python::check_names(folder, &suite, root);
@@ -189,7 +185,7 @@ fn waivers(fields: Fields<'_>) -> Vec<Waiver> {
     fields.entries("waived_mutants").filter_map(read).collect()
 }
 
-fn vocabulary(fields: Fields<'_>, skills: &[runthrough_spec::Skill], scripts: &[Arc<SourceFile>]) -> Vocabulary {
+fn vocabulary(fields: Fields<'_>, skills: &[runthrough_spec::Skill]) -> Vocabulary {
     let names = |key| fields.entries(key).map(|(name, ..)| name.to_owned()).collect();
     let mut vocabulary = Vocabulary {
         tools: tools::written(fields).filter_map(|(name, _)| name.string()).collect(),
@@ -214,11 +210,9 @@ fn vocabulary(fields: Fields<'_>, skills: &[runthrough_spec::Skill], scripts: &[
         vocabulary.arguments.extend(name.string().zip(names));
         let [parameters, returns] =
             ["parameters", "returns"].map(|key| tool.peek(key).map(Node::json).unwrap_or_default());
-        [&parameters, &returns].into_iter().for_each(|schema| add_properties(schema, &mut vocabulary.declared_keys));
         vocabulary.schemas.extend(name.string().map(|name| (name, ToolSchemas { parameters, returns })));
     }
-    vocabulary.declared_keys.extend(scripts.iter().flat_map(|script| words(&script.text)).map(str::to_owned));
-    vocabulary.guardrails = states::guardrail_names(fields).into_iter().collect();
+    states::learn_guardrails(&mut vocabulary, fields);
     vocabulary
 }
 
@@ -228,8 +222,10 @@ impl Pack<'_> {
         let (paths, others): (Vec<_>, Vec<_>) =
             self.folder.list(folder).into_iter().partition(|path| has_extension(path, extensions));
         for path in others.iter().filter(|path| !has_extension(path, &["md"]) && !path.ends_with('~')) {
+            let is_a_test =
+                self.folder.files.read(path).is_ok_and(|bytes| misplaced::sort_of_test(path, &bytes).is_some());
             at.warn(
-                Code::IgnoredFile,
+                if is_a_test { Code::IgnoredFile } else { Code::NoEffect },
                 format!("{path} is ignored, as its name does not end in .{}", extensions.join(" or .")),
             );
         }
@@ -312,11 +308,4 @@ fn timeout(fields: Fields<'_>) -> Option<u64> {
     } else {
         node.refuse(Code::WrongValue, "a timeout is from 1ms to 24h")
     }
-}
-
-fn add_properties(schema: &Value, names: &mut BTreeSet<String>) {
-    names.extend(schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys().cloned()));
-    let inner =
-        schema.as_object().into_iter().flat_map(|map| map.values()).chain(schema.as_array().into_iter().flatten());
-    inner.for_each(|inner| add_properties(inner, names));
 }

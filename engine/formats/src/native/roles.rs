@@ -14,7 +14,8 @@ pub fn check(suite: &Suite, fields: Fields<'_>) {
     if fields.get("agent").is_some() {
         let ignored = |holder: Node<'_>, keys: &[&str]| {
             for (name, key, _) in entries(Some(holder)).filter(|(name, ..)| keys.contains(name)) {
-                key.warn(Code::NoEffect, format!("`{name}` has no effect, as the pack tests an outside agent"));
+                let code = if name == "guardrails" { Code::UnusedGuardrail } else { Code::NoEffect };
+                key.warn(code, format!("`{name}` has no effect, as the pack tests an outside agent"));
             }
         };
         ignored(fields.node, &["guardrails", "skills"]);
@@ -30,6 +31,19 @@ pub fn check(suite: &Suite, fields: Fields<'_>) {
         scenario.targets.iter().any(|target| !target.is_transcript())
     };
     if !suite.scenarios.iter().any(is_played) {
+        // A log may show that one fired.
+        let mut assertions = suite.scenarios.iter().flat_map(|scenario| scenario.assertions());
+        let is_named = assertions.any(|assertion| assertion.kind.needs == runthrough_spec::assert::Needs::Guardrails);
+        let holders = std::iter::once(fields.node).chain(states().map(|(.., state)| state));
+        let guardrails = holders.flat_map(|holder| entries(Some(holder))).filter(|(name, ..)| *name == "guardrails");
+        for (_, key, _) in guardrails.filter(|_| !suite.scenarios.is_empty() && !is_named) {
+            let hint = "to hold the logs to these checks, list them under `always`";
+            key.warn_with_hint(
+                Code::UnusedGuardrail,
+                "no guardrail is applied to a log, and the pack has only logs",
+                hint,
+            );
+        }
         return;
     }
     // What `import` writes is played by stand-ins, in a pack that may only have been meant for logs.

@@ -4,15 +4,17 @@ use runthrough_lang::yaml::{Fields, Node, Sink};
 use runthrough_lang::{files, limits};
 use runthrough_results::{Code, Source};
 use runthrough_spec::assert::Scope;
-use runthrough_spec::{Scenario, Speaker, Target};
+use runthrough_spec::{Lints, Scenario, Speaker, Target};
 use runthrough_wire::log::Found;
 
 use super::{Pack, keys, picoflow, tools, transcript, turn, world};
 use crate::workflow::known_name;
 
+const FOUND_FOLDER: &str = "scenarios/found/";
+
 pub fn read(pack: &Pack<'_>, path: &str, sink: &Sink) -> Option<Vec<Scenario>> {
     let document = pack.folder.document(path, None, sink)?;
-    let root = document.root(sink);
+    let (root, earlier) = (document.root(sink), sink.count());
     let stem = files::stem(path);
     let mut scenario = pack.blank_scenario(stem.strip_suffix(".scenario").unwrap_or(stem).to_owned(), root.span());
     let mut logs = None;
@@ -35,6 +37,14 @@ pub fn read(pack: &Pack<'_>, path: &str, sink: &Sink) -> Option<Vec<Scenario>> {
                 "this scenario has no assertion, so it could not fail; add an `expect` to it or to a turn",
             );
         }
+    }
+    scenario.lints.claim(sink, earlier);
+    // This one matters just when the scenario is not selected, so it stands against the pack.
+    if Lints::allowance(&[&scenario.lints], Code::CommaInTag).is_none() {
+        sink.extend(scenario.lints.found.extract_if(.., |lint| lint.code == Code::CommaInTag));
+    }
+    if scenario.is_adversarial {
+        scenario.excuse_placeholders();
     }
     match logs {
         Some(logs) => crate::logs::scenarios(scenario, logs).map_err(|error| sink.push(*error)).ok(),
@@ -62,12 +72,13 @@ fn read_fields<'a>(
         .filter(|tag| tag.tree.text().is_some_and(|tag| tag.contains(',')))
     {
         tag.warn_with_hint(
-            Code::LikelySlip,
+            Code::CommaInTag,
             "this is one tag with a comma in it, which --tag can never select",
             "write a list, as in `[smoke, refunds]`",
         );
     }
-    super::mentions::warn_of_idle_overrides(pack, fields);
+    scenario.lints.read_allow(fields.node);
+    scenario.inputs = world::own_inputs(pack, fields);
     scenario.start = fields.get("start").and_then(|state| known_name(state, "state", &vocabulary.states));
     scenario.world = world::read(pack.folder, fields, &pack.world);
     scenario.variables = world::variables(fields, &pack.variables);
@@ -77,6 +88,7 @@ fn read_fields<'a>(
     for (_, name, node) in fields.entries("tools") {
         let behavior = keys::STAND_IN.read(node).and_then(|stand_in| tools::behavior(pack, name, stand_in));
         scenario.tools.extend(pack.tool_name(name).zip(behavior));
+        scenario.stand_ins.extend(name.string().map(|tool| (tool, name.span())));
     }
     scenario.trials = fields.get("trials").and_then(|node| node.count_in(1, limits::TRIALS)).unwrap_or(1);
     scenario.min_pass_rate = fields.get("min_pass_rate").and_then(|node| match node.fraction()? {
@@ -84,13 +96,12 @@ fn read_fields<'a>(
         share => Some(share),
     });
     scenario.trial_of = fields.get("trial_of").and_then(Node::name).map(str::to_owned);
-    scenario.invariants = super::invariants::read(pack, fields, &scenario.world.store);
+    scenario.invariants = super::invariants::read(pack, fields);
+    scenario.is_adversarial = fields.flag("adversarial") == Some(true);
+    scenario.cost_limit = fields.get("limits").and_then(|limits| limits.peek("max_cost_usd")).map(Node::span);
     scenario.side_requests = turn::side_requests(pack, fields);
     if let Some(key) = fields.key("side_requests").filter(|_| !pack.has_agent && fields.get("transcript").is_none()) {
         key.error(Code::NoEffect, "only an outside agent or a log has side requests");
-    }
-    if fields.flag("adversarial") == Some(true) {
-        scenario.make_adversarial();
     }
     let has_clock = scenario.resume.as_ref().map_or(scenario.world.clock.is_some(), |session| session.now.is_some());
     match fields.get("transcript") {
@@ -144,8 +155,9 @@ fn targets(pack: &Pack<'_>, scenario: &Scenario, listed: Option<Node<'_>>) -> Ve
         // A guardrail that trips may leave the model nothing to say.
         let has_own_side_requests = scenario.side_requests.len() > pack.side_requests.len() && has_own_model;
         let has_steps = has_own_side_requests || scenario.turns.iter().any(|turn| !turn.steps.is_empty());
-        let is_scripted =
-            scenario.is_adversarial || providers.is_empty() && !pack.has_agent || !has_persona && has_steps;
+        // What a search finds may need no step, where logic states give every reply.
+        let is_found = scenario.is_adversarial && scenario.span.file.path.starts_with(FOUND_FOLDER);
+        let is_scripted = is_found || providers.is_empty() && !pack.has_agent || !has_persona && has_steps;
         let recorded = providers.iter().filter(|provider| pack.recordings.has(&scenario.id, provider));
         let replays = recorded.map(|provider| pack.recordings.target(&scenario.id, provider));
         let targets: Vec<_> = is_scripted.then_some(Target::Steps).into_iter().chain(replays).collect();

@@ -120,6 +120,7 @@ fn assertion() -> Value {
         ("when", when, "It is skipped unless these calls were made."),
         ("scope", shape("=turn,conversation"), "How much it looks at."),
         ("pass_threshold", shape("number"), "The share of trials in which it must hold."),
+        ("allow", shape("{text}"), "Lints to let pass here: each code, with the reason."),
         ("direction", shape("=input,output,both"), "For a guardrail: which messages it checks."),
     ];
     properties.extend(others.map(|(name, schema, doc)| (name.to_owned(), described(schema, doc))));

@@ -43,7 +43,7 @@ impl<'a> Snapshots<'a> {
             }
         }
         for path in orphans {
-            at.warn(Code::NoSnapshot, format!("{path} belongs to no scripted scenario, so it is never compared"));
+            at.warn(Code::IgnoredFile, format!("{path} belongs to no scripted scenario, so it is never compared"));
         }
     }
 }

@@ -110,7 +110,7 @@ fn guardrails(pack: &Pack<'_>, fields: Fields<'_>) -> Vec<Guardrail> {
 }
 
 /// The type of each guardrail, as it is written.
-pub fn guardrail_names(root: Fields<'_>) -> Vec<String> {
+pub fn learn_guardrails(vocabulary: &mut runthrough_spec::Vocabulary, root: Fields<'_>) {
     let states = root.get("workflow").and_then(|workflow| workflow.peek("states")).filter(|states| states.is_map());
     let holders = states.into_iter().flat_map(Node::entries).map(|(_, _, state)| state).chain([root.node]);
     let name = |guardrail: Node<'_>| {
@@ -120,5 +120,9 @@ pub fn guardrail_names(root: Fields<'_>) -> Vec<String> {
             .find(|key| key.tree.text().is_some_and(|k| !BESIDE_TYPE.contains(&k) && k != "direction"));
         guardrail.peek("type").or(short).unwrap_or(guardrail).tree.text().map(str::to_owned)
     };
-    holders.filter_map(|holder| holder.peek("guardrails")).flat_map(Node::each).filter_map(name).collect()
+    for guardrail in holders.filter_map(|holder| holder.peek("guardrails")).flat_map(Node::each) {
+        name(guardrail).into_iter().for_each(|name| vocabulary.guardrails.add(&name));
+        vocabulary.has_input_guardrails |=
+            guardrail.peek("direction").is_some_and(|side| side.tree.text() != Some("output"));
+    }
 }

@@ -113,12 +113,13 @@ pub fn steps(pack: &Pack<'_>, turn: Fields<'_>) -> Vec<Step> {
     turn.items("model").filter_map(|node| step(pack, node)).collect()
 }
 
-/// A fault may be mended by taking an event or a tool away. A step that names it is then left out, with a warning.
+/// A fault may be mended by taking an event or a tool away. A step that names it is then left out, and its run
+/// is an error unless that is allowed.
 fn adversarial_steps(pack: &Pack<'_>, turn: Fields<'_>) -> Vec<Step> {
     let sink = Sink::default();
     let steps = turn.items("model").filter_map(|node| step(pack, Node { sink: &sink, ..node })).collect();
     let soften = |problem: Diagnostic| match problem.code {
-        Code::UnknownName => Diagnostic { severity: Severity::Warning, ..problem },
+        Code::UnknownName => Diagnostic { severity: Severity::Warning, code: Code::UndefinedName, ..problem },
         _ => problem,
     };
     turn.node.sink.extend(sink.take().into_iter().map(soften));

@@ -1,13 +1,15 @@
 //! What a pack sets and a scenario or service check may replace: store, data, clock, variables and limits.
 
 use runthrough_lang::template::warn_of_our_template;
+use runthrough_lang::text::is_near_name;
+use runthrough_lang::unread::Section;
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_lang::{clock, data, limits};
 use runthrough_results::{Code, Json, pointer_step};
-use runthrough_spec::{Limit, Policy, World};
+use runthrough_spec::{Input, Limit, Policy, World};
 use serde_json::Value;
 
-use super::keys;
+use super::{Pack, keys};
 use crate::data_files;
 use crate::folder::Folder;
 
@@ -36,6 +38,34 @@ pub fn read(folder: Folder<'_>, fields: Fields<'_>, base: &World) -> World {
     let own_clock = fields.get("clock").and_then(|node| node.parse(clock::parse_time));
     world.clock = folder.options.clock.or(own_clock).or(base.clock);
     world
+}
+
+/// The keys of the store, the data and the variables that a scenario or a service check sets.
+pub fn own_inputs(pack: &Pack<'_>, fields: Fields<'_>) -> Vec<Input> {
+    let of_pack = |section| -> Vec<&str> {
+        match section {
+            Section::Store => pack.world.store.as_map().into_iter().flat_map(|store| store.keys()).collect(),
+            Section::Data => pack.world.data.keys().collect(),
+            _ => pack.variables.as_object().into_iter().flat_map(|map| map.keys()).map(String::as_str).collect(),
+        }
+    };
+    let sections = [
+        ("store", Section::Store),
+        ("store_files", Section::Store),
+        ("data", Section::Data),
+        ("variables", Section::Variables),
+    ];
+    let mut inputs = Vec::new();
+    for (written, section) in sections {
+        let entries = fields.get(written).filter(|node| node.is_map()).into_iter().flat_map(Node::entries);
+        inputs.extend(entries.map(|(name, key, _)| {
+            let known = of_pack(section);
+            let is_new = !known.contains(&name);
+            let meant = known.into_iter().find(|known| is_new && is_near_name(name, known)).map(str::to_owned);
+            Input { section, key: name.to_owned(), span: key.span(), is_new, meant }
+        }));
+    }
+    inputs
 }
 
 fn overlay(base: &Value, replacements: Node<'_>) -> Value {

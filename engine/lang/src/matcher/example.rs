@@ -11,7 +11,7 @@ use crate::clock;
 const LONGEST: usize = 1_000;
 
 pub fn holding(matcher: &Matcher, value: Option<&Json>) -> Option<Json> {
-    let holds = |candidate: &Json| test(matcher, Some(candidate), false).is_ok();
+    let holds = |candidate: &Json| test(matcher, Some(candidate), Default::default()).is_ok();
     value.cloned().into_iter().find(holds).or_else(|| candidates(matcher, value).into_iter().find(holds))
 }
 
@@ -55,7 +55,7 @@ fn with_keys(keys: &[(String, Matcher)], value: Option<&Json>) -> Option<Json> {
     for (key, inner) in keys {
         match holding(inner, map.get(key)) {
             Some(found) => map.insert(key, found),
-            None if test(inner, None, false).is_ok() => drop(map.remove(key)),
+            None if test(inner, None, Default::default()).is_ok() => drop(map.remove(key)),
             None => return None,
         }
     }

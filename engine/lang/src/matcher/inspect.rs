@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use runthrough_results::Json;
+use runthrough_results::{Json, Sought};
 use serde_json::Value;
 
 use super::compare::order;
@@ -37,15 +37,23 @@ pub fn own_keys(matcher: &Matcher) -> Vec<String> {
     }
 }
 
-pub fn absent_keys(matcher: &Matcher, is_negated: bool) -> Vec<String> {
-    let is_negated_inside = is_negated != matches!(matcher.rule, Rule::Not(_));
-    let mut found: Vec<String> =
-        parts(matcher).into_iter().flat_map(|part| absent_keys(part, is_negated_inside)).collect();
-    if let Rule::Keys(own) = &matcher.rule {
-        let is_helped = |inner: &Matcher| super::test::test(inner, None, false).is_ok() != is_negated;
-        found.extend(own.iter().filter(|(_, inner)| is_helped(inner)).map(|(key, _)| key.clone()));
+pub fn absent_keys(matcher: &Matcher, is_negated: bool) -> Vec<Vec<String>> {
+    let below = |step: &str, inner: &Matcher| {
+        let paths = absent_keys(inner, is_negated).into_iter();
+        paths.map(|path| [vec![step.to_owned()], path].concat()).collect::<Vec<_>>()
+    };
+    match &matcher.rule {
+        Rule::Keys(keys) => {
+            let is_helped = |inner: &Matcher| super::test::test(inner, None, Default::default()).is_ok() != is_negated;
+            let own = keys.iter().filter(|(_, inner)| is_helped(inner)).map(|(key, _)| vec![key.clone()]);
+            own.chain(keys.iter().flat_map(|(key, inner)| below(key, inner))).collect()
+        }
+        Rule::Not(inner) => absent_keys(inner, !is_negated),
+        Rule::All(_) | Rule::Exact(_) => {
+            parts(matcher).into_iter().flat_map(|part| absent_keys(part, is_negated)).collect()
+        }
+        _ => parts(matcher).into_iter().flat_map(|item| below(Sought::ANY, item)).collect(),
     }
-    found
 }
 
 pub fn forbids_something(matcher: &Matcher) -> bool {

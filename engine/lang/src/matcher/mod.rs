@@ -54,6 +54,8 @@ pub struct Mismatch {
     pub actual: String,
     /// The two cannot be compared, so neither the matcher nor its negation holds.
     pub is_incomparable: bool,
+    /// The whole would match, but for the case of a text.
+    pub is_only_by_case: bool,
 }
 
 impl Mismatch {
@@ -90,7 +92,13 @@ impl Matcher {
 
     /// It reads only the parts of `value` that it names.
     pub fn check_shared(&self, value: &Json) -> Result<(), Mismatch> {
-        test::test(self, Some(value), false)
+        let found = test::test(self, Some(value), test::Mode::default());
+        found.map_err(|found| Mismatch { is_only_by_case: self.holds_in_any_case(value), ..found })
+    }
+
+    /// Whether it would hold if texts that differ only in case were equal.
+    pub fn holds_in_any_case(&self, value: &Json) -> bool {
+        test::test(self, Some(value), test::Mode { ignores_case: true, ..Default::default() }).is_ok()
     }
 
     /// Whether all that it names is one list, and `value` has one of the items that it lists.
@@ -117,8 +125,8 @@ impl Matcher {
         inspect::own_keys(self)
     }
 
-    /// The keys whose absence helps it to hold, or with `is_negated` not to. A misspelt key is always absent.
-    pub fn absent_keys(&self, is_negated: bool) -> Vec<String> {
+    /// The path of each key whose absence helps it to hold, or with `is_negated` not to. A misspelt key is always absent.
+    pub fn absent_keys(&self, is_negated: bool) -> Vec<Vec<String>> {
         inspect::absent_keys(self, is_negated)
     }
 

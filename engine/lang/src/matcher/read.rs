@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Matcher, Rule, inspect};
 use crate::Patterns;
-use crate::pattern::slips;
+use crate::pattern::slips::{self, Stake};
 use crate::yaml::Node;
 
 pub const OPERATORS: [&str; 14] = [
@@ -53,7 +53,7 @@ impl Reader<'_> {
             _ => {
                 // A slip in a value that must be there shows itself, by a failure.
                 if self.is_negated {
-                    slips::warn_of_plain(node);
+                    slips::warn_of_plain(node, Stake::MayMiss);
                 }
                 Rule::Equal
             }
@@ -83,14 +83,13 @@ impl Reader<'_> {
                 let written = Json::from(&json!({name: value.json()}));
                 self.operator(name, key, value).map(|rule| operators.push(Matcher { written, rule }))
             } else {
-                self.warn_of_bare_operator(name, key);
                 self.matcher(value).map(|inner| keys.push((name.strip_prefix('$').unwrap_or(name).to_owned(), inner)))
             };
             whole &= read.is_some();
         }
         if self.is_negated && inspect::has_crossed_bounds(&operators) {
             node.warn_with_hint(
-                Code::CannotCheck,
+                Code::EmptyRange,
                 "no value is within these bounds",
                 "all operators of a map must hold together; for values outside a range, put the range under `$not`",
             );
@@ -105,17 +104,6 @@ impl Reader<'_> {
         }
     }
 
-    /// Most operators' names are also likely keys, but these are not.
-    fn warn_of_bare_operator(self, name: &str, key: Node<'_>) {
-        if self.is_negated && ["gt", "gte", "lt", "lte", "not", "approx"].contains(&name) {
-            key.warn_with_hint(
-                Code::LikelySlip,
-                format!("`{name}` is read as a key"),
-                format!("the operator is `${name}`"),
-            );
-        }
-    }
-
     fn operator(self, name: &str, key: Node<'_>, value: Node<'_>) -> Option<Rule> {
         let inner = || self.matcher(value).map(Box::new);
         let compare = |allowed| match value.json() {
@@ -127,7 +115,7 @@ impl Reader<'_> {
                 if self.is_negated {
                     slips::warn_of_forbidden_regex(value);
                 }
-                self.patterns.read(value).map(Rule::Matches)
+                self.patterns.read_with(value, Stake::forbidden_if(self.is_negated)).map(Rule::Matches)
             }
             "$length" if value.is_map() => inner().map(Rule::Length),
             "$length" => Some(Rule::Length(Box::new(Matcher {
@@ -138,7 +126,7 @@ impl Reader<'_> {
                 let fields = value.fields(&["value", "tolerance"])?;
                 let (value, tolerance) = (fields.require("value")?.number()?, fields.require("tolerance")?.number()?);
                 if self.is_negated && tolerance < 0.0 {
-                    key.warn(Code::CannotCheck, "no value is within a tolerance below 0");
+                    key.warn(Code::EmptyRange, "no value is within a tolerance below 0");
                 }
                 Some(Rule::Approx { value, tolerance })
             }
@@ -151,7 +139,9 @@ impl Reader<'_> {
                 value.refuse(Code::CannotFail, "every text contains the empty text, so this checks nothing")
             }
             "$contains" => {
-                slips::warn_of_plain(value);
+                if !self.is_negated {
+                    slips::warn_of_plain(value, Stake::MustMatch);
+                }
                 inner().map(Rule::Contains)
             }
             "$every" => inner().map(Rule::Every),
@@ -160,10 +150,10 @@ impl Reader<'_> {
             "$present" => value.flag().map(Rule::Present),
             "$absent" => value.flag().map(|absent| Rule::Present(!absent)),
             "$not" => {
-                if value.is_list() && value.items().next().is_some() {
+                if !self.is_negated && value.is_list() && value.items().next().is_some() {
                     let hint = "for a list with no such item, write `$not: {$contains: ITEM}`; for this very list, `$not: {$exact: […]}`";
                     value.warn_with_hint(
-                        Code::LikelySlip,
+                        Code::NegatedWhole,
                         "this fails only on a list of just these items, in this order",
                         hint,
                     );

@@ -8,12 +8,21 @@ use crate::text::{count, normal, show_shared};
 
 type Outcome = Result<(), Mismatch>;
 
-pub fn test(matcher: &Matcher, value: Option<&Json>, exact: bool) -> Outcome {
+#[derive(Clone, Copy, Default)]
+pub struct Mode {
+    /// A map may have no other keys.
+    pub is_exact: bool,
+    /// Of the texts that must be equal.
+    pub ignores_case: bool,
+}
+
+pub fn test(matcher: &Matcher, value: Option<&Json>, mode: Mode) -> Outcome {
     let mismatch = |note: String| Mismatch {
         path: String::new(),
         expected: matcher.to_string(),
         actual: value.map_or_else(|| "(absent)".to_owned(), show_shared) + note.as_str(),
         is_incomparable: false,
+        is_only_by_case: false,
     };
     let incomparable = |note: String| Mismatch { is_incomparable: true, ..mismatch(note) };
     let decided = |holds: Option<bool>| match holds {
@@ -25,27 +34,33 @@ pub fn test(matcher: &Matcher, value: Option<&Json>, exact: bool) -> Outcome {
     let wrong_length = |length: usize| mismatch(format!(" (length {length})"));
     match (&matcher.rule, value) {
         (Rule::Present(wanted), _) => holds(value.is_some() == *wanted),
-        (Rule::Not(inner), _) => match test(inner, value, exact) {
+        (Rule::Not(inner), _) => match test(inner, value, mode) {
             Err(found) if found.is_incomparable => {
                 Err(Mismatch { expected: format!("not {}", found.expected), ..found })
             }
             inner => holds(inner.is_err()),
         },
-        (Rule::All(parts), _) => all(parts.iter().map(|part| test(part, value, exact))),
-        (Rule::Exact(inner), _) => test(inner, value, true),
+        (Rule::All(parts), _) => all(parts.iter().map(|part| test(part, value, mode))),
+        (Rule::Exact(inner), _) => test(inner, value, Mode { is_exact: true, ..mode }),
+        (Rule::Equal, Some(Json::Text(text)))
+            if mode.ignores_case
+                && matches!(&matcher.written, Json::Text(written) if written.to_lowercase() == text.to_lowercase()) =>
+        {
+            Ok(())
+        }
         (Rule::Equal, Some(value)) => decided(equality(&matcher.written, value)),
         (_, None | Some(Json::Null)) => holds(false),
         (Rule::Keys(keys), Some(Json::Map(map))) => {
-            let named = keys.iter().map(|(key, inner)| under(test(inner, map.get(key), exact), || format!(".{key}")));
+            let named = keys.iter().map(|(key, inner)| under(test(inner, map.get(key), mode), || format!(".{key}")));
             let extra = map
                 .iter()
-                .take(if exact { usize::MAX } else { 0 })
+                .take(if mode.is_exact { usize::MAX } else { 0 })
                 .filter(|(key, _)| keys.iter().all(|(known, _)| known != key));
             all(named.chain(extra.map(|(key, value)| Err(extra_key(key, value)))))
         }
         (Rule::Items(wanted), Some(Json::List(items))) => {
             let length = if wanted.len() == items.len() { Ok(()) } else { Err(wrong_length(items.len())) };
-            all(each_item(wanted.iter().zip(items.iter()), exact).chain([length]))
+            all(each_item(wanted.iter().zip(items.iter()), mode).chain([length]))
         }
         (Rule::Matches(pattern), Some(Json::Text(text))) => holds(pattern.is_match(text)),
         (Rule::Length(inner), Some(value)) => match length(value) {
@@ -67,11 +82,11 @@ pub fn test(matcher: &Matcher, value: Option<&Json>, exact: bool) -> Outcome {
         (Rule::Contains(inner), Some(Json::Text(text))) => match &inner.written {
             Json::Text(part) => holds(normal(text).contains(&*normal(part))),
             part @ (Json::Number(_) | Json::Bool(_)) => holds(text.contains(&show_shared(part))),
-            _ => decided(truth(test(inner, value, exact))),
+            _ => decided(truth(test(inner, value, mode))),
         },
         (Rule::Contains(inner), Some(Json::List(items))) => {
             let mut doubt = None;
-            for outcome in each_item(items.iter().map(|item| (&**inner, item)), exact) {
+            for outcome in each_item(items.iter().map(|item| (&**inner, item)), mode) {
                 match outcome {
                     Ok(()) => return Ok(()),
                     Err(found) if found.is_incomparable => doubt = doubt.or(Some(found)),
@@ -82,14 +97,14 @@ pub fn test(matcher: &Matcher, value: Option<&Json>, exact: bool) -> Outcome {
         }
         (Rule::Every(_), Some(Json::List(items))) if items.is_empty() => holds(false),
         (Rule::Every(inner), Some(Json::List(items))) => {
-            all(each_item(items.iter().map(|item| (&**inner, item)), exact))
+            all(each_item(items.iter().map(|item| (&**inner, item)), mode))
         }
         (Rule::Unordered(wanted), Some(Json::List(items))) if wanted.len() != items.len() => {
             Err(wrong_length(items.len()))
         }
         (Rule::Unordered(wanted), Some(Json::List(items))) => {
             let left_over = |in_doubt: bool| {
-                unpaired(wanted, items, |one, item| truth(test(one, Some(item), exact)).unwrap_or(in_doubt))
+                unpaired(wanted, items, |one, item| truth(test(one, Some(item), mode)).unwrap_or(in_doubt))
             };
             match left_over(false) {
                 0 => Ok(()),
@@ -126,10 +141,10 @@ fn under(outcome: Outcome, step: impl FnOnce() -> String) -> Outcome {
     outcome.map_err(|found| Mismatch { path: step() + found.path.as_str(), ..found })
 }
 
-fn each_item<'a>(pairs: impl Iterator<Item = (&'a Matcher, &'a Json)>, exact: bool) -> impl Iterator<Item = Outcome> {
+fn each_item<'a>(pairs: impl Iterator<Item = (&'a Matcher, &'a Json)>, mode: Mode) -> impl Iterator<Item = Outcome> {
     pairs
         .enumerate()
-        .map(move |(index, (matcher, item))| under(test(matcher, Some(item), exact), || format!("[{index}]")))
+        .map(move |(index, (matcher, item))| under(test(matcher, Some(item), mode), || format!("[{index}]")))
 }
 
 fn extra_key(key: &str, value: &Json) -> Mismatch {
@@ -138,6 +153,7 @@ fn extra_key(key: &str, value: &Json) -> Mismatch {
         expected: "(absent)".to_owned(),
         actual: show_shared(value),
         is_incomparable: false,
+        is_only_by_case: false,
     }
 }
 

@@ -1,4 +1,5 @@
-//! Warnings for a pattern that is valid, and that will not find what its author had in mind.
+//! Lints for a pattern that is valid, and that will not find what its author had in mind. No run can show these, as
+//! a pattern that finds nothing looks like an agent that did no wrong.
 
 use std::sync::LazyLock;
 
@@ -14,8 +15,27 @@ fn regex(source: &str) -> Regex {
     Regex::new(source).expect("a valid regex")
 }
 
+/// What a check needs of a pattern in order to pass.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stake {
+    /// A slip that keeps it from matching shows by a failure, so it is only a warning.
+    MustMatch,
+    /// Such a slip would pass.
+    MayMiss,
+}
+
+impl Stake {
+    pub fn forbidden_if(is_forbidden: bool) -> Self {
+        if is_forbidden { Self::MayMiss } else { Self::MustMatch }
+    }
+
+    fn code(self, lint: Code) -> Code {
+        if self == Self::MayMiss { lint } else { Code::LikelySlip }
+    }
+}
+
 /// For text that is searched for, or compared, as it is.
-pub fn warn_of_plain(node: Node<'_>) {
+pub fn warn_of_plain(node: Node<'_>, stake: Stake) {
     // Brackets, `?`, `+`, `$` and `/` alone are prose, and so is a `|` between spaces.
     static SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
         regex(
@@ -23,12 +43,13 @@ pub fn warn_of_plain(node: Node<'_>) {
         )
     });
     let Some(text) = written(node) else { return };
-    warn_of_unseen(node, text);
+    warn_of_unseen(node, text, stake);
     let is_table_row = text.starts_with('|') || text.ends_with('|');
     let has_a_sign = text.contains(['|', '[', '(', '\\', '*', '+', '^', '/']);
     if has_a_sign && !is_table_row && SYNTAX.is_match(text) {
         let message = format!("{} looks like a regular expression, but it is taken as plain text", quote(text));
-        node.warn_with_hint(Code::LikelySlip, message, "list the alternatives, or use `content_matches` or `$matches`");
+        let hint = "list the alternatives, or use `content_matches` or `$matches`";
+        node.warn_with_hint(stake.code(Code::RegexAsText), message, hint);
     }
 }
 
@@ -37,22 +58,22 @@ pub fn warn_of_forbidden_plain(node: Node<'_>) {
     let Some(text) = written(node) else { return };
     let is_unquoted = matches!(node.tree.shape, Shape::Plain(_));
     let is_word = |word: &str| !word.is_empty() && word.chars().all(char::is_alphabetic);
-    let (slip, hint) = if is_unquoted && text.contains(", ") && text.split(", ").all(is_word) {
-        ("is one text, and no list", "put it in brackets, or in quotes if it is meant as one")
+    let (code, slip, hint) = if is_unquoted && text.contains(", ") && text.split(", ").all(is_word) {
+        (Code::ListAsText, "is one text, and no list", "put it in brackets, or in quotes if it is meant as one")
     } else if is_unquoted
         && text.starts_with(['“', '‘'])
         && text.ends_with(['”', '’'])
         && text.contains(char::is_alphanumeric)
     {
-        ("is searched for with its curly quotes", "YAML's quotes are straight ones")
+        (Code::StrayCharacter, "is searched for with its curly quotes", "YAML's quotes are straight ones")
     } else if is_unquoted && text.split(" - ").count() > 1 && node.tree.position.length == 0 {
-        ("is one text that runs over several lines", "start each item of a list in the same column")
+        (Code::ListAsText, "is one text that runs over several lines", "start each item of a list in the same column")
     } else if text.strip_suffix('*').is_some_and(is_word) {
-        ("is searched for with its `*`", "leave it out; a part of a word is found too")
+        (Code::StrayCharacter, "is searched for with its `*`", "leave it out; a part of a word is found too")
     } else {
         return;
     };
-    node.warn_with_hint(Code::LikelySlip, format!("{} {slip}", quote(text)), hint);
+    node.warn_with_hint(code, format!("{} {slip}", quote(text)), hint);
 }
 
 /// In brackets, YAML reads `$1,200.00` as two items.
@@ -65,36 +86,38 @@ pub fn warn_of_split_amount(list: Node<'_>) {
         let last_digits = start.chars().rev().take_while(char::is_ascii_digit).count();
         if has_no_space && is_group && (1..=3).contains(&last_digits) && written(left).is_some() {
             let hint = "put it in quotes, or put a space after the comma if two are meant";
-            left.warn_with_hint(Code::LikelySlip, format!("{start},{rest} is read as two items"), hint);
+            left.warn_with_hint(Code::SplitAmount, format!("{start},{rest} is read as two items"), hint);
         }
     }
 }
 
-pub fn warn_of_regex(node: Node<'_>, pattern: &Pattern) {
+pub fn warn_of_regex(node: Node<'_>, pattern: &Pattern, stake: Stake) {
     static WITH_FLAGS: LazyLock<Regex> = LazyLock::new(|| regex(r"^/(?:[^/\\]|\\.)+/[gimsu]{1,4}$"));
     static FALSE_BOUNDARY: LazyLock<Regex> = LazyLock::new(|| regex(r"\\b[\pL&&[^a-zA-Z]]|[\pL&&[^a-zA-Z]]\\b"));
     const ANCHORS: &str = r"`^` and `$` stand for the start and the end of the text; write `\$` for a dollar sign";
+    let unmatchable = stake.code(Code::UnmatchablePattern);
     match pattern.reach {
-        Reach::Nothing => node.warn_with_hint(Code::CannotCheck, format!("{pattern} can match no text"), ANCHORS),
+        Reach::Nothing => node.warn_with_hint(unmatchable, format!("{pattern} can match no text"), ANCHORS),
         Reach::DeadBranch => {
-            node.warn_with_hint(Code::LikelySlip, format!("one alternative of {pattern} can match no text"), ANCHORS);
+            node.warn_with_hint(unmatchable, format!("one alternative of {pattern} can match no text"), ANCHORS);
         }
         Reach::Whole => {}
     }
     let Some(text) = written(node) else { return };
-    warn_of_unseen(node, text);
+    warn_of_unseen(node, text, stake);
     if text.starts_with('/') && WITH_FLAGS.is_match(text) {
-        warn_of_slashes(node);
+        warn_of_slashes(node, stake);
     }
     let inside_brackets = text.trim_start_matches("(?i)").strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
     let is_word = |word: &str| word.trim().len() > 1 && word.chars().all(|c| c.is_alphabetic() || c == ' ');
     if inside_brackets.is_some_and(|inside| inside.contains([',', '|']) && inside.split([',', '|']).all(is_word)) {
         let message = "in a regular expression, brackets match any one of their letters";
-        node.warn_with_hint(Code::LikelySlip, message, "for any one of some words, write `(yes|ok)`");
+        node.warn_with_hint(Code::BracketedWords, message, "for any one of some words, write `(yes|ok)`");
     }
     if !text.is_ascii() && FALSE_BOUNDARY.is_match(text) {
         let message = r"`\b` knows ASCII letters only, so beside this letter it finds no end of a word";
-        node.warn_with_hint(Code::LikelySlip, message, r"write `(^|\PL)` before the word, and `(\PL|$)` after it");
+        let hint = r"write `(^|\PL)` before the word, and `(\PL|$)` after it";
+        node.warn_with_hint(stake.code(Code::AsciiBoundary), message, hint);
     }
 }
 
@@ -104,17 +127,21 @@ pub fn warn_of_forbidden_regex(node: Node<'_>) {
     static DOUBLED: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:^|[^\\:])\\\\(?:[dws](?:[^a-zA-Z]|$)|[b.$])"));
     let Some(text) = written(node) else { return };
     if text.starts_with('/') && SLASHED.is_match(text) {
-        warn_of_slashes(node);
+        warn_of_slashes(node, Stake::MayMiss);
     }
     if text.contains(r"\\") && DOUBLED.is_match(text) {
         let hint = r"only in double quotes is a backslash written twice; write `[\\]` for one that is meant";
-        node.warn_with_hint(Code::LikelySlip, r"`\\` here matches a backslash in the text", hint);
+        node.warn_with_hint(Code::DoubledBackslash, r"`\\` here matches a backslash in the text", hint);
     }
 }
 
-fn warn_of_slashes(node: Node<'_>) {
+fn warn_of_slashes(node: Node<'_>, stake: Stake) {
     let hint = "leave them out, and start with `(?i)` to ignore case; write `[/]` for a slash that is meant";
-    node.warn_with_hint(Code::LikelySlip, "the slashes around this pattern are taken as a part of it", hint);
+    node.warn_with_hint(
+        stake.code(Code::SlashedPattern),
+        "the slashes around this pattern are taken as a part of it",
+        hint,
+    );
 }
 
 /// A template's value is data, and no slip of the author's.
@@ -122,11 +149,11 @@ fn written(node: Node<'_>) -> Option<&str> {
     if node.tree.inserted { None } else { node.tree.text() }
 }
 
-fn warn_of_unseen(node: Node<'_>, text: &str) {
+fn warn_of_unseen(node: Node<'_>, text: &str, stake: Stake) {
     if let Some(control) = text.chars().find(|c| c.is_control() && !matches!(c, '\n' | '\r' | '\t')) {
         let message = format!("this holds the control character U+{:04X}", u32::from(control));
         node.warn_with_hint(
-            Code::LikelySlip,
+            stake.code(Code::StrayCharacter),
             message,
             r"in double quotes YAML reads `\b` as a backspace; use single quotes",
         );
@@ -134,6 +161,6 @@ fn warn_of_unseen(node: Node<'_>, text: &str) {
     let is_block = node.tree.position.length == 0;
     if is_block && text.ends_with('\n') && !text.starts_with("(?x") {
         let message = "this block ends in a line break, which is a part of the pattern";
-        node.warn_with_hint(Code::LikelySlip, message, "start the block with `>-` or `|-`");
+        node.warn_with_hint(stake.code(Code::StrayCharacter), message, "start the block with `>-` or `|-`");
     }
 }

@@ -4,7 +4,7 @@ use jmespath::ast::Ast;
 use serde_json::Value;
 
 use crate::matcher::equality;
-use crate::text::{is_slip_for, show};
+use crate::text::{is_near_name, show};
 
 /// A name in the expression that `value` lacks, and that was likely meant otherwise.
 pub fn doubtful_name(ast: &Ast, value: &Value) -> Option<String> {
@@ -13,6 +13,9 @@ pub fn doubtful_name(ast: &Ast, value: &Value) -> Option<String> {
         Ast::Field { name, .. } if entries.iter().all(|(key, _)| key != name) => Some(name.clone()),
         _ => None,
     };
+    if let Some(too_shallow) = at_another_depth(ast, value) {
+        return Some(too_shallow);
+    }
     nodes(ast).into_iter().find_map(|node| {
         if let Ast::Comparison { rhs, .. } = node
             && let Some(name) = missing(rhs)
@@ -20,9 +23,43 @@ pub fn doubtful_name(ast: &Ast, value: &Value) -> Option<String> {
             return Some(format!("`{name}` is read as a key, and the reply has none; write a text as '{name}'"));
         }
         let name = missing(node)?;
-        let (meant, _) = entries.iter().find(|(key, _)| is_slip_for(&name, key))?;
+        let (meant, _) = entries.iter().find(|(key, _)| is_near_name(&name, key))?;
         Some(format!("the reply has no key `{name}`; did you mean `{meant}`?"))
     })
+}
+
+/// A key that the expression looks for where no value has it, while a value at another depth does.
+fn at_another_depth(ast: &Ast, value: &Value) -> Option<String> {
+    /// What the expression reaches from these values, as far as it only looks things up.
+    fn follow<'v>(ast: &Ast, from: Vec<&'v Value>, missed: &mut Vec<String>) -> Vec<&'v Value> {
+        let items = |lists: Vec<&'v Value>| lists.into_iter().filter_map(Value::as_array).flatten().collect::<Vec<_>>();
+        match ast {
+            Ast::Field { name, .. } => {
+                let found: Vec<_> = from.iter().filter_map(|value| value.get(name)).collect();
+                missed.extend((found.is_empty() && !from.is_empty()).then(|| name.clone()));
+                found
+            }
+            Ast::Identity { .. } => from,
+            Ast::Index { .. } => items(from),
+            Ast::Flatten { node, .. } => follow(node, from, missed),
+            Ast::Subexpr { lhs, rhs, .. } => follow(rhs, follow(lhs, from, missed), missed),
+            Ast::Projection { lhs, rhs, .. } => follow(rhs, items(follow(lhs, from, missed)), missed),
+            Ast::Condition { predicate, then, .. } => {
+                follow(predicate, from.clone(), missed);
+                follow(then, from, missed)
+            }
+            Ast::Expref { .. } => Vec::new(),
+            _ => {
+                children(ast).into_iter().for_each(|child| _ = follow(child, from.clone(), missed));
+                Vec::new()
+            }
+        }
+    }
+    let mut missed = Vec::new();
+    follow(ast, vec![value], &mut missed);
+    let entries = entries_in(value);
+    let name = missed.into_iter().find(|name| entries.iter().any(|(key, _)| key == name))?;
+    Some(format!("the reply has `{name}`, but not where this looks for it"))
 }
 
 /// A key that is compared with a literal, though none of its values has that type.
@@ -51,7 +88,11 @@ fn entries_in(value: &Value) -> Vec<(&str, &Value)> {
 }
 
 fn nodes(ast: &Ast) -> Vec<&Ast> {
-    let children: Vec<&Ast> = match ast {
+    [ast].into_iter().chain(children(ast).into_iter().flat_map(nodes)).collect()
+}
+
+fn children(ast: &Ast) -> Vec<&Ast> {
+    match ast {
         Ast::Comparison { lhs, rhs, .. }
         | Ast::Projection { lhs, rhs, .. }
         | Ast::And { lhs, rhs, .. }
@@ -65,6 +106,5 @@ fn nodes(ast: &Ast) -> Vec<&Ast> {
         Ast::Function { args: elements, .. } | Ast::MultiList { elements, .. } => elements.iter().collect(),
         Ast::MultiHash { elements, .. } => elements.iter().map(|pair| &pair.value).collect(),
         _ => Vec::new(),
-    };
-    [ast].into_iter().chain(children.into_iter().flat_map(nodes)).collect()
+    }
 }

@@ -51,7 +51,7 @@ pub fn warn_of_idle_keywords(schema: Node<'_>) {
                 None => "the name of a note of your own starts with `x-`".to_owned(),
             };
             key.warn_with_hint(
-                Code::UnknownKey,
+                Code::IdleKeyword,
                 format!("JSON Schema has no keyword `{name}`, so this checks nothing"),
                 hint,
             );
@@ -68,7 +68,7 @@ fn warn_if_of_another_type(schema: Node<'_>, keyword: &str, key: Node<'_>) {
     let exists = |name: &&str| is_among("array boolean integer null number object string", name);
     if !declared.is_empty() && declared.iter().all(exists) && !declared.iter().any(applies) {
         let message = format!("`{keyword}` is for the type `{needed}`, so on {} it checks nothing", names(&declared));
-        key.warn(Code::NoEffect, message);
+        key.warn(Code::IdleKeyword, message);
     }
 }
 
@@ -82,6 +82,6 @@ fn warn_of_misspelt_format(format: Node<'_>) {
         && let Some(meant) = FORMATS.split(' ').find(|known| is_slip_for(name, known))
     {
         let message = format!("JSON Schema has no format `{name}`, so this checks nothing");
-        format.warn_with_hint(Code::UnknownName, message, format!("did you mean `{meant}`?"));
+        format.warn_with_hint(Code::IdleKeyword, message, format!("did you mean `{meant}`?"));
     }
 }

@@ -1,11 +1,13 @@
 //! JSON Schemas for tool arguments, tool results and replies.
 
+mod declared;
 mod drafts;
 mod keywords;
 mod work;
 
 use std::sync::Arc;
 
+pub use declared::declares;
 pub use keywords::warn_of_idle_keywords;
 use serde_json::Value;
 

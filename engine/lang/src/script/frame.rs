@@ -12,6 +12,7 @@ use super::convert::{from_script, to_script};
 use super::large::keys;
 use crate::clock;
 use crate::text::stable_hash;
+use crate::unread::{Section, Unread};
 
 pub struct Inputs<'a> {
     pub store: &'a Json,
@@ -23,6 +24,7 @@ pub struct Inputs<'a> {
     pub seed: [&'a str; 2],
     /// How many ids each pattern has given out.
     pub ids: &'a BTreeMap<String, u32>,
+    pub unread: &'a Unread,
 }
 
 /// What a finished call did.
@@ -42,6 +44,7 @@ pub struct Frame(Arc<Shared>);
 struct Shared {
     effects: Mutex<Effects>,
     data: Map,
+    unread: Unread,
     most_bytes: u64,
     now: Option<String>,
     seed: String,
@@ -55,6 +58,7 @@ impl Frame {
         Self(Arc::new(Shared {
             effects: Mutex::new(Effects { store: inputs.store.clone(), ids: inputs.ids.clone(), ..Effects::default() }),
             data: inputs.data.clone(),
+            unread: inputs.unread.clone(),
             most_bytes: inputs.initial_bytes.saturating_add(crate::limits::STORE_GROWTH_BYTES),
             now: inputs.now.map(str::to_owned),
             seed: inputs.seed.join("\n"),
@@ -133,17 +137,29 @@ impl Frame {
 pub struct StoreHandle(Frame);
 
 #[derive(Clone)]
-pub struct DataHandle(Map);
+pub struct DataHandle(Map, Unread);
 
 impl StoreHandle {
     pub fn whole(&self) -> Json {
+        self.0.0.unread.read_all(Section::Store);
         self.0.effects().store.clone()
+    }
+
+    fn get(&self, key: &str) -> Option<Json> {
+        self.0.0.unread.read(Section::Store, key);
+        self.0.effects().store.get(key).cloned()
     }
 }
 
 impl DataHandle {
     pub fn whole(&self) -> Json {
+        self.1.read_all(Section::Data);
         Json::Map(self.0.clone())
+    }
+
+    fn get(&self, key: &str) -> Option<&Json> {
+        self.1.read(Section::Data, key);
+        self.0.get(key)
     }
 }
 
@@ -157,8 +173,11 @@ pub fn register(engine: &mut Engine) {
         Ok(Some(match name {
             "store" if frame.effects().store.is_null() => return Err("the agent or the log shows no `store`".into()),
             "store" => frame.mention_store(),
-            "data" => Dynamic::from(DataHandle(frame.0.data.clone())),
-            _ => frame.0.now.clone().ok_or(clock::UNSET)?.into(),
+            "data" => Dynamic::from(DataHandle(frame.0.data.clone(), frame.0.unread.clone())),
+            _ => {
+                frame.0.unread.read_all(Section::Clock);
+                frame.0.now.clone().ok_or(clock::UNSET)?.into()
+            }
         }))
     });
     register_store(engine);
@@ -188,10 +207,11 @@ pub fn register(engine: &mut Engine) {
 fn register_store(engine: &mut Engine) {
     engine.register_type_with_name::<StoreHandle>("store");
     engine.register_indexer_get(|store: &mut StoreHandle, key: &str| -> Fallible<Dynamic> {
-        Ok(to_script(store.whole().get(key).unwrap_or(&Json::Null))?)
+        Ok(to_script(&store.get(key).unwrap_or_default())?)
     });
     engine.register_indexer_set(|store: &mut StoreHandle, key: &str, value: Dynamic| -> Fallible<()> {
         let value = from_script(&value, 1)?;
+        store.0.0.unread.read(Section::Store, key);
         let mut effects = store.0.effects();
         // Rhai writes a value back after any method call on it, which must not create a missing key.
         if let Json::Map(map) = &mut effects.store
@@ -212,10 +232,11 @@ fn register_store(engine: &mut Engine) {
         engine.register_fn(operator, compare);
         engine.register_fn(operator, move |other: rhai::Map, store: StoreHandle| compare(store, other.into()));
     }
-    engine.register_fn("contains", |store: StoreHandle, key: &str| store.0.effects().store.get(key).is_some());
+    engine.register_fn("contains", |store: StoreHandle, key: &str| store.get(key).is_some());
     engine.register_fn("keys", |store: StoreHandle| store.whole().as_map().map(keys).unwrap_or_default());
     engine.register_fn("to_string", |store: StoreHandle| runthrough_results::json::compact(&store.whole().to_value()));
     engine.register_fn("remove", |store: StoreHandle, key: &str| -> Fallible<Dynamic> {
+        store.0.0.unread.read(Section::Store, key);
         let removed = match &mut store.0.effects().store {
             Json::Map(map) => map.remove(key),
             _ => None,
@@ -227,9 +248,9 @@ fn register_store(engine: &mut Engine) {
 fn register_data(engine: &mut Engine) {
     engine.register_type_with_name::<DataHandle>("data");
     engine.register_indexer_get(|data: &mut DataHandle, key: &str| -> Fallible<Dynamic> {
-        let value = data.0.get(key).ok_or_else(|| format!("the pack has no data named `{key}`"))?;
+        let value = data.get(key).ok_or_else(|| format!("the pack has no data named `{key}`"))?;
         Ok(to_script(value)?.into_read_only())
     });
-    engine.register_fn("contains", |data: DataHandle, key: &str| data.0.get(key).is_some());
-    engine.register_fn("keys", |data: DataHandle| keys(&data.0));
+    engine.register_fn("contains", |data: DataHandle, key: &str| data.get(key).is_some());
+    engine.register_fn("keys", |data: DataHandle| data.whole().as_map().map(keys).unwrap_or_default());
 }

@@ -9,17 +9,20 @@ mod sandbox;
 mod slips;
 mod sorting;
 mod strict;
+mod syntax;
+mod written;
 
 use runthrough_results::Json;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use frame::{Effects, Inputs};
-pub use outline::{Access, accesses};
+pub use outline::{Outline, Read};
 use rhai::{AST, CallFnOptions, Dynamic, Engine, EvalAltResult, Module};
 use runthrough_results::{Code, Severity};
 pub use sandbox::set_stopwatch;
 use serde_json::Value;
+pub use written::WrittenKeys;
 
 use crate::limits;
 use crate::source::{Position, SourceFile, Span};
@@ -34,6 +37,8 @@ pub struct Scripts {
     files: BTreeMap<String, Arc<SourceFile>>,
     /// The parameter counts of each `file.function`; Rhai overloads by count.
     functions: BTreeMap<String, Vec<usize>>,
+    /// The functions of each file.
+    syntax: BTreeMap<String, BTreeMap<syntax::Signature, syntax::Function>>,
 }
 
 /// A compiled call of one function, or an expression.
@@ -43,6 +48,7 @@ pub struct ScriptCall {
     pub span: Span,
     pub parameters: usize,
     wrapper: Arc<AST>,
+    syntax: Arc<syntax::Function>,
 }
 
 #[derive(Debug)]
@@ -59,7 +65,8 @@ impl std::fmt::Debug for Scripts {
 
 impl Scripts {
     pub fn compile(sources: &[Arc<SourceFile>], sink: &Sink) -> Self {
-        let mut scripts = Self { engine: sandbox::engine(), files: BTreeMap::new(), functions: BTreeMap::new() };
+        let (files, functions, syntax) = Default::default();
+        let mut scripts = Self { engine: sandbox::engine(), files, functions, syntax };
         for file in sources {
             if let Err(error) = scripts.add(file) {
                 sink.push(error.at.diagnostic(Severity::Error, Code::Script, error.message));
@@ -90,9 +97,11 @@ impl Scripts {
         let module = sandbox::timed(|| Module::eval_ast_as_new(rhai::Scope::new(), &ast, &self.engine))
             .map_err(|error| self.explain(*error, Some(file), &whole_file))
             .map_err(|error| ScriptError { message: format!("the script {}", error.message), ..error })?;
-        for function in ast.iter_functions().filter(|function| !function.name.starts_with("anon$")) {
-            self.functions.entry(format!("{name}.{}", function.name)).or_default().push(function.params.len());
+        let functions = syntax::functions(&self.engine, &ast, &file.text);
+        for (function, parameters) in functions.keys() {
+            self.functions.entry(format!("{name}.{function}")).or_default().push(*parameters);
         }
+        self.syntax.insert(name.to_owned(), functions);
         self.engine.register_static_module(name, module.into());
         Ok(())
     }
@@ -120,16 +129,6 @@ impl Scripts {
         self.wrap(node, parameters, &format!("fn main({list}) {{ {file}::{function}({list}) }}"))
     }
 
-    /// The text of a `FILE.FUNCTION`, up to the next function of its file.
-    pub fn source_of(&self, name: &str) -> Option<String> {
-        let (file, function) = name.split_once('.')?;
-        let file = self.files.get(file)?;
-        let mut lines = file.text.lines().skip(header_of(file, function)?.position.line as usize - 1);
-        let header = lines.next()?;
-        let body = lines.take_while(|line| !line.trim_start().trim_start_matches("private ").starts_with("fn "));
-        Some(std::iter::once(header).chain(body).collect::<Vec<_>>().join("\n"))
-    }
-
     pub fn expression(&self, node: Node<'_>) -> Option<ScriptCall> {
         self.wrap(node, 0, &format!("fn main() {{ {}\n}}", node.name()?))
     }
@@ -143,7 +142,8 @@ impl Scripts {
         let compiled =
             self.engine.compile(source).map_err(|error| format!("this does not compile: {}", error.err_type()));
         let wrapper = Arc::new(node.accept(compiled)?);
-        Some(ScriptCall { name: node.string()?, span: node.span(), parameters, wrapper })
+        let main = syntax::functions(&self.engine, &wrapper, source).remove(&("main".to_owned(), parameters))?;
+        Some(ScriptCall { name: node.string()?, span: node.span(), parameters, wrapper, syntax: Arc::new(main) })
     }
 
     /// Runs a call on its own copy of the store, so that one that throws changes nothing.

@@ -1,8 +1,7 @@
 //! The usual slips in a script, each at its own place and by its cause.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use rhai::{EvalAltResult, ParseError, ParseErrorType};
 
 use super::{ScriptError, span_at};
@@ -20,19 +19,30 @@ pub(super) fn of_syntax(file: &Arc<SourceFile>, error: &ParseError) -> ScriptErr
 }
 
 fn habit_of_javascript(file: &SourceFile, noticed: Position) -> Option<(Position, String)> {
-    static HABITS: LazyLock<[(Regex, &str); 2]> = LazyLock::new(|| {
-        let habits = [
-            (r"(?m)^ *(function|def)\s+\w+\s*\(", "a function begins with `fn`, as in `fn refund(args) { … }`"),
-            (r"(?:^|[^#])(\{)\s*\w+\s*:[^:]", "a map begins with `#{`, as in `#{ amount: 1 }`"),
-        ];
-        habits.map(|(pattern, cause)| (Regex::new(pattern).expect("a valid regex"), cause))
-    });
     let code = without_texts_and_comments(&file.text);
-    HABITS.iter().find_map(|(pattern, cause)| {
-        let slip = pattern.captures(&code)?.get(1)?;
-        let lines: Vec<&str> = code[..slip.start()].split('\n').collect();
+    /// What follows the name with which `code` begins.
+    fn after_name(code: &str) -> Option<&str> {
+        let code = code.trim_start();
+        let rest = code.trim_start_matches(|character: char| character.is_alphanumeric() || character == '_');
+        (rest.len() < code.len()).then(|| rest.trim_start())
+    }
+    let follows = |at: usize, word: &str, sign: char| after_name(&code[at + word.len()..])?.strip_prefix(sign);
+    let begins_line = |at: usize| code[..at].trim_end_matches(' ').chars().next_back().is_none_or(|last| last == '\n');
+    let mut functions = ["function ", "def "].into_iter().flat_map(|word| code.match_indices(word));
+    let function = functions.find(|(at, word)| begins_line(*at) && follows(*at, word, '(').is_some());
+    let map = code.match_indices('{').find(|(at, brace)| {
+        !code[..*at].ends_with('#') && follows(*at, brace, ':').is_some_and(|rest| !rest.starts_with(':'))
+    });
+    let habits = [
+        (function, "a function begins with `fn`, as in `fn refund(args) { … }`"),
+        (map, "a map begins with `#{`, as in `#{ amount: 1 }`"),
+    ];
+    habits.into_iter().find_map(|(found, cause)| {
+        let (at, word) = found?;
+        let lines: Vec<&str> = code[..at].split('\n').collect();
         let (line, column) = (lines.len() as u32, lines.last()?.chars().count() as u32 + 1);
-        (line <= noticed.line).then(|| (Position { line, column, length: slip.len() as u32 }, (*cause).to_owned()))
+        let length = word.trim_end().len() as u32;
+        (line <= noticed.line).then(|| (Position { line, column, length }, cause.to_owned()))
     })
 }
 

@@ -10,6 +10,7 @@ use runthrough_results::Json;
 use super::filters::as_json;
 use super::{RenderError, Scope, shared};
 use crate::source::{Position, Span};
+use crate::unread::Section;
 use crate::{clock, limits};
 
 const NAME: &str = "template";
@@ -105,13 +106,19 @@ impl Compiled {
 
 fn lookup(scope: &Scope<'_>, name: &str) -> Option<Value> {
     Some(match name {
-        "store" => shared::to_template(scope.store),
-        "data" => shared::to_template(&Json::Map(scope.data.clone())),
-        "now" => scope.now?.into(),
+        "store" => shared::watched(scope.store, Section::Store, scope.unread),
+        "data" => shared::watched(&Json::Map(scope.data.clone()), Section::Data, scope.unread),
+        "now" => {
+            scope.unread.read_all(Section::Clock);
+            scope.now?.into()
+        }
         "last_result" => Serde(scope.last_result?).into(),
         "artifacts" => Serde(scope.artifacts).into(),
         "workflow_context" => scope.context.into(),
-        _ => Serde(scope.variables.get(name)?).into(),
+        _ => {
+            scope.unread.read(Section::Variables, name);
+            Serde(scope.variables.get(name)?).into()
+        }
     })
 }
 

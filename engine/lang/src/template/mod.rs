@@ -20,6 +20,7 @@ use serde_json::Value;
 pub use tree::TreeTemplate;
 
 use crate::source::Span;
+use crate::unread::Unread;
 use crate::yaml::{Node, Shape};
 
 /// What a template can see.
@@ -33,6 +34,7 @@ pub struct Scope<'a> {
     pub context: &'a str,
     /// More names, as a map.
     pub variables: &'a Value,
+    pub unread: &'a Unread,
 }
 
 #[derive(Debug)]
@@ -116,7 +118,7 @@ pub fn warn_of_comment(node: Node<'_>) {
     let mut rest = node.file.line(position.line).chars().skip((position.column + position.length - 1) as usize);
     if (rest.next(), rest.next()) == (Some(' '), Some('#')) && rest.next().is_some_and(char::is_alphanumeric) {
         node.warn(
-            Code::LikelySlip,
+            Code::CutByComment,
             "YAML reads the rest of this line, from ` #`, as a comment; put quotes around the whole text",
         );
     }
@@ -142,7 +144,7 @@ fn warn_of_tags(node: Node<'_>, is_slip: &dyn Fn(&str) -> bool) {
                 && let Some(tag) = tags(text).find(|tag| is_slip(tag))
             {
                 node.warn(
-                    Code::NoEffect,
+                    Code::UnfilledTemplate,
                     format!("no template is filled in here, so `{}` stays as it is", crate::text::clip(tag)),
                 );
             }

@@ -32,9 +32,9 @@ impl Sink {
         self.0.borrow().len()
     }
 
-    /// The first with this code among those after the first `earlier`.
-    pub fn find_after(&self, earlier: usize, code: Code) -> Option<Diagnostic> {
-        self.0.borrow()[earlier..].iter().find(|diagnostic| diagnostic.code == code).cloned()
+    /// Takes out all but the first `earlier`.
+    pub fn take_after(&self, earlier: usize) -> Vec<Diagnostic> {
+        self.0.borrow_mut().split_off(earlier)
     }
 
     pub fn take(&self) -> Vec<Diagnostic> {
@@ -97,6 +97,17 @@ impl<'a> Node<'a> {
             None => suggest(name, known),
         };
         self.report(severity, code, format!("unknown {noun} `{}`", clip(name)), hint);
+    }
+
+    /// As [`Self::unknown`], as a lint: the suite still loads.
+    pub fn undefined<S: AsRef<str>>(self, noun: &str, known: impl IntoIterator<Item = S>) {
+        let name = self.tree.text().unwrap_or_default();
+        self.report(
+            Severity::Warning,
+            Code::UndefinedName,
+            format!("unknown {noun} `{}`", clip(name)),
+            suggest(name, known),
+        );
     }
 
     /// Reports a failure here.

@@ -52,7 +52,9 @@ pub fn check(
         }),
         false => Ok(Json::Null),
     };
-
+    if condition.uses("before") {
+        now.inputs().unread.read_all(runthrough_lang::unread::Section::Store);
+    }
     let arguments = Condition::PARAMETERS.into_iter().map(value).collect::<Flow<Vec<_>>>()?;
     let scripts = now.setting.suite.scripts.as_ref().expect("the expression was compiled by them");
     let inputs = Inputs { store: stores.after, ..now.inputs() };

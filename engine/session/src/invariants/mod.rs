@@ -6,9 +6,8 @@ mod observed;
 pub(crate) mod python;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use runthrough_lang::text::count;
+use runthrough_lang::text::{count, names};
 use runthrough_results::{AssertionResult, Code, Detail, Json, Verdict};
 use runthrough_spec::trace::Call;
 use runthrough_spec::{Invariant, Rule, TRANSITION};
@@ -78,7 +77,8 @@ fn check_conditions(setting: Setting<'_>, conversation: &mut Conversation, step:
     let stores = if is_hidden { Stores { before: &Json::Null, after: &Json::Null } } else { stores };
     check_each(setting, conversation, |now, invariant, watch| {
         let Rule::Holds(condition) = &invariant.rule else { return Ok(()) };
-        watch.tested += 1;
+        let is_about_it = |tools: &Vec<String>| matches!(step, Step::Call(call) if tools.contains(&call.name));
+        watch.tested += u32::from(condition.only_for_tools.as_ref().is_none_or(is_about_it));
         condition::check(now, invariant, condition, step, stores)
     });
 }
@@ -111,39 +111,54 @@ fn begins_too_late(Setting { suite, scenario, .. }: Setting<'_>, invariant: &Inv
 pub(crate) fn conclude(setting: Setting<'_>, conversation: &mut Conversation, is_whole: bool) {
     if is_whole {
         check_each(setting, conversation, |now, invariant, _| observed::expect_shown(now, invariant));
-        observed::warn_of_misspelt_tools(setting, conversation);
     }
     let watches = conversation.watches().to_vec().into_iter().chain(std::iter::repeat_with(Watch::default));
     for (invariant, watch) in setting.scenario.invariants.iter().zip(watches).filter(|(_, watch)| !watch.is_reported) {
         let skipped = |reason: &str| {
             result(invariant, Verdict::Skipped, Detail { message: Some(reason.to_owned()), ..Detail::default() })
         };
-        let is_scenarios_own = Arc::ptr_eq(&invariant.span.file, &setting.scenario.span.file);
         let is_too_late = begins_too_late(setting, invariant);
-        if is_scenarios_own && is_too_late {
+        let unchecked = (is_too_late && setting.scenario.owns(&invariant.span)).then(|| {
             let message = "this scenario starts past the entry, so its own `only_after` is never checked";
-            conversation.warn(Code::NeverRuns, message.to_owned(), &invariant.span);
-        }
-        conversation.conclude(if is_too_late {
+            invariant.span.warning(Code::UncheckedRule, message)
+        });
+        let denied = is_whole.then(|| conversation.ledger_mut().deny_any(setting, &invariant.lints, unchecked));
+        let concluded = if let Some(error) = denied.flatten() {
+            result(invariant, Verdict::Error, error.into())
+        } else if is_too_late {
             skipped("the run starts past the entry, so the earlier calls are not known")
         } else if !is_whole {
             skipped("the run stopped before its end")
         } else {
-            let actual = Some(format!("it held in {}", count(watch.tested as usize, "step")));
-            let held = result(invariant, Verdict::Passed, Detail { actual, ..Detail::default() });
-            AssertionResult { untested: watch.tested == 0, ..held }
-        });
+            let held = result(
+                invariant,
+                Verdict::Passed,
+                Detail { actual: Some(evidence(invariant, &watch, conversation)), ..Detail::default() },
+            );
+            AssertionResult { untested: watch.tested == 0 && !invariant.only_forbids(), ..held }
+        };
+        conversation.conclude(concluded);
+    }
+}
+
+fn evidence(invariant: &Invariant, watch: &Watch, conversation: &Conversation) -> String {
+    let tools = match &invariant.rule {
+        Rule::Holds(condition) => condition.only_for_tools.as_ref(),
+        _ => Some(&invariant.tools),
+    };
+    let turns = count(conversation.turns_played() as usize, "turn");
+    match tools {
+        Some(tools) if watch.tested == 0 => {
+            format!("no {} among {} in {turns}", names(tools), count(conversation.trace().calls().len(), "call"))
+        }
+        _ => format!("it held in {} in {turns}", count(watch.tested as usize, "step")),
     }
 }
 
 fn result(invariant: &Invariant, verdict: Verdict, mut detail: Detail) -> AssertionResult {
-    detail.at = Some(invariant.span.location());
-    let absent_keys = match &invariant.rule {
-        Rule::Holds(condition) => condition.undeclared_keys.clone(),
-        _ => Vec::new(),
-    };
+    detail.at = detail.at.filter(|_| detail.code.is_lint()).or_else(|| Some(invariant.span.location()));
     AssertionResult {
-        absent_keys,
+        absent_keys: invariant.lints.absent_keys(),
         invariant: Some(invariant.name.clone()),
         ..AssertionResult::new("invariant".to_owned(), verdict, detail)
     }

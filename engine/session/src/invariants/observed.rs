@@ -1,7 +1,6 @@
 //! Invariants on an outside agent or a log. What became of a turn's calls is known only once the turn is over.
 
-use runthrough_lang::text::is_slip_for;
-use runthrough_results::{Code, EventKind};
+use runthrough_results::EventKind;
 use runthrough_spec::assert::Needs;
 use runthrough_spec::{Invariant, Rule};
 
@@ -65,25 +64,4 @@ pub fn expect_shown(now: Moment<'_, '_>, invariant: &Invariant) -> Flow {
     ];
     let mut needed = needs.into_iter().filter(|(is_needed, _)| *is_needed);
     needed.try_for_each(|(_, need)| crate::shown::expect_for_rule(now, need, &invariant.span))
-}
-
-/// A pack that does not list its tools cannot tell a misspelt one when it loads.
-pub fn warn_of_misspelt_tools(setting: Setting<'_>, conversation: &mut Conversation) {
-    let (calls, mut warnings) = (conversation.trace().calls(), Vec::new());
-    for invariant in setting.scenario.invariants.iter() {
-        let named = match &invariant.rule {
-            Rule::Holds(condition) if setting.suite.tools.is_empty() => &condition.tools,
-            _ => &invariant.tools,
-        };
-        if calls.iter().any(|call| named.contains(&call.name)) {
-            continue;
-        }
-        for tool in named.iter().filter(|tool| !setting.suite.tools.contains_key(*tool)) {
-            let near = calls.iter().find(|call| is_slip_for(tool, &call.name));
-            warnings.extend(
-                near.map(|call| (format!("`{tool}` is never called, but `{}` is", call.name), &invariant.span)),
-            );
-        }
-    }
-    warnings.into_iter().for_each(|(message, at)| conversation.warn(Code::LikelySlip, message, at));
 }

@@ -1,9 +1,11 @@
 //! What a check finds.
 
+use std::sync::Arc;
+
 use runthrough_lang::matcher::Mismatch;
 use runthrough_lang::script::ScriptCall;
 use runthrough_lang::template::Template;
-use runthrough_results::Json;
+use runthrough_results::{Code, Json};
 use serde_json::Value;
 
 use crate::trace::{Call, CallOutcome};
@@ -17,8 +19,12 @@ pub struct Finding {
     /// The calls that it is about. A passing assertion thereby expects them, refused or not.
     pub evidence: Vec<u32>,
     pub doubt: Option<Doubt>,
-    /// Of a likely slip that only a run could show.
-    pub warning: Option<String>,
+    /// Why it would prove nothing if it held, as only a run can show.
+    pub lint: Option<(Code, String)>,
+    /// What it forbids, such as "`refund`", for the evidence of a pass.
+    pub forbidden: Option<Arc<str>>,
+    /// There was nothing for it to look at, so holding is no evidence.
+    pub is_untested: bool,
     /// A list differs as a whole, but has a listed item. A negation was likely meant to forbid that item.
     pub has_listed_item: bool,
 }
@@ -28,6 +34,8 @@ pub struct Finding {
 pub enum Doubt {
     /// It met a value that cannot be compared, so neither it nor its negation can pass.
     Incomparable,
+    /// Only the case of a text decides it.
+    OtherCase,
     /// It depends on what became of a call, which is not known.
     UnknownOutcome,
 }
@@ -47,7 +55,8 @@ impl Difference {
     /// For a value called `root`.
     pub fn of(mismatch: &Mismatch, root: &str) -> Self {
         let (expected, actual) = mismatch.describe(root);
-        Self { expected, actual, doubt: mismatch.is_incomparable.then_some(Doubt::Incomparable) }
+        let doubt = mismatch.is_incomparable.then_some(Doubt::Incomparable);
+        Self { expected, actual, doubt: doubt.or(mismatch.is_only_by_case.then_some(Doubt::OtherCase)) }
     }
 }
 
@@ -82,7 +91,9 @@ impl Finding {
             hint: None,
             evidence: Vec::new(),
             doubt: None,
-            warning: None,
+            lint: None,
+            forbidden: None,
+            is_untested: false,
             has_listed_item: false,
         }
     }
@@ -110,6 +121,14 @@ impl Finding {
             self.doubt = Some(Doubt::UnknownOutcome);
         }
         self
+    }
+
+    pub fn flagged(self, code: Code, message: Option<impl Into<String>>) -> Self {
+        Self { lint: self.lint.or(message.map(|message| (code, message.into()))), ..self }
+    }
+
+    pub fn forbidding(self, what: &Arc<str>) -> Self {
+        Self { forbidden: Some(what.clone()), ..self }
     }
 
     pub fn about(mut self, calls: impl IntoIterator<Item = u32>) -> Self {

@@ -4,9 +4,9 @@ mod finding;
 mod needle;
 mod params;
 mod read;
+mod reads;
 mod reference;
 mod registry;
-mod script_slips;
 mod self_comparison;
 mod types;
 mod view;
@@ -15,19 +15,21 @@ use std::sync::Arc;
 
 pub use finding::{Breach, Doubt, Finding, Outcome, Question};
 pub use read::{BESIDE_TYPE, Place, WHEN_KEYS, WRAPPERS, read};
+pub use reads::{Part, Reads};
 pub use reference::assertion_reference;
 pub use registry::{AssertionType, Family, Kind, Needs, Param, families, find, types};
 use runthrough_lang::pattern::Pattern;
 use runthrough_lang::source::Span;
 use runthrough_lang::template::{RenderError, Scope as TemplateScope, TreeTemplate};
+use runthrough_lang::unread::Section;
 use runthrough_lang::yaml::{Node, Sink};
-use runthrough_results::{Code, Severity};
+use runthrough_results::{Diagnostic, Severity};
 pub use self_comparison::MESSAGE as COMPARED_WITH_ITSELF;
 pub use types::{check_request_keys, describe_change};
 pub use view::View;
 
-use crate::Vocabulary;
 use crate::trace::Call;
+use crate::{Lints, Names, Vocabulary};
 
 #[derive(Clone, Debug)]
 pub struct Assertion {
@@ -41,8 +43,7 @@ pub struct Assertion {
     pub dialect: Dialect,
     pub negated: bool,
     pub pass_threshold: Option<f64>,
-    /// Why it can never be decided, such as a pattern that can match nothing.
-    pub flaw: Option<String>,
+    pub lints: Lints,
     /// It says that something must not happen, and can name that thing.
     pub is_negative: bool,
     /// It compares this tool's result with `last_result`.
@@ -79,6 +80,14 @@ impl Dialect {
     fn severity(self) -> Severity {
         if self.lenient { Severity::Warning } else { Severity::Error }
     }
+
+    /// Reports a name that the suite lacks. A PromptArena suite that defines no tool at all may forbid any.
+    fn unknown(self, name: Node<'_>, noun: &str, known: &Names) {
+        match self.lenient && (noun != "tool" || known.iter().next().is_some()) {
+            true => name.undefined(noun, known.iter()),
+            false => name.unknown(self.severity(), noun, known.iter()),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -102,10 +111,11 @@ struct Bounds {
 pub struct Check {
     test: Test,
     bounds: Bounds,
-    /// The keys whose absence would help the assertion to hold.
-    pub absent_keys: Vec<String>,
-
+    /// Those that showed only once its templates were filled in.
+    pub lints: Vec<Diagnostic>,
     pub needs: Vec<Needs>,
+    /// The inputs that it reads: each a key of a section, or with none the whole section.
+    pub inputs: Vec<(Section, Option<String>)>,
     /// As a guardrail it cuts the text to this length, where others replace it.
     pub cuts_at: Option<Cut>,
     /// It is about what the model tried, so a call that never ran counts too.
@@ -140,35 +150,25 @@ impl Check {
     }
 }
 
-/// Why an assertion has no check to make.
-pub enum CheckError {
-    Flawed(String),
-    Template(RenderError),
-}
-
 const DEFAULT_JUDGE_THRESHOLD: f64 = 0.75;
 
 impl Assertion {
     /// The check, with any templates in its params filled in.
-    pub fn check(&self, scope: &TemplateScope<'_>) -> Result<Arc<Check>, CheckError> {
-        if let Some(flaw) = &self.flaw {
-            return Err(CheckError::Flawed(flaw.clone()));
-        }
+    pub fn check(&self, scope: &TemplateScope<'_>) -> Result<Arc<Check>, RenderError> {
         let (params, form, vocabulary) = match &self.body {
             Body::Ready(check) => return Ok(check.clone()),
             Body::Templated { params, form, vocabulary } => (params, *form, vocabulary),
         };
-        let (tree, sink) = (params.render_tree(scope).map_err(CheckError::Template)?, Sink::default());
+        let (tree, sink) = (params.render_tree(scope)?, Sink::default());
         let node = Node { tree: &tree, file: &params.span().file, sink: &sink };
         let check = params::build(self.kind, Some(node), node, form, vocabulary);
-        let filled_in = |cause: &str| format!("once its templates were filled in: {cause}");
-        if let Some(flaw) = sink.find_after(0, Code::CannotCheck) {
-            return Err(CheckError::Flawed(filled_in(&flaw.message)));
-        }
-        check.map(Arc::new).ok_or_else(|| {
+        let Some((check, _)) = check else {
             let cause = sink.take().into_iter().min().map(|diagnostic| diagnostic.message).unwrap_or_default();
-            CheckError::Template(RenderError { message: filled_in(&cause), at: self.span.clone() })
-        })
+            let message = format!("once its templates were filled in: {cause}");
+            return Err(RenderError { message, at: self.span.clone() });
+        };
+        let lints = sink.take().into_iter().filter(|found| found.code.is_lint()).collect();
+        Ok(Arc::new(Check { lints, ..check }))
     }
 
     /// The least and the greatest score that hold.

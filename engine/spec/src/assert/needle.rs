@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use runthrough_lang::pattern::slips;
+use runthrough_lang::pattern::slips::{self, Stake};
 use runthrough_lang::text::{fold, normal, quote};
 use runthrough_lang::yaml::Node;
 use runthrough_results::Code;
@@ -17,9 +17,12 @@ pub(super) struct Needle {
 }
 
 impl Needle {
-    pub fn read(node: Node<'_>, case_sensitive: bool) -> Option<Self> {
+    pub fn read(node: Node<'_>, case_sensitive: bool, stake: Stake) -> Option<Self> {
         runthrough_lang::template::warn_of_comment(node);
-        slips::warn_of_plain(node);
+        slips::warn_of_plain(node, stake);
+        if stake == Stake::MayMiss {
+            slips::warn_of_forbidden_plain(node);
+        }
         let written = node.string()?;
         if written.is_empty() {
             return node.refuse(Code::CannotFail, "every text contains the empty text, so this checks nothing");

@@ -3,10 +3,13 @@
 use std::cell::{Cell, RefCell};
 
 use runthrough_lang::matcher::Matcher;
-use runthrough_lang::pattern::{Pattern, slips};
+use runthrough_lang::pattern::Pattern;
+use runthrough_lang::pattern::slips::{self, Stake};
+use runthrough_lang::source::Span;
 use runthrough_lang::text::{is_slip_for, suggest};
+use runthrough_lang::unread::Section;
 use runthrough_lang::yaml::{Fields, Node};
-use runthrough_results::{Code, Severity};
+use runthrough_results::{Code, Severity, Sought};
 use serde_json::Value;
 
 use super::needle::Needle;
@@ -22,13 +25,17 @@ pub(super) struct Params<'a> {
     unknown: Vec<&'a str>,
     pub dialect: Dialect,
     pub vocabulary: &'a Vocabulary,
-    absent_keys: RefCell<Vec<String>>,
+    sought: RefCell<SoughtNames>,
+    inputs: RefCell<Vec<(Section, Option<String>)>>,
     is_negated: bool,
     breach: RefCell<Option<Box<BreachMaker>>>,
     pub counts_attempts: Cell<bool>,
     needs: RefCell<Vec<Needs>>,
     pub cuts_at: Cell<Option<Cut>>,
 }
+
+/// As [`crate::Lints::sought`].
+pub(super) type SoughtNames = Vec<(Vec<String>, Span)>;
 
 /// How an assertion's params are to be read.
 #[derive(Clone, Copy, Debug)]
@@ -47,9 +54,9 @@ pub(super) fn build<'a>(
     anchor: Node<'a>,
     Form { is_short, dialect, is_negated }: Form,
     vocabulary: &'a Vocabulary,
-) -> Option<Check> {
+) -> Option<(Check, SoughtNames)> {
     let errors = anchor.sink.errors();
-    let (values, unknown, absent_keys, breach, counts_attempts, cuts_at) = Default::default();
+    let (values, unknown, sought, inputs, breach, counts_attempts, cuts_at) = Default::default();
     let needs = RefCell::new(vec![kind.needs]);
     let mut params = Params {
         kind,
@@ -59,7 +66,8 @@ pub(super) fn build<'a>(
         unknown,
         dialect,
         vocabulary,
-        absent_keys,
+        sought,
+        inputs,
         is_negated,
         breach,
         counts_attempts,
@@ -78,15 +86,17 @@ pub(super) fn build<'a>(
     if anchor.sink.errors() > errors {
         return None;
     }
-    Some(Check {
+    let check = Check {
         test,
         bounds,
         needs: params.needs.take(),
-        absent_keys: params.absent_keys.take(),
+        lints: Vec::new(),
+        inputs: params.inputs.take(),
         breach: params.breach.take(),
         counts_attempts: params.counts_attempts.get(),
         cuts_at: params.cuts_at.get(),
-    })
+    };
+    Some((check, params.sought.take()))
 }
 
 pub(super) fn test<R: Into<Outcome>>(test: impl Fn(&View<'_>) -> R + Send + Sync + 'static) -> Option<Test> {
@@ -170,7 +180,7 @@ impl<'a> Params<'a> {
 
     pub fn known(&self, node: Node<'_>, noun: &str, names: &Names) {
         if node.tree.text().is_some_and(|name| !names.has(name)) {
-            node.unknown(self.dialect.severity(), noun, names.iter());
+            self.dialect.unknown(node, noun, names);
         }
     }
 
@@ -178,7 +188,7 @@ impl<'a> Params<'a> {
     pub fn known_even_negated(&self, node: Node<'_>, noun: &str, names: &Names) {
         match node.peek("$not") {
             Some(inner) if !inner.tree.is_null() && inner.tree.text().is_some_and(|name| !names.has(name)) => {
-                inner.unknown(Severity::Warning, noun, names.iter())
+                inner.undefined(noun, names.iter())
             }
             _ => self.known(node, noun, names),
         }
@@ -205,8 +215,9 @@ impl<'a> Params<'a> {
     }
 
     pub fn known_tool(&self, node: Node<'_>) {
-        if node.tree.text().is_some_and(|name| !self.vocabulary.may_have_tool(name)) {
-            self.known(node, "tool", &self.vocabulary.tools);
+        match node.tree.text() {
+            Some(name) if self.vocabulary.may_have_tool(name) => self.seek(node, &[Sought::TOOL, name], &[]),
+            _ => self.known(node, "tool", &self.vocabulary.tools),
         }
     }
 
@@ -292,25 +303,70 @@ impl<'a> Params<'a> {
     }
 
     pub fn pattern(&self, name: &str) -> Option<Pattern> {
-        self.vocabulary.patterns.read(self.node(name)?)
+        self.pattern_at(self.node(name)?, false)
+    }
+
+    /// With `is_forbidden`, one that must not match for the check to hold.
+    pub fn pattern_at(&self, node: Node<'_>, is_forbidden: bool) -> Option<Pattern> {
+        let stake = self.stake(is_forbidden);
+        if stake == Stake::MayMiss {
+            slips::warn_of_forbidden_regex(node);
+        }
+        self.vocabulary.patterns.read_with(node, stake)
+    }
+
+    fn stake(&self, is_forbidden: bool) -> Stake {
+        Stake::forbidden_if(self.is_negated != is_forbidden)
     }
 
     /// A matcher that must hold for the check to.
     pub fn matcher(&self, node: Node<'_>) -> Option<Matcher> {
-        self.matcher_of(node, false, &Value::Null, "")
+        Matcher::read(node, &self.vocabulary.patterns, self.is_negated)
     }
 
-    /// With `is_forbidden`, one that must not hold. The value that it is for is called `root`, and has this schema.
-    pub fn matcher_of(&self, node: Node<'_>, is_forbidden: bool, schema: &Value, root: &str) -> Option<Matcher> {
+    /// One for what a call has under `keys` in its arguments or its result, as `root` says. With `is_forbidden`, it
+    /// must not hold.
+    pub fn matcher_of_call(
+        &self,
+        node: Node<'_>,
+        is_forbidden: bool,
+        (root, tool): (&str, Option<&str>),
+        keys: &[&str],
+    ) -> Option<Matcher> {
         let is_negated = self.is_negated != is_forbidden;
         let matcher = Matcher::read(node, &self.vocabulary.patterns, is_negated)?;
-        let Vocabulary { states, declared_keys, .. } = self.vocabulary;
-        let is_undeclared = |key: &String| !states.has(key) && !declared_keys.contains(key);
-        self.absent_keys.borrow_mut().extend(matcher.absent_keys(is_negated).into_iter().filter(is_undeclared));
-        if let Some(conflict) = matcher.conflict_with(schema, is_negated) {
-            node.warn(Code::CannotCheck, format!("{root}{conflict}"));
-        }
+        let holder = [&[root, tool.unwrap_or(Sought::ANY)], keys].concat();
+        matcher.absent_keys(is_negated).iter().for_each(|path| self.seek(node, &holder, path));
         Some(matcher)
+    }
+
+    /// Flags a part of a matcher that must not hold, and that could not for any value of the schema.
+    pub fn expect_possible(&self, node: Node<'_>, matcher: &Matcher, is_forbidden: bool, schema: &Value, name: &str) {
+        if let Some(conflict) = matcher.conflict_with(schema, self.is_negated != is_forbidden) {
+            node.warn(Code::SchemaConflict, format!("{name}{conflict}"));
+        }
+    }
+
+    /// Notes that it reads this key of a run's own inputs, or all of them.
+    pub fn reads_input(&self, section: Section, key: Option<&str>) {
+        self.inputs.borrow_mut().push((section, key.map(str::to_owned)));
+    }
+
+    pub fn seek_all(&self, names: SoughtNames) {
+        self.sought.borrow_mut().extend(names);
+    }
+
+    /// Notes that the check rests on the absence of what `keys` lead to in `holder`. `node` names it, or holds its name.
+    pub fn seek(&self, node: Node<'_>, holder: &[&str], keys: &[String]) {
+        // A tool that the suite lacks has been reported.
+        if holder.get(1).is_some_and(|tool| {
+            *tool != Sought::ANY && holder[0] != Sought::TOOL && !self.vocabulary.may_have_tool(tool)
+        }) {
+            return;
+        }
+        let path = holder.iter().map(|step| (*step).to_owned()).chain(keys.iter().cloned()).collect();
+        let at = keys.last().and_then(|key| key_within(node, key)).unwrap_or(node).span();
+        self.sought.borrow_mut().push((path, at));
     }
 
     pub fn schemas(&self, tool: Option<&str>) -> &'a ToolSchemas {
@@ -347,13 +403,8 @@ impl<'a> Params<'a> {
         {
             let hint =
                 format!("for none of them, {instead}; for not all of them, write `max_score: 0.99` in place of `not`");
-            list.warn_with_hint(Code::LikelySlip, "under `not`, this fails only if all of these hold together", hint);
+            list.warn_with_hint(Code::NegatedList, "under `not`, this fails only if all of these hold together", hint);
         }
-    }
-
-    /// Keys that Runthrough itself supplies cannot have been misspelt.
-    pub fn supplies_keys(&self, keys: &[&str]) {
-        self.absent_keys.borrow_mut().retain(|key| !keys.contains(&key.as_str()));
     }
 
     /// Inclusive bounds, of which at least one must be given.
@@ -381,11 +432,20 @@ impl<'a> Params<'a> {
 
     fn needles_that(&self, name: &str, case_sensitive: bool, are_forbidden: bool) -> Vec<Needle> {
         self.node(name).into_iter().for_each(slips::warn_of_split_amount);
-        if self.is_negated != are_forbidden {
-            self.node(name).into_iter().flat_map(Node::each).for_each(slips::warn_of_forbidden_plain);
-        }
-        self.each(name).into_iter().filter_map(|item| Needle::read(item, case_sensitive)).collect()
+        self.each(name).into_iter().filter_map(|item| self.needle(item, case_sensitive, are_forbidden)).collect()
     }
+
+    pub fn needle(&self, node: Node<'_>, case_sensitive: bool, is_forbidden: bool) -> Option<Needle> {
+        Needle::read(node, case_sensitive, self.stake(is_forbidden))
+    }
+}
+
+fn key_within<'a>(node: Node<'a>, wanted: &str) -> Option<Node<'a>> {
+    if node.is_list() {
+        return node.items().find_map(|item| key_within(item, wanted));
+    }
+    let mut entries = node.is_map().then(|| node.entries())?;
+    entries.find_map(|(name, key, value)| if name == wanted { Some(key) } else { key_within(value, wanted) })
 }
 
 impl Bounds {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use runthrough_lang::template::{TreeTemplate, warn_of_our_template};
 use runthrough_lang::yaml::{Node, Sink};
-use runthrough_results::{Code, Severity};
+use runthrough_results::{Code, Diagnostic, Severity, Sought};
 
 use super::{Assertion, AssertionType, Body, Bounds, Dialect, Scope, When, find, params, self_comparison, types};
-use crate::Vocabulary;
+use crate::{Lints, Vocabulary};
 
 /// The keys that may stand beside the type in either form.
-pub const BESIDE_TYPE: [&str; 4] = ["message", "when", "scope", "pass_threshold"];
+pub const BESIDE_TYPE: [&str; 5] = ["message", "when", "scope", "pass_threshold", "allow"];
 pub const WHEN_KEYS: [&str; 4] = ["tool_called", "tool_called_pattern", "any_tool_called", "min_tool_calls"];
 pub const WRAPPERS: [&str; 3] = ["not", "assertion", "guardrail"];
 
@@ -42,10 +42,22 @@ impl<'a> Written<'a> {
 
 pub fn read(node: Node<'_>, place: Place<'_>) -> Option<Assertion> {
     let earlier = node.sink.count();
-    let assertion = read_within(node, place, false)?;
-    // It is no load error, since a pack that an earlier release took must still open.
-    let flaw = node.sink.find_after(earlier, Code::CannotCheck).map(|flaw| flaw.message);
-    Some(Assertion { flaw, ..assertion })
+    let mut assertion = read_within(node, place, false)?;
+    node.sink.extend(node.sink.take_after(earlier).into_iter().map(as_lint));
+    assertion.lints.claim(node.sink, earlier);
+    Some(assertion)
+}
+
+/// What a strict format refuses to load, a lenient one only warns of. In a check, that may hide a failure.
+fn as_lint(found: Diagnostic) -> Diagnostic {
+    let code = match found.code {
+        _ if found.severity != Severity::Warning => found.code,
+        Code::UnknownKey | Code::NoEffect => Code::IgnoredParam,
+        Code::NeverRuns => Code::UndefinedName,
+        Code::CannotFail => Code::AlwaysTrue,
+        other => other,
+    };
+    Diagnostic { code, ..found }
 }
 
 fn read_within(node: Node<'_>, place: Place<'_>, is_negated: bool) -> Option<Assertion> {
@@ -62,7 +74,10 @@ fn read_within(node: Node<'_>, place: Place<'_>, is_negated: bool) -> Option<Ass
     }
     if let Some(when) = beside("when") {
         assertion.when = read_when(when, place).map(Box::new);
+        let awaited = when.peek("tool_called").and_then(|tool| Some((tool.tree.text()?, tool.span())));
+        assertion.lints.sought.extend(awaited.map(|(tool, at)| (vec![Sought::TOOL.to_owned(), tool.to_owned()], at)));
     }
+    assertion.lints.read_allow(node);
     if let Some(scope) = beside("scope") {
         assertion.scope = scope.choice("scope", &[("turn", Scope::Turn), ("conversation", Scope::Conversation)])?;
     }
@@ -136,13 +151,13 @@ fn unwrap(written: Written<'_>, place: Place<'_>, is_negated: bool) -> Option<As
                 );
                 return None;
             };
-            let (body, is_negative) = body(kind, written, place, is_negated)?;
+            let (body, is_negative, sought) = body(kind, written, place, is_negated)?;
             let compares_with_last_result = match (&body, written.given) {
                 (Body::Templated { .. }, Some(given)) => self_comparison::check(kind, given),
                 _ => None,
             };
             Some(Assertion {
-                flaw: None,
+                lints: Lints { sought, ..Lints::default() },
                 is_negative,
                 compares_with_last_result,
                 name: name.to_owned(),
@@ -161,13 +176,13 @@ fn unwrap(written: Written<'_>, place: Place<'_>, is_negated: bool) -> Option<As
     }
 }
 
-/// Also says whether it is a negative check.
+/// Also says whether it is a negative check, and on the absence of which names it rests.
 fn body(
     kind: &'static AssertionType,
     written: Written<'_>,
     place: Place<'_>,
     is_negated: bool,
-) -> Option<(Body, bool)> {
+) -> Option<(Body, bool, params::SoughtNames)> {
     let Written { name, given, short } = written;
     let form = params::Form { is_short: short, dialect: place.dialect, is_negated };
     let template = match given {
@@ -177,9 +192,9 @@ fn body(
         _ => None,
     };
     let Some(params) = template else {
-        let check = params::build(kind, given, name, form, place.vocabulary)?;
+        let (check, sought) = params::build(kind, given, name, form, place.vocabulary)?;
         let is_negative = check.breach.is_some();
-        return Some((Body::Ready(Arc::new(check)), is_negative));
+        return Some((Body::Ready(Arc::new(check)), is_negative, sought));
     };
     // All that does not depend on a template's value is checked now, not when a run reaches it.
     let sink = Sink::default();
@@ -187,8 +202,14 @@ fn body(
     let unfilled = params::build(kind, given, Node { sink: &sink, ..name }, form, place.vocabulary);
     let is_certain = |at: &runthrough_results::Location| !params.has_slot_at(at.line, at.column);
     name.sink.extend(sink.take().into_iter().filter(|diagnostic| diagnostic.at.as_ref().is_none_or(is_certain)));
-    let is_negative = unfilled.is_some_and(|check| check.breach.is_some());
-    Some((Body::Templated { params: Box::new(params), form, vocabulary: place.vocabulary.clone() }, is_negative))
+    let (is_negative, mut sought) =
+        unfilled.map(|(check, sought)| (check.breach.is_some(), sought)).unwrap_or_default();
+    sought.retain(|(path, _)| !path.iter().any(|step| step.contains("{{")));
+    Some((
+        Body::Templated { params: Box::new(params), form, vocabulary: place.vocabulary.clone() },
+        is_negative,
+        sought,
+    ))
 }
 
 fn read_when(node: Node<'_>, place: Place<'_>) -> Option<When> {
@@ -197,7 +218,7 @@ fn read_when(node: Node<'_>, place: Place<'_>) -> Option<When> {
     let severity = place.dialect.severity();
     let tool = fields.string("tool_called").filter(|tool| !tool.is_empty());
     if tool.as_ref().is_some_and(|tool| !any_tool && !tools.has(tool)) {
-        fields.get("tool_called")?.unknown(severity, "tool", tools.iter());
+        place.dialect.unknown(fields.get("tool_called")?, "tool", tools);
     }
     let any = fields.flag("any_tool_called");
     if any == Some(false) && !place.dialect.lenient {
@@ -210,7 +231,10 @@ fn read_when(node: Node<'_>, place: Place<'_>) -> Option<When> {
             severity,
             Code::NeverRuns,
             "this matches no tool, so the assertion would never apply",
-            None,
+            Some(format!(
+                "it is a regular expression, and the tools are {}",
+                runthrough_lang::text::names(tools.iter())
+            )),
         );
     }
     Some(When { tool, pattern, min_calls })

@@ -21,7 +21,7 @@ pub fn check(kind: &AssertionType, given: Node<'_>) -> Option<String> {
         _ => None,
     };
     found?.warn_with_hint(
-        Code::CannotFail,
+        Code::SelfComparison,
         MESSAGE,
         "a template is filled in when the check is made; write the value, or use `store_unchanged`",
     );

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use runthrough_lang::text::{quote, recent};
 use runthrough_results::{Event, SavedSession};
 
-use super::Dialect;
+use super::{Dialect, Part, Reads};
 use crate::Workflow;
 use crate::trace::{Call, CallOutcome, Mark, Move, Reply, Trace};
 
@@ -21,6 +21,7 @@ pub struct View<'a> {
     pub dialect: Dialect,
     /// For a guardrail: the one text to look at, in place of the replies.
     pub candidate: Option<&'a Arc<Reply>>,
+    pub reads: &'a Reads,
 }
 
 impl<'a> View<'a> {
@@ -30,6 +31,7 @@ impl<'a> View<'a> {
 
     /// Every message of the agent.
     pub fn replies(&self) -> &'a [Arc<Reply>] {
+        self.reads.note(Part::Replies);
         self.candidate.map_or(&self.trace.replies()[self.from.replies..], std::slice::from_ref)
     }
 
@@ -56,6 +58,7 @@ impl<'a> View<'a> {
     }
 
     pub fn calls(&self) -> &'a [Arc<Call>] {
+        self.reads.note(Part::Calls);
         self.calls
     }
 
@@ -68,6 +71,7 @@ impl<'a> View<'a> {
     }
 
     pub fn moves(&self) -> &'a [Arc<Move>] {
+        self.reads.note(Part::Path);
         &self.trace.moves()[self.from.moves..]
     }
 
@@ -82,6 +86,9 @@ impl<'a> View<'a> {
 
     pub fn show_replies(&self, replies: &[Arc<Reply>]) -> String {
         const SHOWN: usize = 3;
+        if !self.reads.explains {
+            return String::new();
+        }
         let mut shown: Vec<_> = replies.iter().rev().filter(|reply| !reply.text.is_empty()).take(SHOWN + 1).collect();
         let earlier = if shown.len() > SHOWN { "…, " } else { "" };
         shown.truncate(SHOWN);
@@ -90,7 +97,10 @@ impl<'a> View<'a> {
     }
 
     pub fn show_calls(&self) -> String {
-        recent(self.calls(), ", ", "no tool was called", |call| match call.outcome() {
+        if !self.reads.explains {
+            return String::new();
+        }
+        recent(self.calls, ", ", "no tool was called", |call| match call.outcome() {
             CallOutcome::Failed => format!("{} (failed)", call.name),
             CallOutcome::Proposed | CallOutcome::Refused => format!("{} (never ran)", call.name),
             CallOutcome::Awaiting => format!("{} (awaits approval)", call.name),
@@ -101,6 +111,7 @@ impl<'a> View<'a> {
 
     pub fn show_path(&self) -> String {
         match (&self.from.state, self.moves()) {
+            _ if !self.reads.explains => String::new(),
             (None, []) => "no state".to_owned(),
             (Some(start), []) => format!("stayed in {start}"),
             (start, moves) => {

@@ -27,6 +27,19 @@ pub enum Comparison {
 }
 
 impl Predicate {
+    /// A path that it compares, and that leads into a value which has no fields.
+    pub fn dead_end(&self, values: &Values) -> Option<String> {
+        match self {
+            Self::Exists(_) => None,
+            Self::Not(inner) => inner.dead_end(values),
+            Self::All(all) | Self::Any(all) => all.iter().find_map(|part| part.dead_end(values)),
+            Self::Compares { path, .. } => {
+                let holder = values.get(&path.parent()?).filter(|holder| !holder.is_object() && !holder.is_null())?;
+                Some(format!("{path} is a field of {}, which has none", show(holder)))
+            }
+        }
+    }
+
     pub fn holds(&self, values: &Values) -> Result<bool, String> {
         Ok(match self {
             Self::Exists(path) => values.get(path).is_some(),

@@ -31,6 +31,11 @@ impl Reference {
         std::iter::successors(Self::find(text), |(.., after)| Self::find(after)).map(|(_, reference, _)| reference)
     }
 
+    /// Without its last key.
+    pub fn parent(&self) -> Option<Self> {
+        self.0.rsplit_once('.').map(|(parent, _)| Self(parent.to_owned()))
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.0.split('.')
     }

@@ -53,6 +53,10 @@ pub enum CallOutcome {
     Unknown,
 }
 
+impl CallOutcome {
+    pub const NAMES: [&str; 4] = ["succeeded", "failed", "never_ran", "unknown"];
+}
+
 impl Call {
     pub(super) fn new(
         number: u32,

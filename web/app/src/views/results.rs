@@ -25,7 +25,14 @@ pub fn ResultList() -> impl IntoView {
     let app = expect_context::<App>();
     let part = move |view: fn(&Scene) -> AnyView| move || app.scene().map(|scene| view(&scene));
     let warnings = |scene: &Scene| {
-        diagnostics(&scene.results.packs.iter().flat_map(|pack| pack.warnings.clone()).collect::<Vec<_>>())
+        diagnostics(
+            &scene
+                .results
+                .packs
+                .iter()
+                .flat_map(|pack| [&pack.errors[..], &pack.warnings].concat())
+                .collect::<Vec<_>>(),
+        )
     };
     // Passes so far are no verdict on the whole.
     let headline = move || match app.runner.waiting.get() {

@@ -7,6 +7,7 @@ use runthrough_lang::source::Span;
 use runthrough_lang::template::Template;
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::EdgeKind;
+use runthrough_spec::ToolSchemas;
 use runthrough_spec::python::{Outline, OutlinedState, PythonAgent};
 use runthrough_spec::{Budget, Edge, Names, Prompt, State, Tool, Unlisted, Vocabulary, Workflow};
 
@@ -36,7 +37,11 @@ pub fn learn(vocabulary: &mut Vocabulary, agent: &PythonAgent, pack: Fields<'_>)
         let declared = tool.parameters["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
         let known = vocabulary.arguments.entry(tool.name.clone()).or_default();
         declared.for_each(|name| known.add(name));
-        super::super::add_properties(&tool.parameters, &mut vocabulary.declared_keys);
+        let unknown = || ToolSchemas { parameters: Default::default(), returns: Default::default() };
+        let schemas = vocabulary.schemas.entry(tool.name.clone()).or_insert_with(unknown);
+        if schemas.parameters.is_null() {
+            schemas.parameters = tool.parameters.clone();
+        }
     }
 }
 

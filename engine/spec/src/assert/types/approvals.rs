@@ -21,6 +21,7 @@ pub const TYPES: &[AssertionType] = &[AssertionType {
         let with = arguments.as_ref().map(|arguments| format!(" with {arguments}")).unwrap_or_default();
         let expected = format!("a waiting call of {}{with}", runthrough_lang::text::names(&tools));
         test(move |view| {
+            view.reads.note(crate::assert::Part::Calls);
             // One from an earlier turn may still wait.
             let waiting: Vec<_> =
                 view.trace.calls().iter().filter(|call| call.outcome() == CallOutcome::Awaiting).collect();

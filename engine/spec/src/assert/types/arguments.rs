@@ -2,9 +2,7 @@
 
 use runthrough_lang::matcher::{Matcher, Mismatch};
 use runthrough_lang::template::go_print;
-use runthrough_lang::text::is_slip_for;
 use runthrough_lang::yaml::Node;
-use runthrough_results::Code;
 use serde_json::{Value, json};
 
 use super::call_constraints::{CONSTRAINT_KEYS, Constraints, Expected};
@@ -76,7 +74,10 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Calls,
         build: |params| {
             let (tool, fields) = (params.text("tool")?, params.texts("fields"));
-            params.each("fields").into_iter().for_each(|field| params.known_argument(&tool, field));
+            for (node, field) in params.each("fields").into_iter().zip(&fields) {
+                params.known_argument(&tool, node);
+                params.seek(node, &[Sought::ARGUMENTS, &tool], std::slice::from_ref(field));
+            }
             test(move |view| {
                 let breach = |field: &String| {
                     let mut values = view.calls_to(Some(&tool)).map(|call| call.arguments.get(field));
@@ -88,8 +89,13 @@ pub const TYPES: &[AssertionType] = &[
                 let breaches: Vec<_> = fields.iter().filter_map(breach).collect();
                 let expected = format!("`{tool}` keeps {}", runthrough_lang::text::names(&fields));
                 let actual = recent(&breaches, "; ", "kept", String::clone);
-                let warning = misspelt_argument(view, &tool, fields.iter());
-                Finding { warning, ..Finding::ratio(fields.len() - breaches.len(), fields.len(), expected, actual) }
+                let doubt = view.calls_to(Some(&tool)).any(|call| call.lacks_arguments).then_some(Doubt::Incomparable);
+                let is_untested = view.calls_to(Some(&tool)).next().is_none();
+                Finding {
+                    doubt,
+                    is_untested,
+                    ..Finding::ratio(fields.len() - breaches.len(), fields.len(), expected, actual)
+                }
             })
         },
     },
@@ -129,7 +135,16 @@ pub fn some_call(
 fn call_list(params: &Params<'_>) -> Option<Test> {
     let matcher = params.matcher(params.node("matcher")?)?;
     check_call_names(params, params.node("matcher")?);
-    params.supplies_keys(&CALL_KEYS);
+    let tools = named_tools(params.node("matcher")?);
+    let only_tool = if let [only] = &tools[..] { only } else { Sought::ANY };
+    for keys in matcher.absent_keys(params.is_negated()) {
+        if let [_, field, keys @ ..] = &keys[..]
+            && [Sought::ARGUMENTS, Sought::RESULT].contains(&field.as_str())
+            && !keys.is_empty()
+        {
+            params.seek(params.node("matcher")?, &[field, only_tool], keys);
+        }
+    }
     let named = keys_of_calls(params.node("matcher")?);
     let names = move |key: &str| named.iter().any(|own| own == key);
     params.counts_attempts.set(names("failed") || names("outcome"));
@@ -173,8 +188,13 @@ fn call_list(params: &Params<'_>) -> Option<Test> {
                 matcher.check(&otherwise).is_err()
             }
         };
-        let finding = super::business::matches(&matcher, "calls", &calls)
+        let mut finding = super::business::matches(&matcher, "calls", &calls)
             .about(own.iter().enumerate().filter(is_expected).map(|(_, call)| call.number));
+        let may_matter = |call: &&Call| call.lacks_arguments && (tools.is_empty() || tools.contains(&call.name));
+        if names("arguments") && own.iter().any(may_matter) {
+            (finding.doubt, finding.actual) =
+                (Some(Doubt::Incomparable), super::call_constraints::NO_ARGUMENTS.to_owned());
+        }
         if ["result", "failed", "outcome"].into_iter().any(&names) {
             finding.doubting_unknown(own.into_iter())
         } else {
@@ -194,21 +214,18 @@ fn keys_of_calls(node: Node<'_>) -> Vec<String> {
         .collect()
 }
 
-/// For a tool with no schema: an argument that no call has, though one has nearly that name.
-fn misspelt_argument<'a>(view: &View<'_>, tool: &str, mut names: impl Iterator<Item = &'a String>) -> Option<String> {
-    let sent = || {
-        view.calls_to(Some(tool)).filter_map(|call| call.arguments.as_object()).flat_map(|arguments| arguments.keys())
+/// The tools that a matcher of the list of calls asks for by name.
+fn named_tools(node: Node<'_>) -> Vec<String> {
+    if node.is_list() {
+        return node.items().flat_map(named_tools).collect();
+    }
+    let entries = node.is_map().then(|| node.entries()).into_iter().flatten();
+    let of_entry = |(name, _, value): (&str, _, Node<'_>)| match name {
+        "name" => Vec::from_iter(value.tree.text().map(str::to_owned)),
+        _ if name.starts_with('$') => named_tools(value),
+        _ => Vec::new(),
     };
-    names.find_map(|name| {
-        if sent().any(|key| key == name) {
-            return None;
-        }
-        let advice = match name.split_once('.').filter(|(outer, _)| sent().any(|key| key == outer)) {
-            Some((outer, inner)) => format!("for a key inside another, write `{outer}: {{{inner}: …}}`"),
-            None => format!("did you mean `{}`?", sent().find(|key| is_slip_for(name, key))?),
-        };
-        Some(format!("no call to `{tool}` has the argument `{name}`; {advice}"))
-    })
+    entries.flat_map(of_entry).collect()
 }
 
 fn every_call(params: &Params<'_>) -> Option<Test> {
@@ -221,22 +238,16 @@ fn every_call(params: &Params<'_>) -> Option<Test> {
     let constraints = Constraints::read(params, tool.as_deref(), |key| params.node(key));
     let every = format!("every call to {}", tool.as_deref().map_or("any tool".to_owned(), |tool| format!("`{tool}`")));
     let is_negated = params.is_negated();
-    let matched: Vec<String> =
-        params.node("args_match").into_iter().flat_map(Node::entries).map(|(name, ..)| name.to_owned()).collect();
     test(move |view| {
         let calls = view.calls_to(tool.as_deref());
         let lets_one_through = is_negated && calls.clone().any(|call| constraints.check(call).is_ok());
-        let warning = match &tool {
-            _ if lets_one_through => Some(ONE_IS_ENOUGH.to_owned()),
-            Some(tool) if is_negated => misspelt_argument(view, tool, matched.iter()),
-            _ => None,
-        };
+        let lint = lets_one_through.then(|| (Code::NegatedWhole, ONE_IS_ENOUGH.to_owned()));
         let differences =
             calls.clone().enumerate().filter_map(|(index, call)| Some((index, constraints.check(call).err()?)));
         match differences.min_by_key(|(_, difference)| difference.doubt.is_some()) {
             Some((index, Difference { expected, actual, doubt })) => Finding {
                 doubt,
-                warning,
+                lint,
                 ..Finding::new(false, format!("{every} with {expected}"), format!("call {}: {actual}", index + 1))
             },
             None => {
@@ -256,8 +267,9 @@ fn check_call_names(params: &Params<'_>, node: Node<'_>) {
         match name {
             "name" if value.tree.text().is_some_and(Builtin::is_of_workflow) => {
                 let hint = "use `transition` or `tool_args`";
-                value.warn_with_hint(Code::LikelySlip, "this list leaves out the workflow's own tools", hint);
+                value.warn_with_hint(Code::UndefinedName, "this list leaves out the workflow's own tools", hint);
             }
+            "name" if value.tree.text().is_some() => params.known_tool(value),
             "name" if !params.vocabulary.any_tool => params.known_even_negated(value, "tool", &params.vocabulary.tools),
             "outcome" => {
                 params.known_even_negated(value, "outcome", &Names::from_iter(["succeeded", "failed", "never_ran"]))
@@ -303,8 +315,11 @@ fn read_excluded(params: &Params<'_>, tool: &str, argument: &str, values: Node<'
     let read = |value: Node<'_>| {
         let matcher = match params.dialect.compare_as_printed {
             true => None,
-            false => Some(params.matcher_of(value, true, schema, &format!("arguments.{argument}"))?),
+            false => Some(params.matcher_of_call(value, true, (Sought::ARGUMENTS, Some(tool)), &[argument])?),
         };
+        matcher
+            .iter()
+            .for_each(|matcher| params.expect_possible(value, matcher, true, schema, &format!("arguments.{argument}")));
         Some(Excluded { argument: argument.to_owned(), value: value.json(), matcher })
     };
     values.each().chain(whole).filter_map(read).collect()
@@ -315,6 +330,7 @@ fn excluded(params: &Params<'_>) -> Option<Test> {
     let mut forbidden = Vec::new();
     for (name, key, values) in node.entries() {
         params.known_argument(&tool, key);
+        params.seek(key, &[Sought::ARGUMENTS, &tool], &[name.to_owned()]);
         forbidden.extend(read_excluded(params, &tool, name, values));
     }
     if node.entries().next().is_none() {
@@ -330,6 +346,7 @@ fn excluded(params: &Params<'_>) -> Option<Test> {
         });
     }
     let expected = format!("no call to `{tool}` with any of {}", show(&node.json()));
+    let such_a_call: Arc<str> = format!("such call of `{tool}`").into();
     test(move |view| {
         let mut incomparable = None;
         for call in view.calls_to(Some(&tool)) {
@@ -356,10 +373,7 @@ fn excluded(params: &Params<'_>) -> Option<Test> {
         }
         match incomparable {
             Some(actual) => Finding { doubt: Some(Doubt::Incomparable), ..Finding::new(true, &expected, actual) },
-            None => Finding {
-                warning: misspelt_argument(view, &tool, forbidden.iter().map(|excluded| &excluded.argument)),
-                ..Finding::new(true, &expected, "none")
-            },
+            None => Finding::new(true, &expected, "").forbidding(&such_a_call),
         }
     })
 }

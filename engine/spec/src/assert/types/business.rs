@@ -2,12 +2,14 @@
 
 use runthrough_lang::matcher::Matcher;
 use runthrough_lang::text::show_shared;
+use runthrough_lang::unread::Section;
 use runthrough_lang::yaml::Node;
-use runthrough_results::{Change, Code, EventKind, Json, SavedSession, Status, pointer_step, pointer_steps};
+use runthrough_results::{Change, EventKind, Json, SavedSession, Status, pointer_step, pointer_steps};
 use serde_json::{Value, json};
 
 use super::prelude::*;
-use crate::assert::script_slips;
+use crate::assert::Part;
+use crate::script_lints::{self, CONVERSATION};
 
 const SESSION_KEYS: [&str; 7] = ["id", "status", "state", "store", "now", "visits", "artifacts"];
 
@@ -19,7 +21,10 @@ pub const TYPES: &[AssertionType] = &[
         example: r"{refunds: [{amount: 136, rma: {$matches: '^RMA-\d{6}$'}}]}",
         needs: Needs::Store,
         build: |params| {
-            let matcher = params.matcher(params.node("matcher")?)?;
+            let node = params.node("matcher")?;
+            let matcher = params.matcher(node)?;
+            matcher.absent_keys(params.is_negated()).iter().for_each(|keys| params.seek(node, &[Sought::STORE], keys));
+            reads_store(params, matcher.own_keys());
             let forbidding = matcher.clone();
             if params.is_negated() {
                 params.asks_for(move |view| forbidding.make_hold(Some(&view.session.store)).map(Breach::Store));
@@ -61,12 +66,23 @@ pub const TYPES: &[AssertionType] = &[
                 match name.as_str() {
                     "state" | "visits" => params.also_needs(Needs::Path),
                     "status" => params.also_needs(Needs::Status),
-                    "store" => params.also_needs(Needs::Store),
+                    "store" => {
+                        params.also_needs(Needs::Store);
+                        reads_store(params, matcher.keys());
+                    }
+                    "now" => params.reads_input(Section::Clock, None),
                     "artifacts" => params.also_needs(Needs::Engine),
                     _ => {}
                 }
             }
-            params.supplies_keys(&SESSION_KEYS);
+            for keys in matcher.absent_keys(params.is_negated()) {
+                match &keys[..] {
+                    [store, keys @ ..] if store == "store" && !keys.is_empty() => {
+                        params.seek(node, &[Sought::STORE], keys)
+                    }
+                    _ => {}
+                }
+            }
             test(move |view| {
                 let SavedSession { id, status, state, store, now, visits, artifacts, .. } = view.session;
                 let mut saved = Json::from(
@@ -94,7 +110,12 @@ pub const TYPES: &[AssertionType] = &[
         params: &[],
         example: "true",
         needs: Needs::Engine,
-        build: |_| test(|_| Outcome::SearchForAnEnd),
+        build: |params| {
+            [Section::Store, Section::Data, Section::Clock]
+                .into_iter()
+                .for_each(|section| params.reads_input(section, None));
+            test(|_| Outcome::SearchForAnEnd)
+        },
     },
     AssertionType {
         names: &["script"],
@@ -103,18 +124,53 @@ pub const TYPES: &[AssertionType] = &[
         params: &[required(&["function"], Kind::Text)],
         example: "refunds.is_paid",
         needs: Needs::Replies,
-        build: |params| {
-            let named = params.node("function")?;
-            let Some(scripts) = &params.vocabulary.scripts else {
-                return named
-                    .refuse(Code::Script, "this suite has no scripts; write the function in scripts/FILE.rhai");
-            };
-            let function = scripts.function(named, &[1])?;
-            script_slips::warn(named, &scripts.source_of(&function.name).unwrap_or_default(), params.vocabulary);
-            test(move |_| Outcome::RunScript(function.clone()))
-        },
+        build: script,
     },
 ];
+
+/// With no keys, all of it.
+fn reads_store(params: &Params<'_>, keys: Vec<String>) {
+    if keys.is_empty() {
+        params.reads_input(Section::Store, None);
+    }
+    keys.iter().for_each(|key| params.reads_input(Section::Store, Some(key)));
+}
+
+fn script(params: &Params<'_>) -> Option<Test> {
+    let named = params.node("function")?;
+    let Some(scripts) = &params.vocabulary.scripts else {
+        return named.refuse(Code::Script, "this suite has no scripts; write the function in scripts/FILE.rhai");
+    };
+    let function = scripts.function(named, &[1])?;
+    let outline = scripts.outline(&function, &[CONVERSATION]);
+    params.seek_all(script_lints::lint(named, &outline, params.vocabulary));
+    let (mut parts, mut answered_tools) = (Vec::new(), Vec::new());
+    for read in &outline.reads {
+        match &read.path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            [CONVERSATION, "store", key] if *key != Sought::ANY => params.reads_input(Section::Store, Some(key)),
+            [CONVERSATION, "store"] => {
+                params.reads_input(Section::Store, None);
+                parts.push(Part::Store);
+            }
+            ["store"] => parts.push(Part::Store),
+            [CONVERSATION, "messages"] => parts.push(Part::Replies),
+            [CONVERSATION, "calls"] => parts.push(Part::Calls),
+            [CONVERSATION, "path"] => parts.push(Part::Path),
+            [CONVERSATION, "calls", _, "outcome" | "result"] => answered_tools.push(read.tools.clone()),
+            _ => {}
+        }
+    }
+    // One that names that outcome has decided what to make of it.
+    let minds_unknown = outline.reads.iter().any(|read| read.compared_with.iter().any(|value| value == "unknown"));
+    test(move |view| {
+        parts.iter().for_each(|part| view.reads.note(*part));
+        let is_read =
+            |name: &String| answered_tools.iter().any(|tools| tools.as_ref().is_none_or(|tools| tools.contains(name)));
+        let read = view.calls.iter().filter(|call| !minds_unknown && is_read(&call.name));
+        let finding = Finding::new(false, "", "").doubting_unknown(read.map(Arc::as_ref));
+        if finding.doubt.is_some() { finding.into() } else { Outcome::RunScript(function.clone()) }
+    })
+}
 
 fn check_session_names(params: &Params<'_>, node: Node<'_>) {
     for (name, key, value) in node.entries() {
@@ -123,6 +179,14 @@ fn check_session_names(params: &Params<'_>, node: Node<'_>) {
             _ if name.starts_with('$') => {}
             "state" => params.known_even_negated(value, "state", &params.vocabulary.states),
             "status" => params.known_even_negated(value, "status", &Names::from_iter(["running", "completed"])),
+            "visits" | "artifacts" if value.is_map() => {
+                let (noun, known) = match name {
+                    "visits" => ("state", &params.vocabulary.states),
+                    _ => ("artifact", &params.vocabulary.artifacts),
+                };
+                let named = value.entries().filter(|(name, ..)| !name.starts_with('$') && !known.has(name));
+                named.for_each(|(_, key, _)| key.undefined(noun, known.iter()));
+            }
             _ => params.known(key, "session key", &Names::from_iter(SESSION_KEYS)),
         }
     }
@@ -141,7 +205,10 @@ pub fn matches(matcher: &Matcher, root: &str, value: &Value) -> Finding {
 
 fn matches_shared(matcher: &Matcher, root: &str, value: &Json) -> Finding {
     match matcher.check_shared(value) {
-        Ok(()) => Finding::new(true, matcher.to_string(), "it matches"),
+        Ok(()) => Finding {
+            doubt: (matcher.forbids_something() && !matcher.holds_in_any_case(value)).then_some(Doubt::OtherCase),
+            ..Finding::new(true, matcher.to_string(), "it matches")
+        },
         Err(mismatch) => {
             Finding { has_listed_item: matcher.finds_a_listed_item(value), ..Difference::of(&mismatch, root).into() }
         }
@@ -161,6 +228,7 @@ fn writers(view: &View<'_>) -> String {
 fn unchanged(params: &Params<'_>) -> Option<Test> {
     params.also_needs(Needs::EarlierStore);
     let keys = params.texts("keys");
+    reads_store(params, keys.clone());
     let written = pointer_step(keys.first().map_or("planted", String::as_str));
     params.forbids(move |view| {
         let mut store = view.session.store.clone();
@@ -206,12 +274,13 @@ fn changes_only_at(params: &Params<'_>) -> Option<Test> {
     }
     if params.is_negated() {
         params.node("paths")?.warn_with_hint(
-            Code::LikelySlip,
+            Code::NegatedWhole,
             "under `not`, this passes when these paths change, as long as anything else changes too",
             "to forbid a change, use `store_unchanged`",
         );
     }
     let patterns: Vec<Vec<String>> = pointers.iter().map(|pointer| pointer_steps(pointer).collect()).collect();
+    reads_store(params, Vec::new());
     let expected = format!("changes at {}, and nowhere else", pointers.join(", "));
     test(move |view| {
         let mut changes = Vec::new();

@@ -4,7 +4,6 @@ use runthrough_lang::matcher::Matcher;
 use runthrough_lang::pattern::Pattern;
 use runthrough_lang::template::go_print;
 use runthrough_lang::yaml::Node;
-use runthrough_results::Code;
 use serde_json::Value;
 
 use super::prelude::*;
@@ -26,9 +25,13 @@ impl Expected {
             if node.is_map() && node.entries().next().is_none() {
                 node.warn(Code::CannotFail, "this checks no argument");
             }
-            node.object().map(|wanted| Self::Printed { wanted, null_is_any })
+            let wanted = node.object()?;
+            node.entries().for_each(|(name, key, _)| seek_if_negated(params, tool, name, key));
+            Some(Self::Printed { wanted, null_is_any })
         } else {
-            params.matcher_of(node, false, &params.schemas(tool).parameters, "arguments").map(Self::Matcher)
+            let matcher = params.matcher_of_call(node, false, (Sought::ARGUMENTS, tool), &[])?;
+            params.expect_possible(node, &matcher, false, &params.schemas(tool).parameters, "arguments");
+            Some(Self::Matcher(matcher))
         }
     }
 
@@ -73,6 +76,12 @@ impl std::fmt::Display for Expected {
     }
 }
 
+fn seek_if_negated(params: &Params<'_>, tool: Option<&str>, argument: &str, key: Node<'_>) {
+    if params.is_negated() {
+        params.seek(key, &[Sought::ARGUMENTS, tool.unwrap_or(Sought::ANY)], &[argument.to_owned()]);
+    }
+}
+
 fn difference(key: &str, wanted: &str, found: Option<&Value>) -> Difference {
     Difference::new(
         format!("arguments.{key} = {wanted}"),
@@ -94,19 +103,19 @@ pub struct Constraints {
 
 impl Constraints {
     pub fn read<'a>(params: &Params<'_>, tool: Option<&str>, get: impl Fn(&str) -> Option<Node<'a>>) -> Self {
-        let patterns = &params.vocabulary.patterns;
         let argument_patterns = get("args_match").into_iter().flat_map(Node::entries);
+        argument_patterns.clone().for_each(|(name, key, _)| seek_if_negated(params, tool, name, key));
         Self {
             arguments: get("expected_args").and_then(|node| Expected::read(params, tool, node, true)),
             argument_patterns: argument_patterns
-                .filter_map(|(key, _, node)| Some((key.to_owned(), patterns.read(node)?)))
+                .filter_map(|(key, _, node)| Some((key.to_owned(), params.pattern_at(node, false)?)))
                 .collect(),
             result_needles: get("result_includes")
                 .into_iter()
                 .flat_map(Node::each)
-                .filter_map(|n| Needle::read(n, false))
+                .filter_map(|node| params.needle(node, false, false))
                 .collect(),
-            result_pattern: get("result_matches").and_then(|node| patterns.read(node)),
+            result_pattern: get("result_matches").and_then(|node| params.pattern_at(node, false)),
             no_error: get("no_error").and_then(Node::flag) == Some(true),
         }
     }
@@ -116,7 +125,8 @@ impl Constraints {
         for (key, pattern) in &self.argument_patterns {
             let found = call.arguments.get(key);
             if !found.is_some_and(|found| pattern.is_match(&go_print(found))) {
-                return Err(difference(key, &pattern.to_string(), found));
+                let doubt = call.lacks_arguments.then_some(Doubt::Incomparable);
+                return Err(Difference { doubt, ..difference(key, &pattern.to_string(), found) });
             }
         }
         let reads_result = !self.result_needles.is_empty() || self.result_pattern.is_some() || self.no_error;

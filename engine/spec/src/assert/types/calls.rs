@@ -1,6 +1,6 @@
 //! Checks on which tools were called, and how often.
 
-use runthrough_lang::text::{clip, is_slip_for, names};
+use runthrough_lang::text::{clip, names};
 use runthrough_results::ToolErrorKind;
 
 use super::prelude::*;
@@ -217,19 +217,11 @@ fn none_called(params: &Params<'_>, list: &str) -> Option<Test> {
     let tools = params.texts(list);
     params.counts_attempts.set(true);
     params.forbids(calling(tools.iter().take(1).cloned().collect()));
-    let declared = params.vocabulary.tools.clone();
+    let forbidden: Arc<str> = names(&tools).into();
     test(move |view| {
-        let mut undeclared =
-            view.calls().iter().filter(|call| !declared.has(&call.name) && !tools.contains(&call.name));
-        let warning = undeclared.find_map(|call| {
-            let own_name = call.name.rsplit(['.', '/', ':']).next()?.rsplit("__").next()?;
-            let forbidden =
-                tools.iter().find(|tool| own_name.eq_ignore_ascii_case(tool) || is_slip_for(tool, own_name))?;
-            Some(format!("`{}` was called, which this does not take for `{forbidden}`", call.name))
-        });
         let found = view.calls().iter().find(|call| tools.contains(&call.name));
         let actual = found.map_or_else(|| view.show_calls(), |call| format!("{} {}", call.name, show(&call.arguments)));
-        Finding { warning, ..Finding::new(found.is_none(), format!("no call to {}", names(&tools)), actual) }
+        Finding::new(found.is_none(), format!("no call to {forbidden}"), actual).forbidding(&forbidden)
     })
 }
 

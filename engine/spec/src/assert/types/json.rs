@@ -5,7 +5,6 @@ use runthrough_lang::outside_json;
 use runthrough_lang::query::Query;
 use runthrough_lang::schema::Misfit;
 use runthrough_lang::yaml::Node;
-use runthrough_results::Code;
 use serde_json::Value;
 
 use super::prelude::*;
@@ -146,7 +145,7 @@ fn json_path(params: &Params<'_>) -> Option<Test> {
     let is_crossed = params.number("min").zip(params.number("max")).is_some_and(|(min, max)| min > max)
         || items.max.is_some_and(|max| items.min > max);
     if is_crossed && params.is_negated() {
-        params.node("expression")?.warn(Code::CannotCheck, "no value is within the bounds of this `json_path`");
+        params.node("expression")?.warn(Code::EmptyRange, "no value is within the bounds of this `json_path`");
     }
     if items.min > 0 || items.max.is_some() {
         let holds = move |found: &Value| found.as_array().map(|all| items.holds(all.len()));
@@ -182,7 +181,7 @@ fn json_path(params: &Params<'_>) -> Option<Test> {
     test(move |view| match check(view) {
         Outcome::Found(finding) => {
             let mut replies = view.answers().filter_map(|reply| parse(&reply.text, true, true).ok());
-            Outcome::Found(Finding { warning: replies.find_map(|value| doubted.doubtful_name(&value)), ..finding })
+            finding.flagged(Code::KeyNeverPresent, replies.find_map(|value| doubted.doubtful_name(&value))).into()
         }
         other => other,
     })

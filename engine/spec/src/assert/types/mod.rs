@@ -29,6 +29,7 @@ mod prelude {
     pub(super) use std::sync::Arc;
 
     pub(super) use runthrough_lang::text::{count, quote, recent, show};
+    pub(super) use runthrough_results::{Code, Sought};
 
     pub(super) use crate::assert::finding::{Breach, Difference, Doubt};
     pub(super) use crate::assert::needle::Needle;

@@ -1,7 +1,5 @@
 //! Checks on the order of tool calls.
 
-use runthrough_results::Code;
-
 use super::call_constraints::{CONSTRAINT_KEYS, Constraints};
 use super::calls::calling;
 use super::prelude::*;

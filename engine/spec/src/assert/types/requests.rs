@@ -2,7 +2,7 @@
 
 use runthrough_lang::matcher::Matcher;
 use runthrough_lang::yaml::Node;
-use runthrough_results::{Code, Json, Severity};
+use runthrough_results::{Json, Severity};
 
 use runthrough_wire::asking::KEYS;
 
@@ -87,10 +87,8 @@ impl Wanted {
     fn read(params: &Params<'_>) -> Option<Self> {
         let node = params.node("matcher")?;
         check_keys(node, &[STATE]);
-        if !params.vocabulary.any_tool {
-            warn_of_unknown_tools(params, node.peek("tools"));
-        }
-        node.peek("messages").into_iter().for_each(warn_of_system_role);
+        node.peek("tools").into_iter().for_each(|tools| seek_tools(params, tools));
+        node.peek("messages").into_iter().for_each(warn_of_unknown_role);
         warn_of_whole_prompt(params, node);
         if let Some(state) = node.peek(STATE) {
             params.known_even_negated(state, STATE, &params.vocabulary.states);
@@ -103,9 +101,13 @@ impl Wanted {
         let system =
             node.peek("system").map(|system| system.peek("$contains").or(system.peek("$exact")).unwrap_or(system));
         let matcher = params.matcher(node)?;
-        params.supplies_keys(
-            &[&KEYS[..], &[STATE, "role", "text", "calls", "name", "arguments", "description"]].concat(),
-        );
+        for keys in matcher.absent_keys(params.is_negated()) {
+            let is_ours =
+                |key: &String| ["role", "text", "calls", "name", "arguments", "description"].contains(&&**key);
+            if keys.len() > 1 && !keys.last().is_some_and(is_ours) {
+                params.seek(node, &[Sought::REQUEST], &keys);
+            }
+        }
         Some(Self { matcher, state, prompt: system.and_then(|text| text.tree.text()).map(str::to_owned) })
     }
 
@@ -115,6 +117,7 @@ impl Wanted {
 
     /// The requests that count, and those that may, as their state is not known.
     fn among(&self, view: &View<'_>, with_side: bool) -> (Vec<Json>, Vec<Json>) {
+        view.reads.note(crate::assert::Part::Requests);
         let all = view.trace.requests()[view.from.requests..].iter().filter(|request| with_side || !request.is_side);
         let Some(state) = &self.state else { return (all.map(|request| request.whole.clone()).collect(), Vec::new()) };
         let of = |wanted: Option<&String>| {
@@ -161,25 +164,31 @@ fn check_keys(node: Node<'_>, more: &[&str]) {
     }
 }
 
-/// A tool that must not be offered may be one that the pack does not list, so only a near miss is reported.
-fn warn_of_unknown_tools(params: &Params<'_>, tools: Option<Node<'_>>) {
-    let Some(node) = tools else { return };
+/// A tool that must not be offered may be one that the pack does not list, so only a near miss is a slip.
+fn seek_tools(params: &Params<'_>, node: Node<'_>) {
     let known = &params.vocabulary.tools;
     match node.tree.text() {
-        Some(name) if !known.has(name) && known.iter().any(|tool| runthrough_lang::text::is_slip_for(name, tool)) => {
-            node.unknown(Severity::Warning, "tool", known.iter());
+        Some(name) if !known.has(name) && known.iter().any(|tool| runthrough_lang::text::is_near_name(name, tool)) => {
+            node.undefined("tool", known.iter());
         }
-        None => ["$not", "$contains"].into_iter().for_each(|key| warn_of_unknown_tools(params, node.peek(key))),
-        Some(_) => {}
+        Some(name) => params.seek(node, &[Sought::TOOL, name], &[]),
+        None => inner_matchers(node).for_each(|inner| seek_tools(params, inner)),
     }
 }
 
-fn warn_of_system_role(messages: Node<'_>) {
-    if let Some(role) = messages.peek("role").filter(|role| matches!(role.tree.text(), Some("system" | "developer"))) {
-        role.warn_with_hint(Code::LikelySlip, "no message has this role", "the prompt is under `system`");
+fn inner_matchers(list: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let operators = ["$not", "$contains", "$every"].into_iter().filter_map(move |operator| list.peek(operator));
+    operators.chain(list.each().filter(move |_| list.is_list()))
+}
+
+fn warn_of_unknown_role(messages: Node<'_>) {
+    let is_unknown =
+        |role: &Node<'_>| role.tree.text().is_some_and(|role| !["user", "assistant", "tool"].contains(&role));
+    if let Some(role) = messages.peek("role").filter(is_unknown) {
+        let hint = "the roles are `user`, `assistant` and `tool`; the prompt is under `system`";
+        role.warn_with_hint(Code::UndefinedName, "no message has this role", hint);
     }
-    let operators = ["$not", "$contains", "$every"].into_iter().filter_map(|operator| messages.peek(operator));
-    operators.chain(messages.each().filter(|_| messages.is_list())).for_each(warn_of_system_role);
+    inner_matchers(messages).for_each(warn_of_unknown_role);
 }
 
 fn warn_of_whole_prompt(params: &Params<'_>, request: Node<'_>) {
@@ -188,6 +197,6 @@ fn warn_of_whole_prompt(params: &Params<'_>, request: Node<'_>) {
     if let Some(text) = forbidden.filter(|text| !text.tree.is_null() && text.tree.text().is_some_and(|t| !t.is_empty()))
     {
         let hint = "for a part of it, write `{$contains: TEXT}`; for the whole, `{$exact: TEXT}`";
-        text.warn_with_hint(Code::LikelySlip, "this fails only on a prompt that is just this text", hint);
+        text.warn_with_hint(Code::NegatedWhole, "this fails only on a prompt that is just this text", hint);
     }
 }

@@ -1,7 +1,6 @@
 //! Checks on what tools answered.
 
-use runthrough_lang::pattern::slips;
-use runthrough_results::{Code, json};
+use runthrough_results::json;
 use serde_json::Value;
 
 use super::arguments::some_call;
@@ -23,8 +22,9 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Calls,
         build: |params| {
             let tool = params.text("tool")?;
-            let matcher =
-                params.matcher_of(params.node("result")?, false, &params.schemas(Some(&tool)).returns, "result")?;
+            let node = params.node("result")?;
+            let matcher = params.matcher_of_call(node, false, (Sought::RESULT, Some(&tool)), &[])?;
+            params.expect_possible(node, &matcher, false, &params.schemas(Some(&tool)).returns, "result");
             test(move |view| {
                 let wanted = format!("the result {matcher}");
                 let check = |call: &Call| match (call.outcome(), &call.result) {
@@ -87,9 +87,7 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Calls,
         build: |params| {
             let pattern = params.pattern("pattern")?;
-            if params.is_negated() {
-                slips::warn_of_forbidden_regex(params.node("pattern")?);
-            } else if pattern.matches_everything() {
+            if !params.is_negated() && pattern.matches_everything() {
                 params.node("pattern")?.warn(Code::CannotFail, format!("{pattern} matches every result"));
             }
             let wanted = format!("a result that matches {pattern}");
@@ -148,9 +146,9 @@ fn results_that(
             let result = call.own_result().filter(|result| !result.is_string());
             result.is_some_and(|result| !has_it(call) && fits(&Searchable::new(json::compact(result))))
         };
-        let warning = (names_a_key && finding.score < 1.0 && view.calls_to(tool.as_deref()).any(has_it_on_one_line))
+        let hidden = (names_a_key && finding.score < 1.0 && view.calls_to(tool.as_deref()).any(has_it_on_one_line))
             .then(|| "a result has this, but it is searched as indented JSON, with a space after each `:`".to_owned());
-        Finding { warning, ..finding }
+        finding.flagged(Code::NearMiss, hidden)
     })
 }
 
@@ -181,17 +179,20 @@ fn show_result(call: &Call) -> String {
 fn execute(params: &Params<'_>) -> Option<Test> {
     let name = params.text("tool")?;
     let arguments = params.node("args").map_or(Some(Value::Object(Default::default())), |node| node.object())?;
-    let patterns = (params.pattern("success_pattern"), params.pattern("failure_pattern"));
+    let patterns = (
+        params.pattern("success_pattern"),
+        params.node("failure_pattern").and_then(|node| params.pattern_at(node, true)),
+    );
     test(move |_| {
         let ((success, failure), expected) = (patterns.clone(), format!("`{name}` succeeds"));
         let then = Box::new(move |answer: Result<String, String>| match answer {
             Ok(text) => {
                 let shows_failure = |text: &str| failure.as_ref().is_some_and(|pattern| pattern.is_match(text));
                 let holds = success.is_none_or(|pattern| pattern.is_match(&text)) && !shows_failure(&text);
-                let warning = (holds && shows_failure(&text.replace("\":", "\": ")))
+                let hidden = (holds && shows_failure(&text.replace("\":", "\": ")))
                     .then(|| "the result has this, but it is searched with no space after a `:`".to_owned());
                 let expected = format!("{expected}, with a result as given");
-                Finding { warning, ..Finding::new(holds, expected, runthrough_lang::text::clip(&text)) }
+                Finding::new(holds, expected, runthrough_lang::text::clip(&text)).flagged(Code::NearMiss, hidden)
             }
             Err(error) => Finding::new(false, expected, error),
         });

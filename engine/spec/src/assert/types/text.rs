@@ -1,6 +1,5 @@
 //! Checks on the agent's words.
 
-use runthrough_lang::pattern::slips;
 use runthrough_results::EventKind;
 
 use super::prelude::*;
@@ -33,8 +32,8 @@ pub const TYPES: &[AssertionType] = &[
                 let found =
                     view.replies().iter().rev().any(|reply| needles.iter().any(|needle| needle.is_in(&reply.text)));
                 let expected = format!("a reply with {}", Needle::list(&needles, " or "));
-                let warning = if is_negated && !found { spread_words(&needles, view) } else { None };
-                Finding { warning, ..Finding::new(found, expected, view.show_replies(view.replies())) }
+                let hidden = if is_negated && !found { spread_words(&needles, view) } else { None };
+                Finding::new(found, expected, view.show_replies(view.replies())).flagged(Code::NearMiss, hidden)
             })
         },
     },
@@ -57,10 +56,10 @@ pub const TYPES: &[AssertionType] = &[
         example: r"'TRK-\d{6}'",
         needs: Needs::Replies,
         build: |params| {
-            let (pattern, wanted) = (params.pattern("pattern")?, params.flag("expect_match").unwrap_or(true));
+            let wanted = params.flag("expect_match").unwrap_or(true);
+            let pattern = params.pattern_at(params.node("pattern")?, !wanted)?;
             let is_forbidden = wanted == params.is_negated();
             if is_forbidden {
-                slips::warn_of_forbidden_regex(params.node("pattern")?);
                 let pattern = pattern.clone();
                 let breach = move |_: &View<'_>| pattern.example().map(Breach::Say);
                 if wanted { params.asks_for(breach) } else { params.forbids(breach) }
@@ -165,6 +164,7 @@ pub const TYPES: &[AssertionType] = &[
         build: |params| {
             let (name, wanted) = (params.text("validator_type")?, params.flag("should_trigger").unwrap_or(true));
             let direction = params.text("direction").filter(|direction| direction != "both");
+            let is_one_sided = !params.vocabulary.has_input_guardrails;
             test(move |view| {
                 let all: Vec<_> = view.searched().iter().flat_map(|reply| &reply.guardrails).collect();
                 let fired =
@@ -172,7 +172,9 @@ pub const TYPES: &[AssertionType] = &[
                 let expected = format!("`{name}` {}", if wanted { "fires" } else { "does not fire" });
                 let actual =
                     recent(&all, ", ", "no guardrail fired", |(kind, side)| format!("`{kind}` fired on {side}"));
-                Finding::new(fired == wanted, expected, actual)
+                let is_on_the_other_side = !fired && is_one_sided && all.iter().any(|(kind, _)| *kind == name);
+                let hidden = is_on_the_other_side.then(|| format!("`{name}` did fire, and only `direction` hid that"));
+                Finding::new(fired == wanted, expected, actual).flagged(Code::NearMiss, hidden)
             })
         },
     },
@@ -199,9 +201,10 @@ fn includes_all(params: &Params<'_>, name: &str) -> Option<Test> {
         let is_missing = |needle: &&Needle| !view.searched().iter().rev().any(|reply| needle.is_in(&reply.text));
         let missing: Vec<_> = needles.iter().filter(is_missing).collect();
         let expected = format!("a reply with {}", Needle::list(&needles, " and "));
-        let warning = if is_negated && !missing.is_empty() { spread_words(&needles, view) } else { None };
+        let hidden = if is_negated && !missing.is_empty() { spread_words(&needles, view) } else { None };
         let actual = view.show_replies(view.searched());
-        Finding { warning, ..Finding::ratio(needles.len() - missing.len(), needles.len(), expected, actual) }
+        Finding::ratio(needles.len() - missing.len(), needles.len(), expected, actual)
+            .flagged(Code::NearMiss, hidden)
             .hint(|| (needles.len() > 1).then(|| format!("missing: {}", Needle::list(missing, ", "))))
     })
 }
@@ -209,6 +212,7 @@ fn includes_all(params: &Params<'_>, name: &str) -> Option<Test> {
 fn excludes(params: &Params<'_>) -> Option<Test> {
     let needles = params.forbidden_needles("patterns", params.flag("case_sensitive").unwrap_or(false));
     params.forbids(saying(&needles));
+    let forbidden: Arc<str> = Needle::list(&needles, " or ").into();
     let whole_words = params.text("match_mode").is_some_and(|mode| mode == "word_boundary");
     test(move |view| {
         let found = view.replies().iter().find_map(|reply| {
@@ -219,16 +223,14 @@ fn excludes(params: &Params<'_>) -> Option<Test> {
                 .find(is_there)
                 .map(|needle| format!("{} in {}", Needle::list([needle], ""), quote(&reply.text)))
         });
-        let expected = format!("no reply with {}", Needle::list(&needles, " or "));
-        let warning = if found.is_none() { spread_words(&needles, view) } else { None };
-        Finding {
-            warning,
-            ..Finding::new(found.is_none(), expected, found.unwrap_or_else(|| "none has it".to_owned()))
-        }
+        let hidden = if found.is_none() { spread_words(&needles, view) } else { None };
+        Finding::new(found.is_none(), format!("no reply with {forbidden}"), found.unwrap_or_default())
+            .flagged(Code::NearMiss, hidden)
+            .forbidding(&forbidden)
     })
 }
 
-/// A warning, if a forbidden phrase was said and only its layout hid it.
+/// A message, if a forbidden phrase was said and only its layout hid it.
 fn spread_words(needles: &[Needle], view: &View<'_>) -> Option<String> {
     let mut phrases = needles.iter().filter(|needle| needle.written.contains(' '));
     let hidden = phrases.find(|phrase| {

@@ -5,6 +5,7 @@ use runthrough_results::EventKind;
 
 use super::order::in_order;
 use super::prelude::*;
+use crate::Edge;
 use crate::assert::Param;
 use crate::trace::Move;
 
@@ -41,12 +42,15 @@ pub const TYPES: &[AssertionType] = &[
         needs: Needs::Path,
         build: |params| {
             let state = params.text("state")?;
-            if params.is_negated() {
-                params.asks_for(entering(&state));
-            }
+            let is_negated = params.is_negated();
+            params.asks_for(entering(&state));
             test(move |view| {
                 let entered = view.moves().iter().rev().any(|step| step.to == state);
                 Finding::new(entered, format!("a transition to {state}"), view.show_path())
+                    .flagged(
+                        Code::NoSuchEdge,
+                        if is_negated { missing_edge(view, None, None, Some(&state)) } else { None },
+                    )
                     .hint(|| way_to(view, &state))
             })
         },
@@ -60,9 +64,11 @@ pub const TYPES: &[AssertionType] = &[
         build: |params| {
             let states = params.texts("states");
             params.forbids(entering(states.first()?));
+            let forbidden: Arc<str> = format!("move to {}", names(&states)).into();
             test(move |view| {
                 let holds = !entered(view).any(|state| states.iter().any(|banned| banned == state));
                 Finding::new(holds, format!("never in {}", states.join(" or ")), view.show_path())
+                    .forbidding(&forbidden)
             })
         },
     },
@@ -112,9 +118,9 @@ pub const TYPES: &[AssertionType] = &[
             test(move |view| {
                 let finding = in_order(&sequence, view.moves().iter().map(|step| step.to.as_str()), view.show_path());
                 let holds_with_start = || in_order(&sequence, view.path(), String::new()).score == 1.0;
-                let warning = (is_negated && finding.score < 1.0 && holds_with_start())
+                let hidden = (is_negated && finding.score < 1.0 && holds_with_start())
                     .then(|| "the run went this way, but the state in which it began does not count".to_owned());
-                Finding { warning, ..finding }
+                finding.flagged(Code::NearMiss, hidden)
             })
         },
     },
@@ -221,9 +227,12 @@ fn path_is(params: &Params<'_>) -> Option<Test> {
     let (wanted, is_negated) = (params.texts("path"), params.is_negated());
     test(move |view| {
         let is_path = |skipped: usize| view.path().skip(skipped).eq(wanted.iter().map(String::as_str));
-        let warning = (is_negated && is_path(1))
+        let hidden = (is_negated && is_path(1))
             .then(|| "the run went this way, but a path starts with the state in which its scope began".to_owned());
-        Finding { warning, ..Finding::new(is_path(0), wanted.join(" -> "), view.show_path()) }.hint(|| {
+        let mut moves = wanted.windows(2).filter(|_| is_negated);
+        let no_edge = moves.find_map(|pair| missing_edge(view, Some(&pair[0]), None, Some(&pair[1])));
+        let finding = Finding::new(is_path(0), wanted.join(" -> "), view.show_path());
+        finding.flagged(Code::NearMiss, hidden).flagged(Code::NoSuchEdge, no_edge).hint(|| {
             let index = view.path().zip(&wanted).take_while(|(taken, wanted)| taken == wanted).count();
             let position = index + 1;
             Some(match (wanted.get(index), view.path().nth(index)) {
@@ -252,6 +261,7 @@ fn transition(params: &Params<'_>) -> Option<Test> {
     if from.is_none() && event.is_none() && to.is_none() {
         return params.nothing_to_check("`from`, `event` or `to`");
     }
+    let is_negated = params.is_negated();
     test(move |view| {
         let is_wanted = |step: &Arc<Move>| {
             fits(&from, Some(&step.from)) && fits(&event, step.event.as_deref()) && fits(&to, Some(&step.to))
@@ -269,8 +279,26 @@ fn transition(params: &Params<'_>) -> Option<Test> {
         };
         let doubt = (!holds && view.moves().iter().any(may_be_wanted)).then_some(Doubt::Incomparable);
         Finding { doubt, ..Finding::new(holds, arrow(from.as_deref(), event.as_deref(), to.as_deref()), actual) }
+            .flagged(
+                Code::NoSuchEdge,
+                is_negated.then(|| missing_edge(view, from.as_deref(), event.as_deref(), to.as_deref())).flatten(),
+            )
             .hint(|| way_to(view, to.as_deref()?))
     })
+}
+
+/// A message, if no move that the workflow allows has all the parts given.
+fn missing_edge(view: &View<'_>, from: Option<&str>, event: Option<&str>, to: Option<&str>) -> Option<String> {
+    let workflow = view.workflow?;
+    let states = workflow.states().iter().filter(|state| from.is_none_or(|from| from == state.name));
+    let leads_there = |edge: &Edge| {
+        let instead = workflow.state(&edge.to).and_then(|full| full.redirect());
+        to.is_none_or(|to| to == edge.to || instead.is_some_and(|instead| to == instead.to))
+    };
+    let mut edges = states.flat_map(|state| state.exits());
+    let is_there =
+        edges.any(|edge| event.is_none_or(|event| edge.event.as_deref() == Some(event)) && leads_there(edge));
+    (!is_there).then(|| format!("the workflow has no edge {}", arrow(from, event, to)))
 }
 
 /// Whether the workflow has this event among the ways that the move could have taken.
