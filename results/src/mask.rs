@@ -15,6 +15,11 @@ impl Run {
         self.events.iter_mut().for_each(|event| event_kind(&mut event.kind, hide));
         texts(self.warnings.iter_mut().map(|warning| &mut warning.message), hide);
         texts(self.doubts.iter_mut().map(|doubt| &mut doubt.diagnostic.message), hide);
+        // That of a Python agent is read from its process.
+        let masked = masked_json(&self.initial_store, hide);
+        if masked != self.initial_store {
+            self.initial_store = masked;
+        }
         if !self.session.store.is_null() {
             self.session.store = self.store_after(self.events.len());
         }
@@ -25,6 +30,12 @@ impl Run {
             message(session.messages.edit(index), hide);
         }
     }
+}
+
+fn masked_json(json: &Json, hide: Hide<'_>) -> Json {
+    let mut copy = json.to_value();
+    mask_value(&mut copy, hide);
+    Json::from(&copy)
 }
 
 fn event_kind(kind: &mut EventKind, hide: Hide<'_>) {
@@ -63,9 +74,7 @@ fn event_kind(kind: &mut EventKind, hide: Hide<'_>) {
             for change in changes {
                 texts([&mut change.path], hide);
                 for side in change.before.iter_mut().chain(&mut change.after) {
-                    let mut copy = side.to_value();
-                    mask_value(&mut copy, hide);
-                    *side = Json::from(&copy);
+                    *side = masked_json(side, hide);
                 }
             }
         }

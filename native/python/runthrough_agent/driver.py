@@ -20,6 +20,8 @@ from .references import interpreter
 from .witness import Witness
 
 Result = TypeVar("Result")
+#: For the warm-up. An answer repeats them, and a client builds much to read that.
+INSTRUCTIONS = "Look things up."
 OTHER_AGENTS = "for any other agent, give a `command` that calls `runthrough.serve`"
 
 

@@ -4,12 +4,17 @@ import gc
 import os
 import random
 import socket
+import ssl
 import stat
 import sys
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from .channel import Channel, Message
+from .hooks import wrap
 from .loaded import Loaded
 
 
@@ -43,13 +48,34 @@ def obstacle(loaded: Loaded, links_before: set[int]) -> str | None:
     return None
 
 
+@contextmanager
+def _spare_tls_contexts() -> Iterator[None]:
+    """Loading certificates takes longer than a turn. So each context that is made here is made again for the forks."""
+    spares: list[tuple[object, ssl.SSLContext]] = []
+    is_stocking = True
+
+    @wrap(ssl, "create_default_context")
+    def create(original: Callable[..., ssl.SSLContext], *args: Any, **options: Any) -> ssl.SSLContext:
+        if is_stocking:
+            spares.append(((args, options), original(*args, **options)))
+        else:
+            for index, (asked, _) in enumerate(spares):
+                if asked == (args, options):
+                    return spares.pop(index)[1]
+        return original(*args, **options)
+
+    yield
+    is_stocking = False
+
+
 class Forks:
     def __init__(self, loaded: Loaded, endpoint: str) -> None:
         self.loaded = loaded
         self.random_state = random.getstate()
         if loaded.router:
             loaded.router.endpoint = endpoint
-            loaded.driver.warm_up()
+            with _spare_tls_contexts():
+                loaded.driver.warm_up()
             loaded.router.endpoint = None
         loaded.seen.take()
         loaded.databases.close_for_forks()

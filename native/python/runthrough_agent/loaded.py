@@ -4,9 +4,9 @@ import dataclasses
 import importlib
 import os
 import random
+import re
 import sys
 from pathlib import Path
-from types import FunctionType
 
 from . import own_code
 from .channel import Message
@@ -21,6 +21,9 @@ from .references import resolve
 from .routing import Router
 from .witness import Witness
 
+#: These keep traces from being uploaded and Google's client from signing in. An agent's `.env` must not undo them.
+SWITCH = re.compile("TRACING|GOOGLE_GENAI_USE_")
+
 
 class Loaded:
     def __init__(self, setup: Message, now: float | None) -> None:
@@ -33,7 +36,9 @@ class Loaded:
         self.router = Router() if setup["serves_model"] else None
         random.seed(0)
 
+        switches = {name: value for name, value in os.environ.items() if SWITCH.search(name)} if self.router else {}
         agent = resolve(setup["python"], "python")
+        os.environ.update(switches)
         own_code.claim(importlib.import_module(setup["python"].partition(":")[0].partition(".")[0]))
         self.make_context = resolve(setup["context"], "context") if setup["context"] else None
         if setup["context"] and not callable(self.make_context):
@@ -53,8 +58,7 @@ class Loaded:
             return Named(self.setup["store"])
         if self.setup["database"]:
             return Database(Path(self.setup["database"]), self.databases)
-        functions = [tool.function for tool in self.outline.tools if isinstance(tool.function, FunctionType)]
-        return Found(functions, lambda: self.driver.context, self.databases)
+        return Found([tool.function for tool in self.outline.tools], lambda: self.driver.context, self.databases)
 
     def new_context(self) -> object:
         try:

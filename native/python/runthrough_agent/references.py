@@ -22,11 +22,20 @@ def holder_of(reference: str, key: str) -> tuple[Any, str]:
     """What has the object as an attribute, and that attribute's name."""
     module_name, _, path = reference.partition(":")
     holder, described = _import(module_name, key), module_name
+    _refuse_twin(holder, key)
     *parents, last = path.split(".")
     for name in parents:
         holder, described = _attribute(holder, name, described, key), f"{described}.{name}"
     _attribute(holder, last, described, key)
     return holder, last
+
+
+def _refuse_twin(module: Any, key: str) -> None:
+    """Each name of a module has its own data, so the agent would write to one while the other is watched."""
+    for other in own_code.modules():
+        if other is not module and other.__file__ == getattr(module, "__file__", None):
+            message = f"{own_code.short_path(module.__file__)} is imported both as `{module.__name__}` and as `{other.__name__}`"
+            raise Problem(message, key=key, detail="name the module as the agent's own code does")
 
 
 def _attribute(holder: object, name: str, described: str, key: str) -> Any:

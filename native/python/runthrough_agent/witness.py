@@ -176,6 +176,10 @@ class Witness:
         if call.progress != "awaiting":
             self._note(call, "awaiting")
 
+    def pass_over(self) -> None:
+        """The user has spoken, and the calls that waited can no longer be decided."""
+        self._open.clear()
+
     def decided(self, id: str, approved: bool, arguments: object) -> Call:
         call = self._open[id]
         call.progress = "proposed"

@@ -90,3 +90,11 @@ fn a_store_that_is_computed_cannot_be_seeded() {
     project.write("scenarios/s.yaml", format!("store: {{n: 2}}\n{SCENARIO}"));
     project.run("run").exits(3).says("`n` cannot be seeded");
 }
+
+#[test]
+fn a_module_that_is_imported_under_two_names_is_refused() {
+    let project = project("python: shop.agent:desk\n  path: [shop]", "");
+    std::fs::remove_file(project.path("agent.py")).unwrap();
+    project.write("shop/agent.py", "import agent\ndesk = 1");
+    project.run("run").exits(2).says("is imported both as `shop.agent` and as `agent`");
+}

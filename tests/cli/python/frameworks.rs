@@ -73,3 +73,17 @@ fn adk_shows_session_state_callbacks_and_sequences() {
     let project = fixture("adk");
     assert_verdicts(&project, project.run("run"));
 }
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn langchain_shows_each_attempt_a_structured_answer_and_a_pause_before_its_tools() {
+    let project = fixture("langchain");
+    assert_verdicts(&project, project.run("run"));
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn an_adk_workflow_shows_its_nodes() {
+    let project = fixture("adk-workflow");
+    assert_verdicts(&project, project.run("run"));
+}

@@ -54,3 +54,11 @@ fn a_snapshot_fails_when_a_prompt_or_a_schema_changes_until_it_is_updated() {
     project.edit("shop.py", "amount: int", "amount: float");
     project.run("run --scenario handoff").exits(1).says("\"type\": \"number\"");
 }
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn init_makes_a_pack_that_passes_on_the_users_own_agent() {
+    let project = Project::new(&[("shop/agent.py", "from agents import Agent\ndesk = Agent(name='desk')")]);
+    project.run("init tests/agent --python shop.agent:desk").exits(0);
+    project.run("run tests/agent --deny-warnings").exits(0).says("1/1 states");
+}

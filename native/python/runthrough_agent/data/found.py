@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from .. import own_code, reach
@@ -42,7 +42,7 @@ class Variable:
 class Found(Source):
     reader = Reader(lambda value, path: NOTHING, skips_machinery=True)
 
-    def __init__(self, agent_functions: list[FunctionType], context: Callable[[], Any], databases: Databases) -> None:
+    def __init__(self, tools: list[object], context: Callable[[], Any], databases: Databases) -> None:
         self.context = context
         self.databases = databases
         self.variables: dict[str, Variable] = {}
@@ -51,15 +51,18 @@ class Found(Source):
         self._known: set[tuple[str, str]] = set()
         self._held: dict[int, object] = {}
         self._rebound: set[str] = set()
-        functions = [value for module in own_code.modules() for value in vars(module).values()]
-        functions = [value for value in functions if isinstance(value, FunctionType)] + agent_functions
-        functions = [function for function in functions if reach.is_own_function(function)]
+        code = reach.reachable(tools, lambda value: None if value is tools or callable(value) else [])
+        variables = [value for module in own_code.modules() for value in vars(module).values()]
+        functions = [value for value in variables + code if reach.is_own_function(value)]
         for function in functions:
             self._rebound |= _assigned(function.__code__)
         self._scan_modules()
         for function in functions:
             for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
                 self._add(name, function.__name__, Variable(cell, "cell_contents"))
+        for method in code:
+            if isinstance(method, MethodType) and own_code.has_class(type(method.__self__)):
+                self._add(type(method.__self__).__name__, method.__name__, Variable(method, "__self__"))
 
     def _scan_modules(self) -> None:
         """Again at each reading, as a tool may import a module or make a global."""

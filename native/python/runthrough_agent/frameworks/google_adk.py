@@ -20,7 +20,7 @@ from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import BaseNode, Workflow
 from google.genai import types
 
-from ..driver import Decision, Driver, look_up
+from ..driver import INSTRUCTIONS, Decision, Driver, look_up
 from ..hooks import wrap
 from ..outline import Outline, State, Tool
 from ..problems import Problem
@@ -56,7 +56,8 @@ class Adk(Driver):
             state = State(node.name, [tool.name for tool in tools], [tool.name for tool in others])
             state.next = [target.name for target in _get_transfer_targets(node)] if isinstance(node, LlmAgent) else []
             state.lists_all_tools = is_complete and all(_tools(inner)[1] for inner in nested)
-            if node is not self.root and not (isinstance(node, LlmAgent) and is_transferable_across_agent_tree(node)):
+            keeps_the_floor = isinstance(self.root, LlmAgent) and is_transferable_across_agent_tree(node)
+            if node is not self.root and not keeps_the_floor:
                 state.followed_by.append(self.root.name)
             outline.states.append(state)
             outline.tools += tools + others
@@ -67,8 +68,10 @@ class Adk(Driver):
         return outline
 
     def warm_up(self) -> None:
+        agent = LlmAgent(name="warm_up", model="gemini-2.5-flash", instruction=INSTRUCTIONS, tools=[look_up])
+
         async def talk() -> None:
-            runner = InMemoryRunner(LlmAgent(name="warm_up", model="gemini-2.5-flash", tools=[look_up]))
+            runner = InMemoryRunner(agent)
             session = await runner.session_service.create_session(app_name=runner.app_name, user_id=USER)
             async for _ in runner.run_async(
                 user_id=USER, session_id=session.id, new_message=types.UserContent("Hello.")

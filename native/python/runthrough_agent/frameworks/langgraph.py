@@ -27,7 +27,7 @@ from langgraph.types import Command
 
 from .. import own_code, routes
 from ..data.plain import fields
-from ..driver import OTHER_AGENTS, Decision, Driver, look_up
+from ..driver import INSTRUCTIONS, OTHER_AGENTS, Decision, Driver, look_up
 from ..hooks import around, wrap
 from ..outline import Outline, State, Tool
 from ..problems import Problem
@@ -45,6 +45,9 @@ MODELS = {"langchain_openai": ("ChatOpenAI", "gpt-4.1"), "langchain_anthropic": 
 
 
 class LangGraph(Driver):
+    #: What the model has asked for, and no tool has begun.
+    proposed: list[Any]
+
     def outline(self) -> Outline:
         graph = self.agent
         if not isinstance(graph, CompiledStateGraph):
@@ -74,7 +77,7 @@ class LangGraph(Driver):
                     "tools", "model"
                 )
                 graph: Any = builder.compile(_saver())
-                given = {"messages": "Hello."}, {"configurable": {"thread_id": "warm-up"}}
+                given = {"messages": [("system", INSTRUCTIONS), "Hello."]}, {"configurable": {"thread_id": "warm-up"}}
                 asyncio.run(graph.ainvoke(*given)) if self.is_async else graph.invoke(*given)
 
     def begin(self, start: str | None) -> None:
@@ -99,6 +102,8 @@ class LangGraph(Driver):
     def hear(self, text: str | None) -> object:
         if questions := [id for id, (_, calls) in self.waiting.items() if id and not calls]:
             return self._run(Command(resume=dict.fromkeys(questions, text)))
+        self.seen.pass_over()
+        self.proposed, self.waiting = [], {}
         given = dict(self.context) if self.is_first_turn and not self.is_runtime_context else {}
         history = self.messages if isinstance(self.agent.channels["messages"], LastValue) else []
         given["messages"] = [*history, *given.get("messages", []), *([] if text is None else [HumanMessage(text)])]
@@ -211,8 +216,7 @@ class LangGraph(Driver):
 
     def watch(self) -> None:
         self.seen.pauses, self.seen.exits = (GraphInterrupt,), (ParentCommand,)
-        #: What the model has asked for, and no tool has begun.
-        self.proposed: list[Any] = []
+        self.proposed = []
         #: The calls out of which an interrupt came, by its id.
         self.pausing: dict[str, Call] = {}
         self._watch_tool_nodes()

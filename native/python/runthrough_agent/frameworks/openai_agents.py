@@ -6,14 +6,16 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import compress
 from typing import Any
 
 import agents
 from agents import Agent, FunctionTool, Handoff, RunConfig, RunHooks, Runner, RunResult
 from agents.run import AgentRunner
 from agents.run_config import ToolExecutionConfig
+from openai import AsyncOpenAI
 
-from ..driver import Decision, Driver, look_up
+from ..driver import INSTRUCTIONS, Decision, Driver, look_up
 from ..hooks import around, wrap
 from ..outline import Outline, State, Tool
 from ..problems import Problem
@@ -70,8 +72,12 @@ class AgentsSdk(Driver):
         return outline
 
     def warm_up(self) -> None:
-        agent: Agent[None] = Agent(name="warm-up", model="gpt-4.1", tools=[agents.function_tool(look_up)])
-        asyncio.run(Runner.run(agent, "Hello.", run_config=_config()))
+        agent: Agent[None] = Agent("warm-up", instructions=INSTRUCTIONS, tools=[agents.function_tool(look_up)])
+        models: list[agents.Model | str] = ["gpt-4.1"]
+        if any(isinstance(member.model, agents.OpenAIChatCompletionsModel) for member in _team(self.agent)):
+            models.append(agents.OpenAIChatCompletionsModel("gpt-4.1", AsyncOpenAI()))
+        for model in models:
+            asyncio.run(Runner.run(agent.clone(model=model), "Hello.", run_config=_config()))
 
     def begin(self, start: str | None) -> None:
         team = _team(self.agent)
@@ -101,6 +107,12 @@ class AgentsSdk(Driver):
             raise Problem(f"its MCP server `{server.name}` does not connect: {keeper.exception()}")
 
     def hear(self, text: str | None) -> object:
+        if self.paused:
+            # A vendor refuses a history in which a call has no result.
+            answered = {item.get("call_id") for item in self.history if item.get("type") == "function_call_output"}
+            is_kept = [item.get("type") != "function_call" or item["call_id"] in answered for item in self.history]
+            self.history, self.paused = list(compress(self.history, is_kept)), None
+            self.seen.pass_over()
         said = [] if text is None else [{"role": "user", "content": text}]
         return self._run(self.speaker, self.history + said, context=self.context)
 

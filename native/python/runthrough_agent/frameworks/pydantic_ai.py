@@ -17,7 +17,7 @@ from pydantic_ai.tool_manager import ToolManager
 from pydantic_ai.toolsets.function import FunctionToolset, FunctionToolsetTool
 
 from .. import own_code
-from ..driver import Decision, Driver, look_up
+from ..driver import INSTRUCTIONS, Decision, Driver, look_up
 from ..hooks import wrap
 from ..outline import Outline, State, Tool
 from ..problems import Problem
@@ -87,7 +87,7 @@ class PydanticAi(Driver):
         }
         for vendor, model in models.items():
             if f"pydantic_ai.models.{vendor}" in sys.modules:
-                asyncio.run(Agent(model, name="warm-up", tools=[look_up]).run("Hello."))
+                asyncio.run(Agent(model, name="warm-up", instructions=INSTRUCTIONS, tools=[look_up]).run("Hello."))
 
     def begin(self, start: str | None) -> None:
         self.first = next((agent for agent in self._team()[1:] if self._name(agent) == start), self.agent)
@@ -96,6 +96,7 @@ class PydanticAi(Driver):
         self.decided: dict[str, Any] = {}
 
     def hear(self, text: str | None) -> object:
+        self.seen.pass_over()
         return self._run(text)
 
     def resume(self, decisions: list[Decision]) -> object:
