@@ -63,8 +63,8 @@ fn checking(body: &str) -> Fixture {
 #[test]
 fn a_script_check_that_could_not_fail_is_flagged() {
     let slips = [
-        (r#"for x in c.calls { if x.name == "lookup_order" { "it looked" } } true"#, "write `return`"),
-        (r#"if c.calls.len() > 0 { false; } true"#, "write `return`"),
+        (r#"for x in c.calls { if x.name == "lookup_order" { "it looked" } } true"#, "return this"),
+        (r#"if c.calls.len() > 0 { false; } true"#, "return this"),
         (r#"!c.calls.some(|x| x.tool == "lookup_order")"#, "the field `tool`"),
         (r#"!c.calls.some(|x| x.name == "lookup_ordr")"#, "did you mean `lookup_order`?"),
         (r#"c.calls.all(|x| x.outcome != "success")"#, "`succeeded`"),
