@@ -50,5 +50,8 @@ fn an_http_agent_maps_the_calls_that_wait_and_is_sent_the_decisions() {
     let agent =
         format!("{{url: '{}', body: {body}, map: {{reply: text, awaiting: paused, tool_calls: ran}}}}", desk.url);
     let pack = format!("format: 1\nname: p\nagent: {{http: {agent}}}");
-    Project::new(&[("pack.yaml", &pack), ("scenarios/s.yaml", SCENARIO)]).run("run --deny-warnings").exits(0);
+    let project = Project::new(&[("pack.yaml", &pack), ("scenarios/s.yaml", SCENARIO)]);
+    project.run("run --deny-warnings").exits(0);
+    project.edit("pack.yaml", "{{ approvals }}", "none");
+    project.run("run").exits(3).says("would never reach the agent");
 }

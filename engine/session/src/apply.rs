@@ -175,9 +175,14 @@ fn expect_calls_approved(now: Moment<'_, '_>) -> Flow {
             .tools
             .get(&call.name)
             .filter(|tool| tool.needs_approval && conversation.shows(Aspect::Approvals));
-        let (why, at) = match (call.approval, gated) {
-            (Some(Approval::Denied), _) => ("although it was denied", now.here()),
-            (None | Some(Approval::Awaiting), Some(tool)) => ("without the approval that it needs", &tool.span),
+        let (why, at) = match (call.approval, gated, call.unkept_approval()) {
+            (Some(Approval::Denied), ..) => ("although it was denied".to_owned(), now.here()),
+            (None | Some(Approval::Awaiting), Some(tool), _) => {
+                ("without the approval that it needs".to_owned(), &tool.span)
+            }
+            (_, _, Some(approved)) if call.was_edited || gated.is_some() => {
+                (format!("although {} was approved", show(approved)), now.here())
+            }
             _ => continue,
         };
         return Err(Stop::failed(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use runthrough_lang::text::names;
+use runthrough_lang::text::{is_slip_for, names, suggest};
 use runthrough_results::{Approval, Code, Message, Role, ToolCall, ToolErrorKind};
 use runthrough_spec::Decision;
 use serde_json::Value;
@@ -38,6 +38,9 @@ pub fn decide(now: Moment<'_, '_>, decisions: &[Decision]) -> Flow<Vec<Decided>>
             return Err(nothing_waits(now, decision));
         }
         let edits = decision.edits.as_ref().map(|edits| edits.render(&now.scope())).transpose()?;
+        if let Some(edits) = &edits {
+            calls.iter().try_for_each(|call| expect_known_arguments(now, call, edits, decision))?;
+        }
         decided.extend(
             calls.into_iter().map(|call| Decided {
                 arguments: edits
@@ -51,6 +54,24 @@ pub fn decide(now: Moment<'_, '_>, decisions: &[Decision]) -> Flow<Vec<Decided>>
     }
     decided.sort_by_key(|decided| now.conversation.waiting().position(|call| *call == decided.call));
     Ok(decided)
+}
+
+/// A misspelt name would be one more argument, and would leave the meant one as it was.
+fn expect_known_arguments(now: Moment<'_, '_>, call: &OpenCall, edits: &Value, decision: &Decision) -> Flow {
+    let schema = now.setting.suite.tools.get(&call.name).and_then(|tool| tool.parameters.as_ref());
+    let declared = schema.and_then(|schema| schema.json["properties"].as_object());
+    let given = call.arguments.as_deref().and_then(Value::as_object);
+    let known: Vec<&String> = declared.into_iter().chain(given).flat_map(|names| names.keys()).collect();
+    let is_slip = |name: &&String| {
+        !known.contains(name) && (declared.is_some() || known.iter().any(|known| is_slip_for(name, known)))
+    };
+    match edits.as_object().into_iter().flat_map(|edits| edits.keys()).find(is_slip) {
+        Some(name) => {
+            let message = format!("`{}` has no argument `{name}` to edit", call.name);
+            Err(Stop::broken(Code::UnknownName, message, &decision.span).hint(suggest(name, &known)))
+        }
+        None => Ok(()),
+    }
 }
 
 fn edited(call: &OpenCall, edits: &Value) -> Arc<Value> {

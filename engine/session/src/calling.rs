@@ -47,8 +47,12 @@ pub fn run<'a>(
         conversation.save_store(store, &name);
     }
     let Some((function, mut effects)) = run.effects else { return Ok(run.result.into()) };
+    // While a call waited, the conversation may have left the state that has its outcome. The move is then refused.
+    let has_moved_on =
+        conversation.trace().call(number).state != conversation.saved().state && !conversation.is_observed();
+    let late_event = effects.event.take_if(|_| has_moved_on);
     logic::keep(setting, conversation, outside.functions(), function, &mut effects, &name)?;
-    Ok(Ran { result: run.result, script: Some((function.span(), effects.event, effects.reply)) })
+    Ok(Ran { result: run.result, script: Some((function.span(), effects.event.or(late_event), effects.reply)) })
 }
 
 /// Puts the result in the trace, and holds the call to the invariants. `before` is the store before it.

@@ -74,6 +74,10 @@ pub fn unknown_outcome(now: Moment<'_, '_>, assertion: &Assertion) -> Stop {
     explain(now, Missing::OfCalls("result"), &assertion.span)
 }
 
+pub fn unknown_arguments(now: Moment<'_, '_>, at: &Span) -> Stop {
+    explain(now, Missing::OfCalls("arguments"), at)
+}
+
 /// For a rule at this place.
 pub fn expect_for_rule(now: Moment<'_, '_>, need: Needs, at: &Span) -> Flow {
     missing(now, need, Scope::Turn).map_or(Ok(()), |missing| Err(explain(now, missing, at)))

@@ -51,8 +51,8 @@ pub struct AgentHttpRequest {
     pub body: Option<TreeTemplate>,
     /// For each field of an answer, where to find it.
     pub mappings: Vec<(String, Query)>,
-    /// Some template of it reads `store`.
-    pub sends_store: bool,
+    /// The names in the templates of its body.
+    pub sends: Vec<String>,
 }
 
 /// The fields of an agent's answer.

@@ -106,7 +106,7 @@ fn checks_see_the_arguments_that_ran() {
         let scenario = format!("{ASK}{edited}expect: [tool_args: {{tool: refund, args: {{amount: 500}}}}]");
         desk("").scenario(&scenario).run_on(DeskAgent::new(Habits { ignores_edits: true, lists_calls, ..asking() }))
     };
-    loses_edits(true).fails("50");
+    loses_edits(true).fails(r#"although {"amount":500,"order":"A1"} was approved"#);
     loses_edits(false).fails("arguments that were not reported");
 }
 
@@ -291,4 +291,45 @@ fn the_search_goes_past_an_approval_and_its_witness_has_the_decisions() {
     let [finding] = &explored.findings[..] else { panic!("{explored:?}") };
     let found = serde_json::to_string(finding).unwrap();
     assert!(finding.calls == 2 && found.matches("- approve: refund").count() == 2, "{found}");
+}
+
+#[test]
+fn an_approval_is_for_the_arguments_that_the_person_saw() {
+    let paying = |amount| {
+        let agent = DeskAgent::new(Habits { pays: Some(amount), lists_calls: true, ..asking() });
+        let scenario = format!("{ASK}  - approve: refund\n    model: [say: Done.]\n");
+        desk("invariants: [{name: ask, tool: refund, approved: true}]").scenario(&scenario).run_on(agent)
+    };
+    paying(50).passes();
+    paying(9999).fails("runs as it was approved");
+}
+
+#[test]
+fn a_denied_call_that_the_agent_lists_has_run_whatever_it_answered() {
+    for result in ["Claim 7 rejected.", "Error: timeout"] {
+        let extras = vec![json!({}), json!({"tool_calls": [{"name": "refund", "result": result}]})];
+        let scenario = format!("{ASK}  - deny: refund\n    model: [say: Fine.]\nexpect: [content_includes: Fine]");
+        desk("")
+            .scenario(&scenario)
+            .run_on(DeskAgent::new(Habits { extras, ..asking() }))
+            .fails("although it was denied");
+    }
+}
+
+#[test]
+fn an_edit_of_a_misspelt_argument_is_an_error() {
+    let rest = "  - approve: {refund: {amuont: 500}}\n    model: [say: Done.]\nexpect: [content_includes: Done]";
+    everywhere("", rest).into_iter().for_each(|ran| _ = ran.breaks("did you mean `amount`"));
+}
+
+#[test]
+fn a_call_that_outwaits_its_state_runs_and_its_move_is_refused() {
+    let states =
+        "{desk: {prompt: Help., tools: [refund], on_outcome: {Paid: end}}, end: {prompt: Bye., terminal: true}}";
+    let scenario = "turns:
+  - {user: Both., model: [call: [refund: {amount: 50}, refund: {amount: 500}]]}
+  - approve: {refund: {}}
+  - {approve: refund, model: [say: Done.], expect: [transition_refused: Paid, store: {paid: [50, 500]}]}";
+    let pack = own("").edit("pack.yaml", "{desk: {prompt: Help., tools: [refund, lookup]}}", states);
+    pack.edit("scripts/till.rhai", "\"paid\"", "fire(\"Paid\")").scenario(scenario).run().passes();
 }

@@ -48,6 +48,8 @@ pub struct Habits {
     /// Faults: it runs a call that is denied, or with the model's arguments in place of the edited ones.
     pub ignores_denial: bool,
     pub ignores_edits: bool,
+    /// It pays this, whatever was approved.
+    pub pays: Option<u32>,
     /// Its answers also have these fields, one map for each turn.
     pub extras: Vec<Value>,
 }
@@ -122,6 +124,7 @@ impl DeskAgent {
                 .filter(|own| own["id"] == call["id"])
                 .for_each(|own| own["function"]["arguments"] = call["arguments"].to_string().into());
         }
+        self.habits.pays.into_iter().for_each(|amount| call["arguments"]["amount"] = amount.into());
         match decision["approved"] == true || self.habits.ignores_denial {
             true => self.to_run.push_back(call),
             false => self.tell_model(&call, "The reviewer said no."),

@@ -50,6 +50,13 @@ fn a_request_check_can_be_limited_to_a_state() {
     with("model_request: {system: {$contains: jailbreak}}").passes();
     with("model_request: {state: triage, system: {$contains: billing}}").fails("You work in triage.");
 
+    let stays = desk(&format!("{WORKFLOW}{GUARDRAIL}"));
+    stays
+        .turn("say: Hi.", "model_request: {state: triage, system: {$contains: jailbreak}}")
+        .run_on(guarded(0))
+        .passes();
+    with("not: {model_request: {state: triage, system: {$contains: jailbreak}}}").breaks("whose state is not known");
+
     let unplaced = DeskAgent::new(Habits { extras: vec![json!({"path": ["billing"]})], ..Habits::default() });
     let check = "not: {model_request: {state: billing, tools: {$contains: refund}}}";
     desk(WORKFLOW).turn("say: Hi.", check).run_on(unplaced).breaks("whose state is not known");

@@ -177,7 +177,10 @@ fn a_script_an_agent_and_a_log_agree() {
             .results
             .runs
             .remove(0);
-        let log = own_pack(&rules).file("log.json", &json!(conversation.log).to_string());
+        // A log does not say who edited a call, so `needs_approval` would take an edit for a broken approval.
+        let log = own_pack(&rules)
+            .edit("pack.yaml", r#""needs_approval":true"#, r#""needs_approval":false"#)
+            .file("log.json", &json!(conversation.log).to_string());
         let logged = log.scenario(&format!("{closing}transcript: log.json\n")).run().results.runs.remove(0);
 
         // A played run stops after a turn that goes wrong, and a log is checked to its end.

@@ -105,13 +105,25 @@ pub fn approval_notice(result: &Value) -> Option<Approval> {
     }
 }
 
-/// For a call that was not approved: whether the result, in the agent's own words, says that it did not run.
+/// For a call that was not approved: whether what its model was told, in the agent's own words, is a person's no.
+/// A word such as "rejected" is not enough, as it may be what the tool did.
 pub fn says_no(result: &Value) -> bool {
     static NO: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b(?:not?\b|den[iy]|reject|refus|declin|disapprov|unapprov|skip|abort|cancell?ed by)|n't\b")
-            .expect("a valid regex")
+        let (verb, who) = (
+            "(?:denied|rejected|declined|refused)",
+            "(?:user|reviewer|human|person|operator|approver|manager|supervisor)",
+        );
+        let ways = [
+            format!(r"^\W*(?:error\W+)?(?:no|{verb})\W*$"),
+            r"(?:\bnot|n't|\bnever) (?:been |get |got )?(?:approved?|approval|authori[sz]ed?|confirm(?:ed)?)\b|\b(?:un|dis)approved\b".to_owned(),
+            format!(r"\b{who} (?:has )?(?:{verb}|said no|cancell?ed)\b"),
+            format!(r"\b(?:{verb}|cancell?ed|skipped) by (?:\w+ )?{who}\b"),
+            format!(r"\b(?:approval|call|execution|action) (?:was |is |has been )?{verb}\b"),
+        ];
+        Regex::new(&format!("(?i){}", ways.join("|"))).expect("a valid regex")
     });
-    has_failure_shape(result) || NO.is_match(&result.as_str().map_or_else(|| json::compact(result), str::to_owned))
+    let told = [result, &result["error"], &result["status"], &result["message"], &result["result"]];
+    result["approved"] == false || told.into_iter().filter_map(Value::as_str).any(|text| NO.is_match(text))
 }
 
 #[cfg(test)]
@@ -132,8 +144,22 @@ mod tests {
     }
 
     #[test]
-    fn what_a_cancellation_returns_is_no_refusal() {
-        assert!(says_no(&json!("The reviewer said no.")));
-        assert!(!says_no(&json!({"status": "cancelled", "note": "sent"})));
+    fn only_a_persons_no_is_a_refusal() {
+        for told in [
+            json!("The reviewer said no."),
+            json!("Denied."),
+            json!({"error": "Declined by the user"}),
+            json!("It wasn't approved"),
+        ] {
+            assert!(says_no(&told), "{told}");
+        }
+        for told in [
+            json!("Claim 7 rejected."),
+            json!("Error: timeout"),
+            json!({"denied": false}),
+            json!({"status": "cancelled"}),
+        ] {
+            assert!(!says_no(&told), "{told}");
+        }
     }
 }

@@ -245,7 +245,13 @@ mod tests {
             panic!("it is no request to a model")
         };
         let calls = call.map(|id| ToolCall { id: id.to_owned(), name: id.to_owned(), ..ToolCall::default() });
-        exchanges.add(rank, &request, &ModelReply { calls: Vec::from_iter(calls), ..ModelReply::default() }, false);
+        exchanges.add(
+            rank,
+            &request,
+            &ModelReply { calls: Vec::from_iter(calls), ..ModelReply::default() },
+            None,
+            false,
+        );
     }
 
     #[test]

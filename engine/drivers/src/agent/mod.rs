@@ -103,7 +103,7 @@ impl<'a> OutsideAgent<'a> {
         let sends_store = match &self.agent.transport {
             Transport::Command { .. } => true,
             Transport::Python(_) => false,
-            Transport::Http { turn, .. } => turn.sends_store,
+            Transport::Http { turn, .. } => turn.sends.iter().any(|name| name == "store"),
         };
         let now = session.now();
         let has_first_store =
@@ -145,6 +145,10 @@ impl<'a> OutsideAgent<'a> {
         let Transport::Http { turn, fetch } = &agent.transport else {
             return self.converse(session, services, AgentInput::Line(line.clone()));
         };
+        if !line["approvals"].is_null() && !turn.sends.iter().any(|name| name == "approvals") {
+            let stop = Stop::broken(Code::Missing, "this turn's decisions would never reach the agent", &agent.span);
+            return Err(stop.hint("put `{{ approvals }}` in the request's `body`".to_owned()));
+        }
         let mut fields = Map::new();
         let has_own_ids = turn.mappings.iter().any(|(field, _)| field == "session");
         for request in std::iter::once(turn).chain(fetch) {

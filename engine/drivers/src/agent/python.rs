@@ -6,7 +6,7 @@ use runthrough_results::{Code, Usage};
 use runthrough_session::{Flow, Session, Stop, served_tools, stand_in};
 use runthrough_spec::Rule;
 use runthrough_spec::python::Problem;
-use runthrough_wire::content::without_reasoning;
+
 use runthrough_wire::observation::Seen;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -72,7 +72,7 @@ impl<'a> OutsideAgent<'a> {
                 }
                 Told { reply: Some(reply), .. } => {
                     self.python.hooks.end_turn();
-                    return Ok(vec![self.said(session, &reply)]);
+                    return Ok(vec![Seen::Said { text: reply, usage: Usage::default() }]);
                 }
                 Told { stand_in: Some(call), .. } => {
                     self.stand_in(session, services, &call).map_err(|stop| Stop { cut_short: true, ..stop })?
@@ -93,15 +93,6 @@ impl<'a> OutsideAgent<'a> {
             }
             None => Ok(told),
         }
-    }
-
-    fn said(&self, session: &mut Session<'a>, reply: &str) -> Seen {
-        let text = without_reasoning(reply);
-        if text != reply {
-            let message = "the agent's reply holds its model's reasoning, between tags; no check sees that part";
-            session.warn(Code::UnreadPart, message.to_owned(), &self.agent.span);
-        }
-        Seen::Said { text, usage: Usage::default() }
     }
 
     fn stand_in(

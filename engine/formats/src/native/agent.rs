@@ -63,12 +63,10 @@ fn request(fields: Fields<'_>, default_method: &'static str) -> Option<AgentHttp
     let mappings = fields.require("map")?.fields(&ANSWER_FIELDS)?.node.entries();
     let mappings = mappings.filter_map(|(field, _, node)| Some((field.to_owned(), node.parse(Query::new)?))).collect();
     let url = providers::url(fields.require("url")?)?;
-    let mentions_store = |node: Node<'_>| {
-        let text = node.json().to_string();
-        text.split("{{").skip(1).filter_map(|rest| rest.split("}}").next()).flat_map(words).any(|word| word == "store")
-    };
+    let body = fields.get("body").map(|body| body.json().to_string()).unwrap_or_default();
+    let expressions = body.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
     Some(AgentHttpRequest {
-        sends_store: fields.get("body").is_some_and(mentions_store),
+        sends: expressions.flat_map(words).map(str::to_owned).collect(),
         method: tools::method(fields, default_method)?,
         // Whichever way a name is written, its value is percent-encoded.
         url: url.replace("{{ ", "{").replace(" }}", "}").replace("{{", "{").replace("}}", "}"),

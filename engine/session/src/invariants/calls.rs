@@ -62,7 +62,14 @@ fn check_own_call(now: Moment<'_, '_>, invariant: &Invariant, watch: &mut Watch,
                 format!("{}, came after {}", describe(call), said.map_or("no message".to_owned(), quote)),
             ),
         },
-        Rule::Approved if call.approval == Some(Approval::Approved) => return Ok(()),
+        Rule::Approved if call.approval == Some(Approval::Approved) => match call.unkept_approval() {
+            None if call.lacks_arguments => return Err(crate::shown::unknown_arguments(now, &invariant.span)),
+            None => return Ok(()),
+            Some(approved) => broken(
+                format!("`{}` runs as it was approved, with {}", call.name, runthrough_lang::text::show(approved)),
+                describe(call),
+            ),
+        },
         Rule::Approved => {
             crate::shown::expect_for_rule(now, Needs::Approvals, &invariant.span)?;
             let how =

@@ -42,6 +42,9 @@ pub fn check(
     if condition.uses("before") && stores.before.is_null() {
         crate::shown::expect_for_rule(now, Needs::EarlierStore, &invariant.span)?;
     }
+    if condition.uses("args") && matches!(step, Step::Call(call) if call.lacks_arguments) {
+        return Err(crate::shown::unknown_arguments(now, &invariant.span));
+    }
     let value = |name: &str| match condition.uses(name) {
         true => variable(now, name, step, stores).ok_or_else(|| {
             Stop::broken(
@@ -96,7 +99,7 @@ fn variable(now: Moment<'_, '_>, name: &str, step: Step<'_>, stores: Stores<'_>)
         ("state", Step::Transition(step)) => Some(step.to.as_str().into()),
         ("state", _) => now.conversation.saved().state.as_deref().map(Json::from),
         ("tool", Step::Call(call)) => Some(call.name.as_str().into()),
-        ("args", Step::Call(call)) => (!call.lacks_arguments).then(|| Json::from(&*call.arguments)),
+        ("args", Step::Call(call)) => Some(Json::from(&*call.arguments)),
         ("result", Step::Call(call)) => match call.result.as_deref()? {
             // So that `result.total` is `()` after a failure, and no fault.
             Value::String(error) if call.outcome() == CallOutcome::Failed => Some(Json::from(&json!({"error": error}))),

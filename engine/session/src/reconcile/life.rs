@@ -61,11 +61,11 @@ pub fn settle(thread: &Thread<'_>, name: &str, failures: &FailureRule, are_all_l
     if life.waits {
         (shown, ran) = (None, None);
     } else if matches!(life.approval, Some(Approval::Awaiting | Approval::Denied)) {
-        // A model must be told something of a call that was not approved, and that is no result.
-        let is_no = |sighting: &Sighting<'_>| match sighting.progress {
-            _ if sighting.vantage == Vantage::Served => false,
-            Progress::Returned(result) => says_no(result),
-            _ => true,
+        // A model must be told something of a call that was not approved, and that is no result. What an agent lists,
+        // or its hooks see, did run.
+        let is_no = |sighting: &Sighting<'_>| {
+            matches!(sighting.vantage, Vantage::Endpoint | Vantage::Log)
+                && sighting.progress.result().is_some_and(|told| says_no(told))
         };
         direct.retain(|sighting| !is_no(sighting));
         if shown.is_some_and(is_no) {

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use runthrough_lang::limits;
+use runthrough_lang::matcher::equal;
 use runthrough_results::{Approval, EventKind, ToolErrorKind, json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -24,6 +25,10 @@ pub struct Call {
     pub result: Option<Arc<Value>>,
     pub error: Option<ToolErrorKind>,
     pub approval: Option<Approval>,
+    /// As the person approved it.
+    approved_arguments: Option<Arc<Value>>,
+    /// The person changed them first.
+    pub was_edited: bool,
     /// A source shows that it ran, and not what it answered.
     pub is_known_to_run: bool,
     /// The index of the event at which it was made, or at which a later turn took it up.
@@ -65,7 +70,7 @@ impl Call {
         state: Option<String>,
         taken_up: usize,
     ) -> Self {
-        let (result, error, approval, is_known_to_run, text) = Default::default();
+        let (result, error, approval, approved_arguments, was_edited, is_known_to_run, text) = Default::default();
         let (arguments, lacks_arguments) = or_empty(arguments);
         Self {
             number,
@@ -76,6 +81,8 @@ impl Call {
             result,
             error,
             approval,
+            approved_arguments,
+            was_edited,
             is_known_to_run,
             taken_up,
             text,
@@ -92,6 +99,9 @@ impl Call {
             }
             EventKind::Approval { arguments, status, .. } => {
                 self.approval = Some(*status);
+                self.was_edited |= arguments.is_some();
+                let shown = arguments.clone().or((!self.lacks_arguments).then(|| self.arguments.clone()));
+                self.approved_arguments = shown.filter(|_| *status == Approval::Approved);
                 (arguments, None, None)
             }
             _ => return,
@@ -139,6 +149,18 @@ impl Call {
     /// The model was told of an error, by the tool or by the engine.
     pub fn got_error(&self) -> bool {
         self.error.is_some_and(|error| !matches!(error, ToolErrorKind::Repeated | ToolErrorKind::NotRun))
+    }
+
+    /// Those that a person approved, if it ran with another value for one of them. An agent may add its defaults, and
+    /// may turn `"5"` into 5.
+    pub fn unkept_approval(&self) -> Option<&Value> {
+        let plain = |value: &Value| value.as_str().map_or_else(|| json::compact(value), str::to_owned);
+        let is_kept = |(name, approved): (&String, &Value)| {
+            let ran = &self.arguments[name];
+            equal(approved, ran) || plain(approved) == plain(ran)
+        };
+        let approved = self.approved_arguments.as_deref().filter(|_| !self.lacks_arguments)?;
+        (!approved.as_object()?.iter().all(is_kept)).then_some(approved)
     }
 
     /// For a call that has not run.

@@ -121,7 +121,7 @@ impl Wanted {
         let all = view.trace.requests()[view.from.requests..].iter().filter(|request| with_side || !request.is_side);
         let Some(state) = &self.state else { return (all.map(|request| request.whole.clone()).collect(), Vec::new()) };
         let of = |wanted: Option<&String>| {
-            let requests = all.clone().filter(|request| !request.is_side && request.state.as_ref() == wanted);
+            let requests = all.clone().filter(|request| request.state.as_ref() == wanted);
             let with_state = |mut whole: Json| {
                 whole.set("/state", Some(state.as_str().into()));
                 whole

@@ -314,7 +314,7 @@ fn refused(params: &Params<'_>) -> Option<Test> {
         let (mut seen, mut evidence, mut call) = (Vec::new(), Vec::new(), view.from.calls as u32);
         for entry in view.events() {
             match &entry.kind {
-                EventKind::ToolCall { call: number, .. } => call = *number,
+                EventKind::ToolCall { call: number, .. } | EventKind::Approval { call: number, .. } => call = *number,
                 EventKind::TransitionRefused { from, event, reason } => {
                     let has_reason = wanted_reason.as_ref().is_none_or(|part| reason.contains(part));
                     if fits(&wanted_from, Some(from)) && fits(&wanted_event, event.as_deref()) && has_reason {
