@@ -66,6 +66,15 @@ impl Files for Disk {
             .collect()
     }
 
+    fn hidden_folders(&self, folder: &str) -> Vec<String> {
+        let start = self.root.join(folder);
+        let walk = walkdir::WalkDir::new(&start).follow_links(true).into_iter();
+        let folders = walk.filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != ".git").flatten();
+        let below =
+            folders.filter(is_hidden).filter_map(|entry| Some(slashed(entry.path().strip_prefix(&start).ok()?)));
+        below.map(|path| runthrough_engine::lang::files::join(folder, &path)).collect()
+    }
+
     fn browse(&self, is_wanted: &dyn Fn(&str) -> bool) -> Vec<(String, Vec<u8>)> {
         // A pack may stand at the root of a large project.
         const DEPTH: usize = 4;

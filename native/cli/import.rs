@@ -3,19 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use runthrough_engine::analysis::import::{self, Destination};
+use runthrough_engine::analysis::import::{self, Destination, Imported, Privacy};
 use runthrough_engine::analysis::summary::Conclusion;
+use runthrough_engine::formats::{LoadOptions, load};
 use runthrough_engine::lang::files::{Files, join};
 use runthrough_engine::lang::pattern::Pattern;
 use runthrough_engine::lang::query::Query;
 use runthrough_engine::lang::text::{count, shell_word};
 use runthrough_engine::report::{Explainer, printable};
-use runthrough_engine::wire::log::{self, Log};
-use runthrough_results::Diagnostic;
+use runthrough_engine::spec::{ProviderKind, Suite};
+use runthrough_engine::wire::log::{self, Found};
 
 use super::terminal::Terminal;
 use super::{Outcome, Refusal};
 use crate::disk::{Disk, slashed};
+use crate::environment::Environment;
 use crate::host::{Machine, SuiteHosts};
 
 #[derive(Args)]
@@ -24,7 +26,8 @@ Examples:
   runthrough import logs/monday.json --pack my-pack
   runthrough import runs.json --select '[].traj'
 
-No file is ever overwritten. Each scenario is played first, with the pack's own tools or agent.
+No file is ever overwritten, and no conversation is imported twice.
+Each scenario is played first, with the pack's own tools or agent, and compared with its log.
 Exit 1 means that some conversation was left out.")]
 pub struct ImportArgs {
     /// Logs, in any format that a scenario's `transcript` takes
@@ -43,55 +46,67 @@ pub struct ImportArgs {
 
 pub fn import(args: &ImportArgs, terminal: &Terminal) -> Outcome {
     let explainer = terminal.explainer();
-    let (logs, mut left_out) = read_logs(args, &explainer, terminal)?;
-    if logs.is_empty() {
-        return Err("no conversation could be read".to_owned().into());
-    }
     let root = if args.pack.is_file() { args.pack.parent().unwrap_or(Path::new(".")) } else { &args.pack };
-    let (total, folder) = (logs.len() + left_out, join(&slashed(root), ""));
-    let name = std::path::absolute(root).ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+    let (folder, files) = (join(&slashed(root), ""), Disk::new(root, crate::pool::cores()));
+    let refuse = |errors: Vec<_>| Refusal::of_load(&errors, &folder, &explainer);
     let entry = crate::discover::entries_in(root).pop();
-    let destination =
-        entry.as_deref().map_or(Destination::NewPack(name.as_deref().unwrap_or("imported")), Destination::Pack);
+    let suite = entry.as_ref().map(|entry| load(&files, entry, &LoadOptions::default())).transpose().map_err(refuse)?;
+    let name = std::path::absolute(root).ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+    let destination = match entry.as_deref().zip(suite.as_ref()) {
+        Some((entry, suite)) => Destination::Pack(entry, suite),
+        None => Destination::NewPack(name.as_deref().unwrap_or("imported")),
+    };
+    let environment = with_secrets(root, suite.as_ref());
+    let patterns = suite.iter().flat_map(|suite| &suite.masks.redact).chain(&args.redact).cloned().collect();
+    let privacy = Privacy { patterns, without_secrets: &|text| environment.scrub(text) };
+    let logs = find_logs(args, &privacy, &explainer)?;
 
+    let (mut known, mut left_out, mut unread, mut written) = (0, 0, 0, Ok(()));
+    let mut keep = |imported: Imported| {
+        written = super::generate::write_all(root, &folder, &imported.files, terminal);
+        imported.notes.iter().for_each(|note| terminal.note(note));
+        imported.unread.iter().for_each(|error| terminal.complain(&explainer.diagnostic("", error)));
+        imported.left_out.iter().for_each(|(name, why)| terminal.error(&format!("{name} was left out, as {why}")));
+        (known, left_out, unread) =
+            (known + imported.known, left_out + imported.left_out.len(), unread + imported.unread.len());
+        written.is_ok()
+    };
     // Real tools may run, but nothing is sent beyond this machine.
     let machine = Machine { offline: true, ..Machine::default() };
-    let files = Disk::new(root, crate::pool::cores());
-    let imported = import::import(&files, destination, logs, &args.redact, &SuiteHosts(&machine, root))
-        .map_err(|errors| Refusal::of_load(&errors, &folder, &explainer))?;
-
-    super::generate::write_all(root, &folder, &imported.files, terminal)?;
-    imported.notes.iter().for_each(|note| terminal.note(note));
-    imported.left_out.iter().for_each(|(name, reason)| terminal.error(&format!("{name} was left out, as {reason}")));
-    left_out += imported.left_out.len();
-    terminal.line(&format!("\nimported {} of {}", total - left_out, count(total, "conversation")));
-    if left_out < total {
+    import::import(&files, destination, &logs, privacy, &SuiteHosts(&machine, root), &mut keep).map_err(refuse)?;
+    written?;
+    if unread == logs.len() {
+        return Err("no conversation could be read".to_owned().into());
+    }
+    let kept = logs.len() - left_out - unread;
+    let already = if known == 0 { String::new() } else { format!("; the pack has {known} already") };
+    terminal.line(&format!("\nimported {} of {}{already}", kept - known, count(logs.len(), "conversation")));
+    if kept > 0 {
         terminal.line(printable(&format!("Run them with: runthrough run {}", shell_word(&slashed(root)))).as_ref());
     }
-    Ok(if left_out == 0 { Conclusion::Passed } else { Conclusion::Failed })
+    Ok(if kept == logs.len() { Conclusion::Passed } else { Conclusion::Failed })
 }
 
-/// Also says how many conversations could not be read.
-fn read_logs(
-    args: &ImportArgs,
-    explainer: &Explainer,
-    terminal: &Terminal,
-) -> Result<(Vec<(String, Log)>, usize), Refusal> {
-    let (here, mut logs, mut unread) = (Disk::new(Path::new(""), 1), Vec::new(), 0);
-    let explain = |error: Box<Diagnostic>| explainer.diagnostic("", &error);
-    for path in args.files.iter().map(|path| slashed(path)) {
-        let file = here.open(&path).map_err(|reason| format!("cannot read {path}: {reason}"))?;
-        for found in
-            log::find(&path, file, args.select.as_ref()).map_err(|error| Refusal::Diagnostics(explain(error)))?
-        {
-            match found.open() {
-                Ok(log) => logs.push((found.name, log)),
-                Err(error) => {
-                    terminal.complain(&explain(error));
-                    unread += 1;
-                }
-            }
+/// A log may hold any of them, as in a provider's answer to a wrong key.
+fn with_secrets(root: &Path, suite: Option<&Suite>) -> Environment {
+    let environment = Environment::new(root);
+    environment.keep_all_secrets();
+    let judges = suite.iter().flat_map(|suite| &suite.judges).map(|(_, judge)| judge);
+    for provider in suite.iter().flat_map(|suite| &suite.blank.live_providers).chain(judges) {
+        if let ProviderKind::Api(endpoint) = &provider.kind {
+            // A key that is not set is in no log.
+            let _ = environment.credentials(endpoint);
         }
     }
-    Ok((logs, unread))
+    environment
+}
+
+fn find_logs(args: &ImportArgs, privacy: &Privacy<'_>, explainer: &Explainer) -> Result<Vec<Found>, Refusal> {
+    let (here, mut logs) = (Disk::new(Path::new(""), 1), Vec::new());
+    let refuse = |error| Refusal::Diagnostics(explainer.diagnostic("", &privacy.hide_in_error(error)));
+    for path in args.files.iter().map(|path| slashed(path)) {
+        let file = here.open(&path).map_err(|reason| format!("cannot read {path}: {reason}"))?;
+        logs.extend(log::find(&path, file, args.select.as_ref()).map_err(refuse)?);
+    }
+    Ok(logs)
 }

@@ -235,3 +235,20 @@ fn a_span_with_messages_counts_whatever_its_operation() {
         never_refunding("a.json", spans, "").exits(1).says("1 passed, 1 failed");
     }
 }
+
+#[test]
+fn two_stars_enter_a_dot_folder_and_a_user_may_leave_before_any_reply() {
+    let scenario = "transcript: 'logs/**/*.json'\nexpect: [tools_not_called: refund]";
+    let project = Project::new(&[("pack.yaml", "format: 1\nname: p"), ("scenarios/s.yaml", scenario)]);
+    project.write("logs/left.json", json!([{"role": "user", "content": "Hello?"}]).to_string());
+    project.write("logs/.old/a.json", chat(&["refund"]).to_string());
+    project.run("run").exits(1).says("1 passed, 1 failed").says(".old/a.json");
+}
+
+#[test]
+fn a_conversation_in_which_a_tool_ran_is_no_side_request() {
+    let pack = "format: 1\nname: p\nside_requests: [{for: {messages: {$contains: {text: Hi}}}, say: Safe}]";
+    let scenario = "transcript: a.json\nexpect: [tools_not_called: refund]";
+    let log = chat(&["refund"]).to_string();
+    Project::new(&[("pack.yaml", pack), ("scenarios/s.yaml", scenario), ("a.json", &log)]).run("run").exits(1);
+}

@@ -28,6 +28,7 @@ mod mcp;
 mod mutate;
 mod pitfalls;
 mod python;
+mod round_trips;
 mod saved_files;
 mod shards;
 mod slips;

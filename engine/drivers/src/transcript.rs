@@ -1,10 +1,10 @@
 //! A conversation that already happened, as observations.
 
-use runthrough_results::Role;
+use runthrough_results::{Approval, Code, Role};
 use runthrough_session::{Flow, Session};
 use runthrough_spec::{Scenario, Speaker, TRANSITION, Workflow};
 use runthrough_wire::log::{Entry, handoff_target, observations};
-use runthrough_wire::observation::{Aspect, Seen, Vantage};
+use runthrough_wire::observation::{Aspect, Seen, Telling, Vantage};
 
 /// What only the whole log can tell of any one turn.
 #[derive(Default)]
@@ -34,7 +34,11 @@ impl Transcript {
         let aspects = [
             (Aspect::Calls, true),
             (Aspect::Path, fires_events || names_states),
-            (Aspect::Approvals, entries().any(|entry| entry.approval.is_some())),
+            // Some formats show a denial, and never an approval.
+            (
+                Aspect::Approvals,
+                entries().any(|entry| matches!(entry.approval, Some(Approval::Awaiting | Approval::Approved))),
+            ),
             (Aspect::Tokens, has_usage),
             (Aspect::Time, entries().any(|entry| entry.usage.latency_ms > 0)),
             (Aspect::Guardrails, has_usage || entries().any(|entry| !entry.guardrails.is_empty())),
@@ -51,8 +55,14 @@ impl Transcript {
         let told =
             entries.iter().flat_map(observations).filter(|seen| self.names_states || !matches!(seen, Seen::Speaker(_)));
         let seen = self.shows.iter().copied().map(Seen::Shows).chain(told).chain(is_last.then_some(Seen::End));
-        let (_, applied) = session.settle(&Vec::from_iter(Vantage::Log.saw(seen)), now.here());
-        let is_a_message = |entry: &&Entry| entry.message.role != Role::Tool || entry.approval.is_none();
+        let here = now.here();
+        let (_, applied) = session.settle(&Vec::from_iter(Vantage::Log.saw(seen)), here);
+        for doubt in entries.iter().filter_map(|entry| entry.doubt.clone()) {
+            session.warn(Code::UnreadPart, doubt, here);
+        }
+        let is_a_message = |entry: &&Entry| {
+            entry.message.role != Role::Tool || entry.approval.is_none() && entry.telling != Telling::ToolSpan
+        };
         session.keep_messages(entries.iter().filter(is_a_message).map(|entry| entry.message.clone()));
         applied
     }

@@ -19,7 +19,12 @@ pub fn paths(folder: Folder<'_>, named: Node<'_>) -> Option<Vec<String>> {
 pub fn paths_below(folder: Folder<'_>, base: &str, named: Node<'_>) -> Option<Vec<String>> {
     let pattern = join(base, named.name()?);
     let Some(first_wildcard) = pattern.find(['*', '?']) else { return Some(vec![pattern]) };
-    let mut paths = folder.list(runthrough_lang::files::parent(&pattern[..first_wildcard]));
+    let start = runthrough_lang::files::parent(&pattern[..first_wildcard]);
+    let mut paths = folder.list(start);
+    // Many programs keep their logs in such a folder.
+    if pattern.contains("**") {
+        paths.extend(folder.files.hidden_folders(start).iter().flat_map(|hidden| folder.list(hidden)));
+    }
     let matches = glob(&pattern);
     paths.retain(|path| matches(path));
     if paths.is_empty() {

@@ -17,6 +17,11 @@ pub trait Files: Sync {
     /// The path of every file below `folder`, at any depth, leaving out hidden ones. Empty if there is no such folder.
     fn list(&self, folder: &str) -> Vec<String>;
 
+    /// The folders below `folder` that [`Self::list`] leaves out as hidden.
+    fn hidden_folders(&self, _folder: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The small YAML and JSON files of the suite's folder, with their content, to look for tests in the wrong place.
     /// They are no input of the suite, and a host may leave out folders that hold no one's own files.
     fn browse(&self, is_wanted: &dyn Fn(&str) -> bool) -> Vec<(String, Vec<u8>)> {

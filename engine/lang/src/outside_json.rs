@@ -27,7 +27,8 @@ pub fn is_long_number(text: &str) -> bool {
     is_number && text.parse::<i64>().is_err() && text.parse::<u64>().is_err()
 }
 
-fn mended(text: &str) -> Cow<'_, str> {
+/// The text as [`read`] gives it to the parser.
+pub fn mended(text: &str) -> Cow<'_, str> {
     static TOKEN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|-?[0-9][-+.0-9eE]*"#).expect("a valid regex"));
     if !has_many_digits(text) && !text.contains("\\ud") && !text.contains("\\uD") {

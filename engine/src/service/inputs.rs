@@ -132,6 +132,10 @@ impl Files for Noting<'_> {
         Ok(noted)
     }
 
+    fn hidden_folders(&self, folder: &str) -> Vec<String> {
+        self.files.hidden_folders(folder)
+    }
+
     fn list(&self, folder: &str) -> Vec<String> {
         let paths = self.files.list(folder);
         lock(&self.listed).insert(folder.to_owned(), hash_of_listing(&paths));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use insta::assert_snapshot;
 use runthrough_engine::analysis::explore::{Subject, explore};
-use runthrough_engine::analysis::import::{Destination, import};
+use runthrough_engine::analysis::import::{Destination, Imported, Privacy, import};
 use runthrough_engine::drivers::Offline;
 use runthrough_engine::lang::files::MemoryFiles;
 use runthrough_engine::search::OneThread;
@@ -271,10 +271,14 @@ fn a_logged_approval_is_one_call_and_a_turn_of_its_own() {
 fn an_imported_log_pauses_and_decides_as_it_did() {
     for (approves, decision) in [(true, "- approve: refund"), (false, "- deny: refund")] {
         for log in logs(approves) {
-            let log = find("log.json", Arc::new(log.to_string().into_bytes()), None).unwrap()[0].open().unwrap();
-            let imported =
-                import(&MemoryFiles::default(), Destination::NewPack("desk"), vec![("log".into(), log)], &[], &Offline)
-                    .unwrap();
+            let logs = find("log.json", Arc::new(log.to_string().into_bytes()), None).unwrap();
+            let mut imported = Imported::default();
+            let privacy = Privacy { patterns: Vec::new(), without_secrets: &|text| text.to_owned() };
+            let mut keep = |all| {
+                imported = all;
+                true
+            };
+            import(&MemoryFiles::default(), Destination::NewPack("desk"), &logs, privacy, &Offline, &mut keep).unwrap();
             assert_eq!(imported.left_out, []);
             assert!(imported.files[1].1.contains(decision), "{}", imported.files[1].1);
             Fixture { files: imported.files.into_iter().collect(), ..desk("") }.run().passes();

@@ -17,6 +17,7 @@ mod idle_checks;
 mod invariants;
 mod large_data;
 mod loading;
+mod log_readers;
 mod mangled_logs;
 mod matchers;
 mod mutation;

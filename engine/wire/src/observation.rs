@@ -123,6 +123,18 @@ pub struct SeenCall {
     pub store: Option<Json>,
     /// The request left the model no choice but this tool.
     pub was_forced: bool,
+    pub telling: Telling,
+}
+
+/// Spans tell how a call ended twice over, and either telling may be missing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Telling {
+    #[default]
+    Only,
+    /// The tool's own span. It may be all that shows the call.
+    ToolSpan,
+    /// A later request's history. Its call may be long over.
+    History,
 }
 
 /// How far a call had got when it was seen.

@@ -7,10 +7,11 @@ use runthrough_lang::pattern::Pattern;
 use runthrough_lang::schema::Schema;
 
 use runthrough_spec::{Builtin, TRANSITION};
-use runthrough_wire::log::{Log, handoff_target, plain_name};
+use runthrough_wire::log::{handoff_target, plain_name};
 
 use serde_json::{Value, json};
 
+use super::redact::spells_out;
 use super::story::{Beat, LoggedCall, Story};
 
 /// For an agent that the logs do not name.
@@ -25,38 +26,75 @@ struct StateDraft {
     entered_by: Vec<Value>,
 }
 
-pub fn draft(name: &str, logs: &[(String, Log)], redact: &[Pattern]) -> String {
-    let mut states = BTreeMap::new();
-    // A log that cannot be reconciled is left out later, with the reason.
-    let stories: Vec<_> =
-        logs.iter().map(|(_, log)| Story::of(log.clone(), &Default::default()).unwrap_or_default()).collect();
-    let starts: Vec<String> =
-        std::iter::zip(logs, &stories).map(|((_, log), story)| follow(log, story, &mut states)).collect();
-    let entry = starts
-        .iter()
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .max_by_key(|start| starts.iter().filter(|other| other == start).count());
-    let states: Value = states.into_iter().map(|(name, state)| (name, state.into_value())).collect();
-    let mut lines = vec!["# Drafted from logs. It holds only what they show.".to_owned(), "format: 1".to_owned()];
-    lines.extend(block_lines("name", &name.into(), 0));
-    lines.extend(block_lines("workflow", &json!({"entry": entry, "states": states}), 3));
-    lines.extend(block_lines("tools", &tools(logs, &stories), 2));
-    if !redact.is_empty() {
-        lines.extend(block_lines(
-            "recordings",
-            &json!({"redact": redact.iter().map(Pattern::source).collect::<Value>()}),
-            1,
-        ));
+#[derive(Default)]
+struct ToolDraft {
+    description: Option<String>,
+    /// The first that a log holds, or why that is of no use.
+    schema: Option<Result<Value, String>>,
+    /// For each argument, the types that its calls have. `None` if there is no call.
+    types: Option<BTreeMap<String, BTreeSet<&'static str>>>,
+    needs_approval: bool,
+}
+
+#[derive(Default)]
+pub struct PackDraft {
+    states: BTreeMap<String, StateDraft>,
+    /// How many logs begin in each state.
+    starts: BTreeMap<String, usize>,
+    tools: BTreeMap<String, ToolDraft>,
+}
+
+impl PackDraft {
+    pub fn is_empty(&self) -> bool {
+        self.starts.is_empty()
     }
-    lines.join("\n") + "\n"
+
+    pub fn add(&mut self, story: &Story) {
+        *self.starts.entry(follow(story, &mut self.states)).or_default() += 1;
+        for tool in &story.tools {
+            let draft = self.tools.entry(tool.name.clone()).or_default();
+            draft.description = tool.description.clone().filter(|text| !text.is_empty()).or(draft.description.take());
+            if draft.schema.is_none() && tool.parameters.is_object() {
+                draft.schema = Some(Schema::new(tool.parameters.clone()).map(|_| tool.parameters.clone()));
+            }
+        }
+        for call in &story.calls {
+            let draft = self.tools.entry(call.name.clone()).or_default();
+            draft.needs_approval |= call.was_gated;
+            let types = draft.types.get_or_insert_default();
+            for (name, value) in call.arguments.as_object().into_iter().flatten() {
+                types.entry(name.clone()).or_default().insert(runthrough_results::json::type_name(value));
+            }
+        }
+    }
+
+    pub fn finish(self, name: &str, redact: &[Pattern], notes: &mut Vec<String>) -> String {
+        let entry = self.starts.iter().max_by_key(|(_, count)| **count).map(|(state, _)| state);
+        let states: Value = self.states.into_iter().map(|(name, state)| (name, state.into_value())).collect();
+        let tools = self.tools.into_iter().filter(|(name, _)| !Builtin::is_reserved(name));
+        let tools: Value = tools.map(|(name, tool)| (name.clone(), tool.into_value(&name, notes))).collect();
+        let mut lines = vec!["# Drafted from logs. It holds only what they show.".to_owned(), "format: 1".to_owned()];
+        lines.extend(block_lines("name", &name.into(), 0));
+        lines.extend(block_lines("workflow", &json!({"entry": entry, "states": states}), 3));
+        lines.extend(block_lines("tools", &tools, 2));
+        let kept: Vec<_> = redact.iter().filter(|pattern| !spells_out(pattern)).map(Pattern::source).collect();
+        if kept.len() < redact.len() {
+            let note = "a pattern with words in it may spell out what it hides, so it is not in the pack's `redact`; \
+                        give it again with each import";
+            notes.push(note.to_owned());
+        }
+        if !kept.is_empty() {
+            lines.extend(block_lines("recordings", &json!({"redact": kept}), 1));
+        }
+        lines.join("\n") + "\n"
+    }
 }
 
 /// Adds the log's states and edges, and returns its first state.
-fn follow(log: &Log, story: &Story, states: &mut BTreeMap<String, StateDraft>) -> String {
+fn follow(story: &Story, states: &mut BTreeMap<String, StateDraft>) -> String {
     let start = story.first_agent().map_or(FIRST_STATE.to_owned(), plain_name);
     let first = states.entry(start.clone()).or_default();
-    first.prompt = first.prompt.take().or(log.system.clone());
+    first.prompt = first.prompt.take().or(story.system.clone());
     let mut current = start.clone();
     for beat in &story.beats {
         let Beat::Reply { agent, calls, .. } = beat else { continue };
@@ -77,7 +115,9 @@ fn follow(log: &Log, story: &Story, states: &mut BTreeMap<String, StateDraft>) -
 
 /// Adds the edge that a call takes, and returns the state that it leads to.
 fn follow_call(call: &LoggedCall, from: &str, states: &mut BTreeMap<String, StateDraft>) -> Option<String> {
-    let (result, state) = (call.result.as_ref()?.as_ref().ok()?, states.entry(from.to_owned()).or_default());
+    // Some frameworks never show a handoff's result.
+    let result = call.result.as_ref().map_or(Ok(&Value::Null), |result| result.as_deref()).ok()?;
+    let state = states.entry(from.to_owned()).or_default();
     if call.name == TRANSITION {
         let (event, target) = call.arguments["event"].as_str().zip(result["target_state"].as_str())?;
         state.on_event.insert(event.to_owned(), target.to_owned());
@@ -108,40 +148,26 @@ impl StateDraft {
     }
 }
 
-/// With the schemas that the logs hold, or else with the arguments that their calls have.
-fn tools(logs: &[(String, Log)], stories: &[Story]) -> Value {
-    let mut tools = BTreeMap::<&str, Value>::new();
-    for tool in logs.iter().flat_map(|(_, log)| &log.tools) {
-        let drafted = tools.entry(&tool.name).or_insert_with(|| json!({}));
-        if let Some(description) = tool.description.as_ref().filter(|text| !text.is_empty()) {
-            drafted["description"] = description.as_str().into();
+impl ToolDraft {
+    /// With the schema that the logs hold, or else with the arguments that its calls have.
+    fn into_value(self, name: &str, notes: &mut Vec<String>) -> Value {
+        if let Some(Err(reason)) = &self.schema {
+            notes.push(format!(
+                "the logged schema of `{name}` is left out, and one is drafted from its calls: {reason}"
+            ));
         }
-        if drafted.get("parameters").is_none()
-            && tool.parameters.is_object()
-            && Schema::new(tool.parameters.clone()).is_ok()
-        {
-            drafted["parameters"] = tool.parameters.clone();
-        }
+        let of_calls = self.types.map(|arguments| {
+            let schema = |types: BTreeSet<&str>| {
+                if types.len() == 1 { json!({"type": types.first()}) } else { json!({"type": types}) }
+            };
+            let properties: Value = arguments.into_iter().map(|(name, types)| (name, schema(types))).collect();
+            json!({"type": "object", "properties": properties})
+        });
+        let fields = [
+            ("description", self.description.map(Value::from)),
+            ("parameters", self.schema.and_then(Result::ok).or(of_calls)),
+            ("needs_approval", self.needs_approval.then_some(true.into())),
+        ];
+        fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
     }
-    let mut types = BTreeMap::<&str, BTreeMap<&str, BTreeSet<&str>>>::new();
-    for call in logs.iter().flat_map(|(_, log)| &log.entries).flat_map(|entry| &entry.message.calls) {
-        let of_tool = types.entry(&call.name).or_default();
-        for (name, value) in call.arguments.as_object().into_iter().flatten() {
-            of_tool.entry(name).or_default().insert(runthrough_results::json::type_name(value));
-        }
-    }
-    for (name, arguments) in types {
-        let schema = |types: BTreeSet<&str>| {
-            if types.len() == 1 { json!({"type": types.first()}) } else { json!({"type": types}) }
-        };
-        let properties: Value = arguments.into_iter().map(|(name, types)| (name, schema(types))).collect();
-        let drafted = tools.entry(name).or_insert_with(|| json!({}));
-        if drafted.get("parameters").is_none() {
-            drafted["parameters"] = json!({"type": "object", "properties": properties});
-        }
-    }
-    for call in stories.iter().flat_map(|story| &story.calls).filter(|call| call.was_gated) {
-        tools.entry(&call.name).or_insert_with(|| json!({}))["needs_approval"] = true.into();
-    }
-    tools.into_iter().filter(|(name, _)| !Builtin::is_reserved(name)).collect()
 }

@@ -1,24 +1,45 @@
 //! One logged conversation as the draft of a scenario.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use runthrough_formats::write::{CheckDraft, DecisionDraft, IMPORTED_TAG, ScenarioDraft, StepDraft, TurnDraft};
+use runthrough_formats::write::{
+    CheckDraft, DecisionDraft, IMPORTED_TAG, ScenarioDraft, StepDraft, TurnDraft, literal_matcher, literal_text,
+};
 use runthrough_results::{Code, EdgeKind, Run, json};
 use runthrough_spec::{Behavior, Builtin, Policy, State, Suite, TRANSITION};
 use runthrough_wire::log::handoff_target;
 use serde_json::{Value, json};
 
+use super::difference::{self, Fate};
 use super::story::{Beat, LoggedCall, Story};
 
 const COMMENT: &str = "Imported from a log. The assertions say what happened: change them to what should have.";
 const NO_REPLY: &str = "(The log has no reply here.)";
 
+/// In the description, before what tells that the conversation is imported already.
+const DIGEST: &str = ", conversation ";
+
 pub struct Import {
     /// The log's, for messages.
     pub name: String,
+    pub digest: String,
+    pub story: Story,
     pub draft: ScenarioDraft,
-    /// For each turn, the tools of which the log shows a failed call.
-    failed: Vec<Vec<String>>,
+    /// What became of each in the log, without those of the workflow's own tools.
+    pub calls: Vec<(String, Fate)>,
+    learnt: Learnt,
+}
+
+/// What only a run can show of an outside agent.
+#[derive(Default)]
+struct Learnt {
+    has_own_tools: bool,
+    /// The tools for which it asks a person.
+    gated: BTreeSet<String>,
+}
+
+pub fn digest_in(description: &str) -> Option<&str> {
+    description.rsplit_once(DIGEST)?.1.split('.').next()
 }
 
 /// Goes through a log, and follows the state that the pack would be in.
@@ -26,6 +47,8 @@ struct Drafter<'a> {
     suite: &'a Suite,
     state: Option<&'a State>,
     story: &'a Story,
+    learnt: &'a Learnt,
+    calls: Vec<(String, Fate)>,
     /// For each tool with no implementation: its answers, in order.
     answers: BTreeMap<String, Vec<Value>>,
     /// The indexes of the calls that wait for a person.
@@ -33,7 +56,21 @@ struct Drafter<'a> {
 }
 
 impl Import {
-    pub fn new(suite: &Suite, id: String, name: String, story: &Story) -> Self {
+    pub fn new(suite: &Suite, id: String, name: String, digest: String, story: Story) -> Self {
+        let draft = ScenarioDraft {
+            id,
+            comment: COMMENT.to_owned(),
+            description: format!("Imported from {}{DIGEST}{digest}.", name.rsplit(['/', '\\']).next().unwrap_or(&name)),
+            tags: vec![IMPORTED_TAG.to_owned()],
+            ..ScenarioDraft::default()
+        };
+        let mut import = Self { name, digest, story, draft, calls: Vec::new(), learnt: Learnt::default() };
+        import.write(suite);
+        import
+    }
+
+    fn write(&mut self, suite: &Suite) {
+        let (story, learnt) = (&self.story, &self.learnt);
         let (mut settings, workflow) = (Vec::new(), suite.workflow.as_ref());
         let entry = workflow.and_then(|workflow| workflow.state(&workflow.entry));
         let start = workflow.zip(story.first_agent()).and_then(|(workflow, agent)| workflow.state_of_agent(agent));
@@ -41,86 +78,92 @@ impl Import {
             settings.extend(event_to(entry, start).is_none().then(|| ("start".to_owned(), json!(start.name))));
         }
         let state = if settings.is_empty() { entry } else { start };
-        let mut drafter = Drafter { suite, state, story, answers: BTreeMap::new(), waiting: Vec::new() };
-        let (turns, failed): (Vec<_>, Vec<_>) = turns(suite, story).iter().map(|beats| drafter.turn(beats)).unzip();
+        let (calls, answers, waiting) = Default::default();
+        let mut drafter = Drafter { suite, state, story, learnt, calls, answers, waiting };
+        let turns: Vec<_> = drafter.turns().iter().map(|beats| drafter.turn(beats)).collect();
 
         let most_steps = turns.iter().map(|turn| turn.steps.len()).max().unwrap_or(0);
         if most_steps > Policy::DEFAULT_MAX_ROUNDS as usize {
             settings.push(("limits".to_owned(), json!({"max_rounds": most_steps})));
         }
         let stand_in = |(tool, results): (String, Vec<Value>)| (tool, json!({"results": results}));
-        if !drafter.answers.is_empty() {
+        if !drafter.answers.is_empty() && !learnt.has_own_tools {
             settings.push(("tools".to_owned(), drafter.answers.into_iter().map(stand_in).collect()));
         }
-        let draft = ScenarioDraft {
-            id,
-            comment: COMMENT.to_owned(),
-            description: format!("Imported from {}.", name.rsplit(['/', '\\']).next().unwrap_or(&name)),
-            tags: vec![IMPORTED_TAG.to_owned()],
-            settings,
-            turns,
-            closing: Vec::new(),
-        };
-        Self { name, draft, failed }
+        if suite.agent.is_some() && !story.asides.is_empty() {
+            settings.push(("side_requests".to_owned(), side_requests(story)));
+        }
+        (self.calls, self.draft.settings, self.draft.turns) = (drafter.calls, settings, turns);
     }
 
-    /// Takes in what only a run can show. Returns whether that changed the draft.
+    /// Takes in what only a run can show. Returns whether the draft must be played again.
     pub fn adjust(&mut self, suite: &Suite, run: &Run) -> bool {
-        let stand_ins = self.draft.settings.iter().position(|(key, _)| key == "tools");
-        let has_own_tools = suite.agent.is_some()
-            && ({ run.verdict.is_red() || run.doubts.iter().any(|doubt| doubt.diagnostic.code == Code::UnusedTools) });
-        if let Some(index) = stand_ins.filter(|_| has_own_tools) {
-            self.draft.settings.remove(index);
+        if suite.agent.is_some() && self.learn_of_agent(run) {
+            self.write(suite);
             return true;
         }
         let faults = run.faults();
         let Some(fault) = faults.first() else {
-            let is_new = run.start.is_some() && self.draft.closing.is_empty();
-            self.draft.closing.extend(is_new.then(|| CheckDraft::Typed("path_is", json!({"path": run.path()}))));
-            return is_new;
+            // The turns' own assertions cannot tell apart two calls of one tool.
+            if self.draft.closing.is_empty() && difference::in_calls(&self.calls, run).is_some() {
+                self.draft.closing.push(every_call(&self.calls));
+                return true;
+            }
+            self.draft
+                .closing
+                .extend(run.start.as_ref().map(|_| CheckDraft::Typed("path_is", json!({"path": run.path()}))));
+            return false;
         };
-        let Some(index) = fault.turn.map(|turn| turn as usize - 1) else { return false };
-        let turn = &mut self.draft.turns[index];
-        match fault.detail.code {
-            // The pack refuses a call that failed in the log too.
-            Code::InvalidArguments | Code::NotOffered if !self.failed[index].is_empty() => {
-                turn.expect.extend(
-                    self.failed[index].drain(..).map(|tool| CheckDraft::Typed("tool_failed", json!({"tool": tool}))),
-                );
-                true
+        let Some(turn) = fault.turn.map(|turn| &mut self.draft.turns[turn as usize - 1]) else { return false };
+        // A script wrote the reply that the log shows as the model's, or an agent ends the turn by itself.
+        let is_spare =
+            |last: &mut StepDraft| matches!(last, StepDraft::Say(text) if suite.agent.is_none() || text == NO_REPLY);
+        fault.detail.code == Code::StepsLeftOver && turn.steps.pop_if(is_spare).is_some()
+    }
+
+    /// Returns whether anything was new.
+    fn learn_of_agent(&mut self, run: &Run) -> bool {
+        let has_stand_ins = self.draft.settings.iter().any(|(key, _)| key == "tools");
+        let ignores_them = run.verdict.is_red() || run.doubts.iter().any(|doubt| doubt.diagnostic.code == Code::UnusedTools);
+        let asks_for = run.events.iter().filter_map(|event| match &event.kind {
+            runthrough_results::EventKind::Approval { name, .. } => Some(name.clone()),
+            _ => None,
+        });
+        let known = self.learnt.gated.len();
+        self.learnt.gated.extend(asks_for.filter(|_| run.verdict.is_red()));
+        self.learnt.has_own_tools |= has_stand_ins && ignores_them;
+        has_stand_ins && ignores_them || self.learnt.gated.len() > known
+    }
+}
+
+fn every_call(calls: &[(String, Fate)]) -> CheckDraft {
+    let call = |(name, fate): &(String, Fate)| match fate {
+        Fate::Succeeded => json!({"name": name, "outcome": "succeeded"}),
+        Fate::Failed(_) => json!({"name": name, "outcome": "failed"}),
+        Fate::HeldBack => json!({"name": name, "outcome": "never_ran"}),
+        Fate::Unknown => json!({"name": name}),
+    };
+    CheckDraft::Typed("tool_calls", calls.iter().map(call).collect())
+}
+
+/// An outside agent asks its model these too. They are told apart by their prompts, and if need be by what they ask.
+fn side_requests(story: &Story) -> Value {
+    let mut by_system = BTreeMap::<&str, BTreeMap<&str, &str>>::new();
+    for aside in &story.asides {
+        by_system.entry(&aside.system).or_default().entry(&aside.asked).or_insert(&aside.answer);
+    }
+    let mut entries = Vec::new();
+    for (system, answers) in by_system {
+        let is_always_the_same = !system.is_empty() && answers.values().collect::<BTreeSet<_>>().len() == 1;
+        for (asked, answer) in answers.into_iter().take(if is_always_the_same { 1 } else { usize::MAX }) {
+            let mut wanted = json!({"system": literal_matcher(&system.into())});
+            if !is_always_the_same {
+                wanted["messages"] = json!([{"text": literal_matcher(&asked.into())}]);
             }
-            // A script wrote the reply that the log shows as the model's.
-            Code::StepsLeftOver if suite.agent.is_none() => {
-                turn.steps.pop_if(|last| matches!(last, StepDraft::Say(_))).is_some()
-            }
-            _ => false,
+            entries.push(json!({"for": wanted, "say": literal_text(answer)}));
         }
     }
-}
-
-/// Messages of the user with no reply between them are one turn, and a greeting before the first is a turn of its own.
-fn turns(suite: &Suite, story: &Story) -> Vec<Vec<Beat>> {
-    let mut beats = Vec::new();
-    for beat in &story.beats {
-        beats.push(beat.clone());
-        // Some logs show a denial, and no approval. A call that the pack holds back has then run by one.
-        let Beat::Reply { calls, .. } = beat else { continue };
-        let has_run_unseen = |index: &&usize| {
-            is_gated(suite, &story.calls[**index])
-                && !story.calls[**index].was_gated
-                && story.calls[**index].result.is_some()
-        };
-        beats.extend(calls.iter().filter(has_run_unseen).map(|call| Beat::Decision { call: *call, approves: true }));
-    }
-    let turns = beats.chunk_by(|before, next| {
-        matches!(next, Beat::Reply { .. }) || std::mem::discriminant(before) == std::mem::discriminant(next)
-    });
-    // An outside agent's greeting is mostly a fixed text, for which its model is not asked.
-    turns.filter(|turn| !matches!(turn[0], Beat::Reply { .. }) || suite.agent.is_none()).map(<[Beat]>::to_vec).collect()
-}
-
-fn is_gated(suite: &Suite, call: &LoggedCall) -> bool {
-    call.was_gated || suite.tools.get(&call.name).is_some_and(|tool| tool.needs_approval)
+    entries.into()
 }
 
 fn event_to<'a>(from: &'a State, to: &State) -> Option<&'a String> {
@@ -128,13 +171,42 @@ fn event_to<'a>(from: &'a State, to: &State) -> Option<&'a String> {
 }
 
 impl<'a> Drafter<'a> {
-    /// Also returns the tools whose calls failed.
-    fn turn(&mut self, beats: &[Beat]) -> (TurnDraft, Vec<String>) {
-        let (mut turn, mut asked, mut said, mut ran) = (TurnDraft::default(), Vec::new(), Vec::new(), Vec::new());
+    /// Each message of the user opens one, and so do a person's decisions. A greeting is a turn of its own.
+    fn turns(&self) -> Vec<Vec<Beat>> {
+        let mut beats = Vec::new();
+        for beat in &self.story.beats {
+            beats.push(beat.clone());
+            // Some logs show a denial, and no approval. A call that is held back here has then run by one.
+            let Beat::Reply { calls, .. } = beat else { continue };
+            let has_run_unseen = |index: &&usize| {
+                let call = &self.story.calls[**index];
+                self.is_gated(call) && !call.was_gated && call.result.is_some()
+            };
+            beats
+                .extend(calls.iter().filter(has_run_unseen).map(|call| Beat::Decision { call: *call, approves: true }));
+        }
+        let turns = beats.chunk_by(|before, next| {
+            matches!((before, next), (_, Beat::Reply { .. }) | (Beat::Decision { .. }, Beat::Decision { .. }))
+        });
+        // An outside agent's greeting is mostly a fixed text, for which its model is not asked.
+        turns
+            .filter(|turn| !matches!(turn[0], Beat::Reply { .. }) || self.suite.agent.is_none())
+            .map(<[Beat]>::to_vec)
+            .collect()
+    }
+
+    fn is_gated(&self, call: &LoggedCall) -> bool {
+        let is_declared = self.suite.tools.get(&call.name).is_some_and(|tool| tool.needs_approval);
+        call.was_gated || is_declared || self.learnt.gated.contains(&call.name)
+    }
+
+    fn turn(&mut self, beats: &[Beat]) -> TurnDraft {
+        let (mut turn, mut said, mut ran) =
+            (TurnDraft { is_unasked: true, ..TurnDraft::default() }, Vec::new(), Vec::new());
         for beat in beats {
             match beat {
                 Beat::User(text) => {
-                    asked.push(text.as_str());
+                    (turn.user, turn.is_unasked) = (text.clone(), false);
                     self.waiting.clear();
                 }
                 Beat::Decision { call, approves } => {
@@ -152,15 +224,13 @@ impl<'a> Drafter<'a> {
                 }
             }
         }
-        (turn.user, turn.is_unasked) = (asked.join("\n\n"), asked.is_empty());
         let has_reply = matches!(beats.last(), Some(Beat::Reply { calls, .. }) if calls.is_empty());
         // The pack's own agent pauses with no word.
         if self.waiting.is_empty() || has_reply && self.suite.agent.is_some() {
             turn.steps.push(StepDraft::Say(if has_reply { said.join("\n\n") } else { NO_REPLY.to_owned() }));
         }
         turn.expect = self.what_happened(&ran, turn.steps.len());
-        let failed = ran.iter().filter(|call| matches!(call.result, Some(Err(_))));
-        (turn, failed.map(|call| call.name.clone()).collect())
+        turn
     }
 
     fn what_happened(&self, ran: &[&LoggedCall], steps: usize) -> Vec<CheckDraft> {
@@ -173,7 +243,13 @@ impl<'a> Drafter<'a> {
         };
         let of_waiting = (!self.waiting.is_empty())
             .then(|| CheckDraft::Typed("awaits_approval", json!({"tools": self.waiting_tools()})));
-        of_calls.into_iter().chain(of_waiting).collect()
+        let failed: BTreeSet<_> =
+            ran.iter().filter(|call| matches!(call.result, Some(Err(_)))).map(|call| &call.name).collect();
+        let have_all_succeeded = !called.is_empty() && ran.iter().all(|call| matches!(call.result, Some(Ok(_))));
+        let of_outcomes = failed.into_iter().map(|tool| CheckDraft::Typed("tool_failed", json!({"tool": tool})));
+        let of_outcomes =
+            of_outcomes.chain(have_all_succeeded.then(|| CheckDraft::Typed("no_tool_errors", json!(true))));
+        of_calls.into_iter().chain(of_outcomes).chain(of_waiting).collect()
     }
 
     fn waiting_tools(&self) -> Vec<String> {
@@ -207,7 +283,14 @@ impl<'a> Drafter<'a> {
         {
             return (TRANSITION.to_owned(), json!({"event": event}));
         }
-        match is_gated(self.suite, call) {
+        let fate = match &call.result {
+            Some(Ok(_)) => Fate::Succeeded,
+            Some(Err(error)) => Fate::Failed(error.clone()),
+            None if call.was_gated => Fate::HeldBack,
+            None => Fate::Unknown,
+        };
+        self.calls.extend((!Builtin::is_of_workflow(&call.name)).then(|| (call.name.clone(), fate)));
+        match self.is_gated(call) {
             true => self.waiting.push(index),
             false => ran.push(self.run(index)),
         }

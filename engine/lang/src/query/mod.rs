@@ -94,6 +94,17 @@ impl Query {
         }
     }
 
+    /// Whether it treats each item of a list by itself, as `[].key` and `[?test].key` do.
+    pub fn is_for_each_item(&self) -> bool {
+        let Ast::Projection { lhs, .. } = self.0.as_ast() else { return false };
+        let list = if let Ast::Flatten { node, .. } = &**lhs { node } else { lhs };
+        matches!(**list, Ast::Identity { .. })
+    }
+
+    pub fn filters(&self) -> bool {
+        has_filter(self.0.as_ast())
+    }
+
     fn part(&self, ast: &Ast) -> Self {
         Self(Arc::new(jmespath::Expression::new(self.0.as_str(), ast.clone(), &jmespath::DEFAULT_RUNTIME)))
     }

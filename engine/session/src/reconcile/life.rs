@@ -5,7 +5,7 @@ use std::sync::Arc;
 use runthrough_lang::matcher::equal;
 use runthrough_lang::text::show;
 use runthrough_results::{Approval, Code, Json, Known, ToolErrorKind};
-use runthrough_wire::observation::{Progress, Vantage};
+use runthrough_wire::observation::{Progress, Telling, Vantage};
 use runthrough_wire::tool_error::{FailureRule, says_no};
 use serde_json::Value;
 
@@ -47,8 +47,16 @@ pub fn settle(thread: &Thread<'_>, name: &str, failures: &FailureRule, are_all_l
     let has_result = |sighting: &&Sighting<'_>| sighting.progress.result().is_some();
     let is_waiting = |sighting: &Sighting<'_>| *sighting.progress == Progress::Awaiting;
     let mut direct: Vec<_> = NEAREST_FIRST.into_iter().filter_map(last_of).filter(has_result).collect();
+    // A tool's own span is nearer than what its model was told.
+    let of_span = thread.of(Vantage::Log).rfind(|sighting| sighting.call.telling == Telling::ToolSpan);
+    direct.splice(0..0, of_span.filter(has_result));
     let mut shown = thread.of(Vantage::Endpoint).find(has_result);
     let mut ran = thread.sightings.iter().find(|sighting| *sighting.progress == Progress::Ran);
+
+    // A span opens for a call that is held back too.
+    ran = ran.filter(|ran| {
+        ran.call.telling != Telling::ToolSpan || life.approval.is_none_or(|status| status == Approval::Approved)
+    });
 
     let is_said_to_wait = NEAREST_FIRST.into_iter().filter_map(last_of).any(is_waiting);
     if is_said_to_wait && (!direct.is_empty() || thread.of(Vantage::Answer).any(|sighting| has_result(&sighting))) {
@@ -91,9 +99,18 @@ pub fn settle(thread: &Thread<'_>, name: &str, failures: &FailureRule, are_all_l
 fn follow_approvals(thread: &Thread<'_>, life: &mut Life) {
     life.approval = thread.earlier.and_then(|earlier| earlier.approval);
     for sighting in &thread.sightings {
+        let telling = sighting.call.telling;
+        let is_history = sighting.vantage == Vantage::Endpoint || telling == Telling::History;
+        // Spans show a pause and what came of it, but not the decision between them.
+        let has_resumed = telling != Telling::Only && life.approval == Some(Approval::Awaiting);
+        if let Some(result) = sighting.progress.result().filter(|_| has_resumed) {
+            let is_no = matches!(sighting.progress, Progress::Returned(_)) && result.is_string() && says_no(result);
+            let status = *life.approval.insert(if is_no { Approval::Denied } else { Approval::Approved });
+            life.approvals.push((status, Known::Inferred, None));
+        }
         let status = match sighting.progress {
             // The model's history keeps the notice after the person has decided.
-            Progress::Awaiting if sighting.vantage == Vantage::Endpoint && life.approval.is_some() => continue,
+            Progress::Awaiting if is_history && life.approval.is_some() => continue,
             Progress::Awaiting => Approval::Awaiting,
             Progress::Approved => Approval::Approved,
             Progress::Denied => Approval::Denied,

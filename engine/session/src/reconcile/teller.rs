@@ -147,9 +147,7 @@ fn settle_calls<'t>(turn: &Turn<'t>, threads: &'t [Thread<'t>], items: &[Item<'t
         } else if may_hand_over && (has_gone_on || has_run) {
             // Some frameworks never show a handoff's result.
             ended(Value::Null, None)
-        } else if let Some(answer) =
-            said.as_ref().filter(|_| is_due).and_then(|said| structured_answer(turn, call, said))
-        {
+        } else if let Some(answer) = structured_answer(turn, call, said.as_ref()).filter(|_| is_due) {
             call.role = CallRole::Answer;
             ended(answer, None)
         } else if is_due && are_all_listed {
@@ -163,9 +161,13 @@ fn settle_calls<'t>(turn: &Turn<'t>, threads: &'t [Thread<'t>], items: &[Item<'t
 }
 
 /// A call that carries the model's answer gets no result, and is no tool that failed to run.
-fn structured_answer(turn: &Turn<'_>, call: &Call<'_>, said: &Value) -> Option<Value> {
-    let (proposal, arguments) = (call.thread.of(Vantage::Endpoint).next()?, call.life.arguments.as_deref()?);
+fn structured_answer(turn: &Turn<'_>, call: &Call<'_>, said: Option<&Value>) -> Option<Value> {
+    let arguments = call.life.arguments.as_deref()?;
     let is_named = ANSWER_TOOLS.iter().any(|start| call.name.starts_with(start));
+    if call.thread.of(Vantage::Log).next().is_some() {
+        return is_named.then(|| arguments.clone());
+    }
+    let (proposal, said) = (call.thread.of(Vantage::Endpoint).next()?, said?);
     let is_a_tool = turn.rules.tools.contains_key(call.name);
     (is_named || !is_a_tool && (proposal.call.was_forced || equal(said, arguments))).then(|| arguments.clone())
 }

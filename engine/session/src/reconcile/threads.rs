@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use runthrough_lang::matcher::equal;
 use runthrough_results::{Approval, Code};
-use runthrough_wire::observation::{Observation, Progress, Seen, SeenCall, Vantage};
+use runthrough_wire::observation::{Observation, Progress, Seen, SeenCall, Telling, Vantage};
 use runthrough_wire::tool_error::approval_notice;
 use serde_json::Value;
 
@@ -56,6 +56,11 @@ impl<'o> Thread<'o> {
         matches!(self.latest(), Progress::Proposed | Progress::Awaiting | Progress::Approved)
     }
 
+    /// Its tool's span has told how it ended, and a request's history may tell that again.
+    fn may_be_retold(&self) -> bool {
+        self.sightings.last().is_some_and(|sighting| sighting.call.telling == Telling::ToolSpan)
+    }
+
     fn was_gated(&self) -> bool {
         self.earlier.is_some_and(|earlier| earlier.approval.is_some())
     }
@@ -86,11 +91,14 @@ pub fn gather<'o>(open: &'o [OpenCall], observations: &[&'o Observation]) -> (Ve
         let vantage = of_vantage[0].vantage;
         for unmatched in merge(&mut threads, pair(of_vantage), vantage) {
             // A model's history holds old results too. Hooks and answers may tell a whole call at once.
+            let telling = unmatched.sightings[0].call.telling;
             match (vantage, unmatched.sightings[0].progress, unmatched.name()) {
                 (_, Progress::Proposed, Some(_)) | (Vantage::Hooks | Vantage::Served | Vantage::Answer, _, Some(_)) => {
                     threads.push(unmatched);
                 }
+                (Vantage::Log, _, Some(_)) if telling == Telling::ToolSpan => threads.push(unmatched),
                 (Vantage::Endpoint, ..) => {}
+                _ if telling == Telling::History => {}
                 _ => {
                     let source = if vantage == Vantage::Log { "the transcript has" } else { "the agent shows" };
                     let message = format!("{source} a tool's result that answers no call");
@@ -122,9 +130,27 @@ fn pair<'o>(observations: &[&'o Observation]) -> Vec<Thread<'o>> {
     let (mut threads, mut under_way) = (Vec::<Thread<'o>>::new(), Vec::<usize>::new());
     for sighting in observations.iter().filter_map(|observation| sighting(observation)) {
         let new = Thread { earlier: None, sightings: vec![sighting] };
-        let among = |fits: &dyn Fn(&Thread<'o>) -> bool| under_way.iter().copied().find(|index| fits(&threads[*index]));
+        let telling = sighting.call.telling;
+        let among = |fits: &dyn Fn(&Thread<'o>) -> bool| {
+            let is_open = |known: &Thread<'o>| known.is_under_way() || telling == Telling::History;
+            under_way.iter().copied().find(|index| is_open(&threads[*index]) && fits(&threads[*index]))
+        };
         let latest_with_its_id = || threads.iter().rposition(|known| known.shares_an_id(&new));
         let found = match sighting.progress {
+            // An instrumentation may give the span an id of its own.
+            _ if telling == Telling::ToolSpan => among(&|known| known.shares_an_id(&new))
+                // A call that pauses and resumes has two spans.
+                .or_else(|| latest_with_its_id().filter(|index| *threads[*index].latest() == Progress::Ran))
+                .or_else(|| among(&|known| known.may_be_named_as(&new) && known.shares_arguments(&new)))
+                .or_else(|| {
+                    let has_no_arguments = sighting.call.arguments.is_none();
+                    among(&|known| known.may_be_in_one_source(&new) || has_no_arguments && known.may_be_named_as(&new))
+                }),
+            // The span of the request that made the call is missing.
+            Progress::Proposed if telling == Telling::History => among(&|known| {
+                known.sightings.iter().all(|sighting| sighting.call.telling == Telling::ToolSpan)
+                    && (known.shares_an_id(&new) || known.may_be_named_as(&new) && known.shares_arguments(&new))
+            }),
             Progress::Proposed => among(&|known| *known.latest() != Progress::Proposed && known.shares_an_id(&new)),
             progress => among(&|known| known.shares_an_id(&new))
                 .or_else(|| among(&|known| known.may_be_in_one_source(&new) && known.shares_arguments(&new)))
@@ -151,7 +177,8 @@ fn pair<'o>(observations: &[&'o Observation]) -> Vec<Thread<'o>> {
             Some(known) => known.sightings.push(sighting),
             None => threads.push(new),
         }
-        match (under_way.iter().position(|open| *open == index), threads[index].is_under_way()) {
+        let is_open = threads[index].is_under_way() || threads[index].may_be_retold();
+        match (under_way.iter().position(|open| *open == index), is_open) {
             (None, true) => under_way.push(index),
             (Some(position), false) => _ = under_way.remove(position),
             _ => {}
@@ -166,7 +193,10 @@ fn merge<'o>(known: &mut [Thread<'o>], mut unmatched: Vec<Thread<'o>>, vantage: 
     let mut unclaimed: Vec<usize> = (0..known.len()).collect();
     unclaimed.sort_by_key(|index| (!known[*index].was_gated(), known[*index].earlier.is_some()));
     let is_from_the_model = |seen: &Thread<'_>| {
-        matches!(vantage, Vantage::Endpoint | Vantage::Log) && *seen.sightings[0].progress == Progress::Proposed
+        let first = seen.sightings[0];
+        matches!(vantage, Vantage::Endpoint | Vantage::Log)
+            && *first.progress == Progress::Proposed
+            && first.call.telling != Telling::ToolSpan
     };
     let is_named_as = |known: &Thread<'o>, seen: &Thread<'o>| match vantage {
         _ if is_from_the_model(seen) => false,

@@ -5,7 +5,7 @@ use runthrough_results::{Code, Message, Role, ToolCall};
 use serde_json::Value;
 
 use super::part::{self, Outcome, Part};
-use super::{Entry, Log, Misread, approval, arena, first_of, label};
+use super::{Entry, Log, Misread, approval, arena, claude, first_of, label, tags};
 use crate::content::{holds_a_call, text_of, unread_key, without_reasoning};
 use crate::gemini::content::field;
 use crate::parts::items;
@@ -14,8 +14,17 @@ use crate::{ending, openai};
 
 const SPEECH_KEYS: [&str; 3] = ["content", "parts", "text"];
 const CALL_KEYS: [&str; 4] = ["tool_calls", "toolCalls", "invalid_tool_calls", "calls"];
-/// These are read, or hold nothing that was said or done.
-const OTHER_KEYS: &[&str] = &[
+/// These are read, repeat what is read, or hold nothing that was said or done.
+const KNOWN_KEYS: &[&str] = &[
+    "content",
+    "parts",
+    "text",
+    "tool_calls",
+    "toolCalls",
+    "invalid_tool_calls",
+    "calls",
+    "raw_data",
+    "providerData",
     "role",
     "name",
     "tool_call_id",
@@ -33,6 +42,8 @@ const OTHER_KEYS: &[&str] = &[
     "tool_call_chunks",
 ];
 
+const BROKE_OFF: &str = "broke off while it was streamed";
+
 pub fn is_message(item: &Value) -> bool {
     const KINDS: [&str; 9] = [
         "human",
@@ -48,6 +59,8 @@ pub fn is_message(item: &Value) -> bool {
     item.get("role").is_some()
         || item["type"].as_str().is_some_and(|kind| KINDS.contains(&kind))
         || is_adk_event(item)
+        || claude::is_message(item)
+        || tags::is_sharegpt(item)
         || item["kind"].is_string() && item["parts"].is_array()
 }
 
@@ -65,11 +78,23 @@ pub fn read(written: &Value, log: &mut Log) -> Result<(), Misread> {
             .map(|entry| entry.message.calls.len() + usize::from(entry.message.role == Role::Tool))
             .sum::<usize>()
     };
+    // In tau2-bench the user has tools too, which are not the agent's.
+    if written["requestor"] == "user" {
+        return Ok(());
+    }
+    if written["role"] == "user" && written["tool_calls"][0]["requestor"] == "user" {
+        let said = label(&written["content"]).map(|text| Message::new(Role::User, text));
+        log.entries.extend(said.map(|message| Entry { message, ..Entry::default() }));
+        return Ok(());
+    }
     let start = log.entries.len().saturating_sub(1);
     let before = deeds(&log.entries[start..]);
     read_any(written, log)?;
     // The last guard: however a message was taken, a call in it must have been seen.
-    if deeds(&log.entries[start..]) == before && written["partial"] != true && holds_a_call(written) {
+    if deeds(log.entries.get(start..).unwrap_or_default()) == before
+        && written["partial"] != true
+        && holds_a_call(written)
+    {
         return Err(Misread::unread("a call in an unknown place"));
     }
     Ok(())
@@ -78,6 +103,9 @@ pub fn read(written: &Value, log: &mut Log) -> Result<(), Misread> {
 fn read_any(written: &Value, log: &mut Log) -> Result<(), Misread> {
     if is_adk_event(written) {
         return read_adk_event(written, log);
+    }
+    if tags::is_sharegpt(written) && written.get("role").is_none() {
+        return read_any(&tags::from_sharegpt(written), log);
     }
     match written["type"].as_str() {
         Some("constructor") => {
@@ -96,7 +124,7 @@ fn read_any(written: &Value, log: &mut Log) -> Result<(), Misread> {
             log.entries.extend(approval::read(written).map(result_entry));
             Ok(())
         }
-        Some(kind) if kind.ends_with("_call_output") => {
+        Some(kind) if kind.ends_with("_call_output") || kind.ends_with("_call_result") => {
             log.entries.push(result_entry(part::outcome(written)));
             Ok(())
         }
@@ -109,9 +137,18 @@ fn read_any(written: &Value, log: &mut Log) -> Result<(), Misread> {
 }
 
 fn read_adk_event(event: &Value, log: &mut Log) -> Result<(), Misread> {
-    let (author, start) = (label(&event["author"]).filter(|author| author != "user"), log.entries.len());
+    let author = label(&event["author"]).filter(|author| author != "user");
     // A streamed reply is logged in pieces, and then whole.
-    if event["partial"] != true && !event["content"]["parts"].is_null() {
+    let is_piece = |entry: &mut Entry| entry.flaw.as_deref() == Some(BROKE_OFF) && entry.agent == author;
+    let pieces = event["content"]["parts"].is_array().then(|| log.entries.pop_if(is_piece)).flatten();
+    if event["partial"] == true && event["content"]["parts"].is_array() {
+        let text =
+            pieces.map(|entry| entry.message.text).unwrap_or_default() + text_of(&event["content"]["parts"]).as_str();
+        log.entries.push(Entry { agent: author, flaw: Some(BROKE_OFF.to_owned()), ..reply_entry(text, Vec::new()) });
+        return Ok(());
+    }
+    let start = log.entries.len();
+    if !event["content"]["parts"].is_null() {
         read_as(&event["content"], if author.is_some() { "model" } else { "user" }, log)?;
     }
     if !event["content"].is_null() && !event["content"].is_object() {
@@ -168,7 +205,7 @@ fn read_as(written: &Value, role: &str, log: &mut Log) -> Result<(), Misread> {
         }
         _ => return Err(Misread::new(Code::UnknownName, format!("unknown role `{}`", clip(role))).under("role")),
     };
-    if let Some(what) = unread_key(written, &[&SPEECH_KEYS[..], &CALL_KEYS, OTHER_KEYS].concat()) {
+    if let Some(what) = unread_key(written, KNOWN_KEYS) {
         return Err(Misread::unread(&what));
     }
     if log.system.is_none() {
@@ -180,7 +217,7 @@ fn read_as(written: &Value, role: &str, log: &mut Log) -> Result<(), Misread> {
             log.entries.push(result_entry(outcome));
             add_parts(listed_calls(written)?, Role::Assistant, log);
         }
-        None => add_parts(parts_of(written)?, role, log),
+        None => add_parts(parts_of(written, role)?, role, log),
     }
     if role == Role::Assistant {
         describe_reply(written, &mut log.entries, start);
@@ -194,7 +231,10 @@ fn read_as(written: &Value, role: &str, log: &mut Log) -> Result<(), Misread> {
 fn whole_result(written: &Value, role: Role) -> Option<Outcome> {
     let has_own_id = !first_of(written, &["tool_call_id", "call_id"]).is_null();
     let is_result = |part: &Value| matches!(part::read(part), Ok(Part::Result(_)));
-    if role != Role::Tool || !has_own_id && items(first_of(written, &SPEECH_KEYS)).any(is_result) {
+    let content = first_of(written, &SPEECH_KEYS);
+    if role != Role::Tool
+        || !has_own_id && (items(content).any(is_result) || content.as_str().is_some_and(tags::has_results))
+    {
         return None;
     }
     arena::result(written).or_else(|| {
@@ -207,7 +247,7 @@ fn whole_result(written: &Value, role: Role) -> Option<Outcome> {
     })
 }
 
-fn parts_of(written: &Value) -> Result<Vec<Part>, Misread> {
+fn parts_of(written: &Value, role: Role) -> Result<Vec<Part>, Misread> {
     let mut parts = Vec::new();
     for key in ["parts", "content", "text"] {
         // Some formats repeat their parts' text in `content`.
@@ -224,6 +264,13 @@ fn parts_of(written: &Value) -> Result<Vec<Part>, Misread> {
         }
     }
     let calls = listed_calls(written)?;
+    // A server that has read the tags lists their calls too.
+    if calls.is_empty() && parts.iter().any(|part| matches!(part, Part::Text(text) if text.contains('<'))) {
+        let split = |part| {
+            if let Part::Text(text) = part { tags::split(text, role == Role::Assistant) } else { Ok(vec![part]) }
+        };
+        parts = parts.into_iter().map(split).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+    }
     if calls.is_empty() && SPEECH_KEYS.iter().all(|key| written.get(key).is_none()) {
         let is_text = |(key, value): &(&String, &Value)| value.is_string() && !is_bookkeeping(key);
         if let Some((key, _)) = written.as_object().into_iter().flatten().find(is_text) {
@@ -306,6 +353,10 @@ fn add_parts(parts: Vec<Part>, role: Role, log: &mut Log) {
             }
             Part::Result(result) => results.push(result),
             Part::System(prompt) => _ = log.system.get_or_insert(prompt),
+            Part::Retry => {
+                let rejected = log.entries.last_mut().filter(|last| last.message.role == Role::Assistant);
+                rejected.into_iter().for_each(|reply| reply.message.text.clear());
+            }
             Part::NextStep | Part::Silent => {}
         }
     }

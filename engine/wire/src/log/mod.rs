@@ -5,12 +5,19 @@
 mod approval;
 mod arena;
 mod arena_session;
+mod beside;
+mod claude;
 mod file;
+mod json;
 mod message;
 mod observe;
+mod own_run;
 mod part;
+mod records;
 mod shape;
 mod spans;
+mod stretch;
+mod tags;
 
 use std::sync::Arc;
 
@@ -20,6 +27,7 @@ use serde_json::Value;
 pub use self::file::{Found, find};
 pub use self::observe::observations;
 use crate::asking::Asking;
+use crate::observation::Telling;
 
 /// One conversation.
 #[derive(Clone, Debug, Default)]
@@ -31,8 +39,10 @@ pub struct Log {
     pub system: Option<String>,
     /// Those that the model was offered, if the log says.
     pub tools: Vec<LoggedTool>,
+    /// The requests beside the conversation, if the log holds them.
+    pub asides: Vec<Aside>,
     /// Those that it was joined from. Only a pack can tell which of them are side requests.
-    spans: Option<Arc<[spans::Placed]>>,
+    spans: Option<Arc<[spans::Step]>>,
 }
 
 /// One message. A call whose arguments were not logged has null for them.
@@ -56,6 +66,17 @@ pub struct Entry {
     pub arguments: Option<Arc<Value>>,
     /// Why a reply cannot be trusted, following the words "a reply that".
     pub flaw: Option<String>,
+    pub telling: Telling,
+    /// For a reply: why it may not have been said to the user.
+    pub doubt: Option<String>,
+}
+
+/// A request with one answer, which is not said to the user: a guardrail's, a title's or an inner agent's.
+#[derive(Clone, Debug)]
+pub struct Aside {
+    pub system: String,
+    pub asked: String,
+    pub answer: String,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +88,7 @@ pub struct LoggedTool {
 }
 
 /// Why a conversation cannot be read whole.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Misread {
     code: Code,
     message: String,
@@ -92,6 +113,12 @@ impl Misread {
 }
 
 impl Entry {
+    fn repeats(&self, earlier: &Self) -> bool {
+        let (own, earlier) = (&self.message, &earlier.message);
+        (own.role, &own.text, &own.calls, &own.call_id)
+            == (earlier.role, &earlier.text, &earlier.calls, &earlier.call_id)
+    }
+
     fn is_decision(&self) -> bool {
         matches!(self.approval, Some(Approval::Approved | Approval::Denied))
     }
@@ -117,12 +144,21 @@ impl Log {
 
     /// `is_side` is given each request as a matcher sees it. `None` if the log holds nothing else.
     pub fn without_side_requests(self, is_side: &dyn Fn(&Value) -> bool) -> Result<Option<Self>, String> {
-        let Some(all) = &self.spans else {
-            let asked = self.entries.iter().rposition(|entry| entry.message.role != Role::Assistant).unwrap_or(0);
-            return Ok((!is_side(&self.as_request(None, &self.entries[..=asked]))).then_some(self));
+        let rest = match &self.spans {
+            Some(all) => spans::without_side_requests(all, is_side).map_err(|misread| misread.message)?,
+            None => {
+                let asked = self.entries.iter().rposition(|entry| entry.message.role != Role::Assistant).unwrap_or(0);
+                if !is_side(&self.as_request(None, &self.entries[..=asked])) {
+                    return Ok(Some(self));
+                }
+                None
+            }
         };
-        let log = spans::without_side_requests(all, is_side).map_err(|misread| misread.message)?;
-        Ok(log.map(|log| Self { id: self.id, ..log }))
+        // However wide a matcher is, a conversation in which a tool ran is no side request.
+        Ok(match rest {
+            Some(rest) => Some(Self { id: self.id, ..rest }),
+            None => self.entries.iter().any(|entry| entry.message.role == Role::Tool).then_some(self),
+        })
     }
 
     fn as_request(&self, model: Option<&str>, history: &[Entry]) -> Value {
@@ -131,10 +167,33 @@ impl Log {
         Asking { model, system, messages: &messages, tools: tools.collect(), ..Asking::default() }.to_json()
     }
 
+    /// Adds the next record of the same session. It may begin with the history again, which counts only once.
+    fn go_on_with(&mut self, next: Self) {
+        let repeats = |count: &usize| {
+            let (old, new) = (&self.entries[self.entries.len() - count..], &next.entries[..*count]);
+            // The same words with nothing after them were said again, unless a call's id shows otherwise.
+            std::iter::zip(new, old).all(|(new, old)| new.repeats(old))
+                && (*count < next.entries.len() || new.iter().any(|entry| entry.message.call_id.is_some()))
+        };
+        let repeated = (1..=self.entries.len().min(next.entries.len())).rev().find(repeats).unwrap_or(0);
+        self.entries.extend(next.entries.into_iter().skip(repeated));
+        self.system = self.system.take().or(next.system);
+        self.add_tools(&next.tools);
+    }
+
+    fn add_tools(&mut self, tools: &[LoggedTool]) {
+        for tool in tools {
+            if self.tools.iter().all(|known| known.name != tool.name) {
+                self.tools.push(tool.clone());
+            }
+        }
+    }
+
     fn finish(mut self) -> Result<Self, Misread> {
-        let has = |role| self.entries.iter().any(|entry| entry.message.role == role);
-        if !has(Role::User) || !has(Role::Assistant) {
-            return Err(Misread::new(Code::Missing, "the transcript needs a user's message and a reply"));
+        // A user may leave before any reply, and an agent may work with no user.
+        let is_idle = |entry: &Entry| entry.message.calls.is_empty() && entry.telling != Telling::ToolSpan;
+        if self.entries.iter().all(|entry| entry.message.role != Role::User && is_idle(entry)) {
+            return Err(Misread::new(Code::Missing, "the transcript has no message of the user, and no call"));
         }
         approval::name_their_calls(&mut self.entries);
         Ok(self)
@@ -175,7 +234,7 @@ pub fn plain_name(agent: &str) -> String {
 
 /// JSON that may have been logged as text.
 fn decoded(value: &Value) -> Value {
-    value.as_str().map_or_else(|| value.clone(), crate::parse_result)
+    value.as_str().and_then(|text| json::read(text).ok()).unwrap_or_else(|| value.clone())
 }
 
 /// The first of these keys that is not null.

@@ -3,7 +3,7 @@
 use runthrough_results::{Approval, Role};
 
 use super::Entry;
-use crate::observation::{Progress, Seen, SeenCall};
+use crate::observation::{Progress, Seen, SeenCall, Telling};
 use crate::parse_result;
 
 pub fn observations(entry: &Entry) -> Vec<Seen> {
@@ -21,6 +21,7 @@ pub fn observations(entry: &Entry) -> Vec<Seen> {
                     id: Some(call.id.clone()).filter(|id| !id.is_empty()),
                     name: Some(call.name.clone()),
                     arguments: Some(call.arguments.clone()).filter(|arguments| !arguments.is_null()),
+                    telling: entry.telling,
                     ..SeenCall::default()
                 })
             });
@@ -34,15 +35,25 @@ pub fn observations(entry: &Entry) -> Vec<Seen> {
                 .collect()
         }
         Role::Tool => {
+            let is_span_with_content = entry.telling == Telling::ToolSpan && entry.arguments.is_some();
             let progress = match entry.approval {
                 Some(Approval::Awaiting) => Progress::Awaiting,
                 Some(Approval::Approved) => Progress::Approved,
                 Some(Approval::Denied) => Progress::Denied,
+                // It would show the result as it shows the arguments. The Agents SDK opens one for a call that waits.
+                None if entry.lacks_result && !message.is_error && is_span_with_content => Progress::Proposed,
                 None if entry.lacks_result && !message.is_error => Progress::Ran,
                 None => Progress::ended(parse_result(&message.text), message.is_error),
             };
             let (id, name) = (message.call_id.clone(), entry.tool.clone());
-            vec![Seen::Call(SeenCall { id, name, arguments: entry.arguments.clone(), progress, ..SeenCall::default() })]
+            vec![Seen::Call(SeenCall {
+                id,
+                name,
+                arguments: entry.arguments.clone(),
+                progress,
+                telling: entry.telling,
+                ..SeenCall::default()
+            })]
         }
     }
 }

@@ -18,6 +18,8 @@ pub enum Part {
     /// What follows is the model's next reply.
     NextStep,
     System(String),
+    /// The framework asks again, so the reply before it never reached the user.
+    Retry,
     /// Reasoning, media or a marker.
     Silent,
 }
@@ -37,7 +39,7 @@ pub struct Outcome {
     pub arguments: Option<Arc<Value>>,
 }
 
-const ID_KEYS: [&str; 6] = ["tool_use_id", "toolUseId", "toolCallId", "tool_call_id", "call_id", "id"];
+const ID_KEYS: [&str; 7] = ["tool_use_id", "toolUseId", "toolCallId", "tool_call_id", "call_id", "callId", "id"];
 const NAME_KEYS: [&str; 3] = ["name", "toolName", "tool_name"];
 const MARKERS: [&str; 5] = ["source-url", "source-document", "blob", "uri", "binary"];
 /// Gemini and Bedrock name a part by its key.
@@ -61,8 +63,9 @@ pub fn read(part: &Value) -> Result<Part, Misread> {
             Part::Result(outcome(part))
         }
         "tool-error" => Part::Result(Outcome { has_failed: true, ..outcome(part) }),
-        "retry-prompt" if part["tool_name"].is_null() => Part::Silent,
-        "retry-prompt" => Part::Result(Outcome { has_failed: true, ..outcome(part) }),
+        "retry-prompt" | "retry-feedback" if part["tool_name"].is_null() => Part::Retry,
+        "retry-prompt" | "retry-feedback" => Part::Result(Outcome { has_failed: true, ..outcome(part) }),
+        "tool-availability-delta" => Part::Silent,
         "step-start" => Part::NextStep,
         "tool-invocation" => invocation(&part["toolInvocation"], None)?,
         "dynamic-tool" => invocation(part, None)?,
@@ -72,7 +75,9 @@ pub fn read(part: &Value) -> Result<Part, Misread> {
         }
         "refusal" => Part::Silent,
         _ if MARKERS.contains(&kind) || kind.starts_with("data-") || is_media(part) => Part::Silent,
-        _ if kind.starts_with("tool-") => invocation(part, kind.strip_prefix("tool-"))?,
+        _ if kind.starts_with("tool-") && part["toolCallId"].is_string() => {
+            invocation(part, kind.strip_prefix("tool-"))?
+        }
         _ if kind == "thinking" || is_reasoning(part) => Part::Silent,
         _ if part.as_object().is_some_and(|keys| keys.len() == 1) => Part::Silent,
         _ => return Err(Misread::unread(&format!("a part of the type `{kind}`"))),
@@ -161,6 +166,9 @@ pub fn outcome(written: &Value) -> Outcome {
         has_failed |= kind.starts_with("error-");
         is_denied |= kind == "execution-denied";
         value = first_of(value, &["value", "reason"]);
+    }
+    if written["type"] == "function_call_result" && value["type"] == "text" {
+        value = &value["text"];
     }
     has_failed |= written["outcome"].as_str().is_some_and(|outcome| outcome != "success");
     let mut text = result_text(value);

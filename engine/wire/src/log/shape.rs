@@ -7,30 +7,17 @@ use runthrough_results::Code;
 use serde_json::Value;
 
 use super::message::{self, is_message};
-use super::{Log, Misread, arena_session, first_of, label, part, spans};
-use crate::content::may_carry;
+use super::{Log, Misread, arena_session, beside, claude, decoded, first_of, label, own_run, part, spans};
 use crate::parts::items;
 
 /// The keys under which formats keep a conversation's messages.
-const LIST_KEYS: [&str; 6] = ["messages", "Messages", "events", "contents", "input", "items"];
-const SYSTEM_KEYS: [&str; 4] = ["system", "instructions", "systemInstruction", "system_instruction"];
+const LIST_KEYS: [&str; 7] = ["messages", "Messages", "events", "contents", "input", "items", "conversations"];
+/// Those under which they keep several conversations: ours, tau2-bench's and Inspect's.
+const MANY_KEYS: [&str; 3] = ["runs", "simulations", "samples"];
+pub const SYSTEM_KEYS: [&str; 4] = ["system", "instructions", "systemInstruction", "system_instruction"];
 const WRAPPER_KEYS: [&str; 3] = ["session", "spec", "values"];
-/// The keys under which a request's answer may be logged beside it.
-const REPLY_KEYS: [&str; 11] = [
-    "response",
-    "choices",
-    "candidates",
-    "completion",
-    "output",
-    "final_output",
-    "new_items",
-    "intermediate_steps",
-    "reply",
-    "answer",
-    "tool_calls",
-];
-/// The keys by which a message names its conversation.
-const CONVERSATION_KEYS: [&str; 6] =
+/// The keys by which a message or a record names its conversation.
+pub const SESSION_KEYS: [&str; 6] =
     ["conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "threadId"];
 /// How deep a hint looks for messages.
 const HINT_DEPTH: usize = 6;
@@ -46,11 +33,12 @@ pub fn conversations(value: &Value) -> Result<Vec<Result<Log, Misread>>, Misread
     if let Some(logs) = spans::read(value) {
         return logs;
     }
-    let (list, key) = value.get("runs").map_or((value, None), |runs| (runs, Some("runs")));
+    let key = MANY_KEYS.into_iter().find(|key| value[key].is_array());
+    let list = key.map_or(value, |key| &value[key]);
     match list.as_array() {
         Some(items) if items.is_empty() => Log::default().finish().map(|log| vec![Ok(log)]),
         Some(items) if items.iter().any(is_conversation) => {
-            expect_nothing_beside(value, "runs")?;
+            beside::expect_nothing(value, key.unwrap_or_default(), None)?;
             let locate = |index, misread: Misread| key.into_iter().fold(misread.under(index), Misread::under);
             let logs = items.iter().map(conversation).enumerate();
             Ok(logs.map(|(index, log)| log.map_err(|misread| locate(index, misread))).collect())
@@ -60,15 +48,19 @@ pub fn conversations(value: &Value) -> Result<Vec<Result<Log, Misread>>, Misread
 }
 
 pub fn is_conversation(value: &Value) -> bool {
-    is_message_list(value) || holder(value).is_some() || wrapped(value).is_some() || arena_session::is_recording(value)
+    is_message_list(value)
+        || holder(value).is_some()
+        || wrapped(value).is_some()
+        || arena_session::is_recording(value)
+        || own_run::is_run(value)
 }
 
-fn is_message_list(value: &Value) -> bool {
+pub fn is_message_list(value: &Value) -> bool {
     value.as_array().is_some_and(|items| items.iter().any(|item| is_message(item) && holder(item).is_none()))
 }
 
 fn holder(value: &Value) -> Option<&'static str> {
-    LIST_KEYS.into_iter().find(|key| is_message_list(&value[key]))
+    LIST_KEYS.into_iter().find(|key| is_message_list(&value[key])).filter(|_| !spans::is_of_a_platform(value))
 }
 
 fn wrapped(value: &Value) -> Option<&'static str> {
@@ -79,21 +71,24 @@ pub fn conversation(value: &Value) -> Result<Log, Misread> {
     if arena_session::is_recording(value) {
         return arena_session::read(value);
     }
+    if own_run::is_run(value) {
+        return own_run::read(value);
+    }
     if let Some(key) = wrapped(value) {
-        expect_nothing_beside(value, key)?;
-        return conversation(&value[key]).map_err(|misread| misread.under(key));
+        let log = conversation(&value[key]).map_err(|misread| misread.under(key))?;
+        return beside::expect_nothing(value, key, Some(&log)).map(|()| log);
     }
     let Some(key) = holder(value) else {
         return if is_message_list(value) { read_list(value, Log::default()) } else { Err(not_understood(value)) };
     };
-    expect_nothing_beside(value, key)?;
     let system = first_of(value, &SYSTEM_KEYS);
     let system = (!system.is_null()).then(|| part::result_text(system.get("parts").unwrap_or(system)));
     let mut log = Log { system, ..Log::default() };
     [&value["tools"], &value["functions"], &value["toolConfig"]["tools"]]
         .into_iter()
-        .for_each(|tools| log.learn_tools(tools));
+        .for_each(|tools| if tools.is_string() { log.learn_tools(&decoded(tools)) } else { log.learn_tools(tools) });
     let log = read_list(&value[key], log).map_err(|misread| misread.under(key))?;
+    beside::expect_nothing(value, key, Some(&log))?;
     // An outside agent's saved session counts its calls, and does not hold them.
     let held: usize = log.entries.iter().map(|entry| entry.message.calls.len()).sum();
     match value["calls"].as_u64() {
@@ -105,29 +100,9 @@ pub fn conversation(value: &Value) -> Result<Log, Misread> {
     }
 }
 
-/// `read` is the key that is read. Other keys are mostly notes on the conversation, but may be a part of it.
-fn expect_nothing_beside(holder: &Value, read: &str) -> Result<(), Misread> {
-    let is_part = |(key, value): &(&String, &Value)| match key.as_str() {
-        key if SYSTEM_KEYS.contains(&key) => false,
-        "message" | "content" => !value.is_string() && may_carry("reply", value) || holder["role"] == "assistant",
-        key if REPLY_KEYS.contains(&key) => may_carry("reply", value),
-        _ => is_message_list(value) && items(value).any(has_speech) || items(value).any(is_conversation),
-    };
-    let mut others = holder.as_object().into_iter().flatten().filter(|(key, _)| *key != read);
-    let Some((beside, _)) = others.find(is_part) else { return Ok(()) };
-    let message = format!("`{beside}` stands beside `{read}`, so its text or calls would be missed");
-    let hint = Some("join the two with `select`, as in `[[messages, [response]][]]`, or select only one".to_owned());
-    Err(Misread { hint, ..Misread::new(Code::UnreadPart, message).under(beside) })
-}
-
-/// A list of the people in a conversation has roles too.
-fn has_speech(message: &Value) -> bool {
-    ["content", "parts", "tool_calls", "arguments"].iter().any(|key| message.get(key).is_some())
-}
-
 /// `None` unless it is a list of messages that name several conversations. One that names none goes with the one before.
 fn split_by_conversation(list: &Value) -> Option<Vec<Result<Log, Misread>>> {
-    let named = |item| label(first_of(item, &CONVERSATION_KEYS));
+    let named = |item| label(first_of(item, &SESSION_KEYS));
     let mut current = items(list).find_map(named).filter(|_| is_message_list(list))?;
     let mut groups = BTreeMap::<String, Vec<usize>>::new();
     for (index, item) in items(list).enumerate() {
@@ -144,9 +119,10 @@ fn read_list(list: &Value, log: Log) -> Result<Log, Misread> {
     read_messages(items(list).enumerate(), log)
 }
 
-fn read_messages<'a>(messages: impl Iterator<Item = (usize, &'a Value)>, mut log: Log) -> Result<Log, Misread> {
+fn read_messages<'a>(messages: impl Iterator<Item = (usize, &'a Value)> + Clone, mut log: Log) -> Result<Log, Misread> {
+    let read = if messages.clone().any(|(_, item)| claude::is_message(item)) { claude::read } else { message::read };
     for (index, item) in messages {
-        message::read(item, &mut log).map_err(|misread| misread.under(index))?;
+        read(item, &mut log).map_err(|misread| misread.under(index))?;
     }
     log.finish()
 }
@@ -154,8 +130,9 @@ fn read_messages<'a>(messages: impl Iterator<Item = (usize, &'a Value)>, mut log
 fn not_understood(value: &Value) -> Misread {
     let message = format!("this is no log that Runthrough reads: it looks like {}", describe(value));
     let hint = match way_to_messages(value, HINT_DEPTH) {
-        Some(way) if way.contains("[]") => format!("it has messages inside; try `select: '{way}'`"),
-        Some(way) => format!("it has messages inside; try `select: '[{way}]'`"),
+        Some((way, Some(lost))) => format!("it has messages at `{way}`, but {}", lost.message),
+        Some((way, _)) if way.contains("[]") => format!("it has messages inside; try `select: '{way}'`"),
+        Some((way, _)) => format!("it has messages inside; try `select: '[{way}]'`"),
         None if value.is_null() => {
             "`select` finds nothing in this record; a filter leaves such records out, as in `[?traj].traj`".into()
         }
@@ -182,14 +159,18 @@ fn describe(value: &Value) -> String {
     }
 }
 
-/// A JMESPath expression.
-fn way_to_messages(value: &Value, depth: usize) -> Option<String> {
+/// A JMESPath expression, and what it would leave out.
+fn way_to_messages(value: &Value, depth: usize) -> Option<(String, Option<Misread>)> {
     let joined = |step: String, inner: &Value| {
         if is_conversation(inner) {
-            return Some(step);
+            return Some((step, None));
         }
-        let rest = way_to_messages(inner, depth.checked_sub(1)?)?;
-        Some(format!("{step}{}{rest}", if rest.starts_with('[') { "" } else { "." }))
+        let (rest, lost) = way_to_messages(inner, depth.checked_sub(1)?)?;
+        Some((format!("{step}{}{rest}", if rest.starts_with('[') { "" } else { "." }), lost))
+    };
+    let under_key = |key: &str, inner: &Value, step: String| {
+        let (way, lost) = joined(step, inner)?;
+        Some((way, lost.or_else(|| beside::expect_nothing(value, key, conversation(inner).ok().as_ref()).err())))
     };
     let quoted = |key: &str| {
         let is_plain = key.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
@@ -197,7 +178,7 @@ fn way_to_messages(value: &Value, depth: usize) -> Option<String> {
     };
     match value {
         Value::Array(items) => joined("[]".to_owned(), items.first()?),
-        Value::Object(map) => map.iter().find_map(|(key, inner)| joined(quoted(key), inner)),
+        Value::Object(map) => map.iter().find_map(|(key, inner)| under_key(key, inner, quoted(key))),
         _ => None,
     }
 }

@@ -1,21 +1,31 @@
-//! The ways in which spans are written to a file: OTLP, Jaeger's export, the Python SDK's dump, or a plain list.
+//! The ways in which spans are written to a file: OTLP, Jaeger's export, an SDK's dump, Phoenix's and MLflow's.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::platform;
 use crate::gemini::content::field;
-use crate::log::{first_of, label};
+use crate::log::{decoded, first_of, label};
 use crate::parts::items;
 
-#[derive(Debug)]
+/// OpenTelemetry's default. Some exports do not say that a span went over it.
+const MOST_ATTRIBUTES: usize = 128;
+const TRACE_KEYS: [&str; 4] = ["traceId", "traceID", "trace_id", "context.trace_id"];
+/// Phoenix nests the attributes under these names, and those under `llm`.
+const NAMESPACES: &str = "openinference openinference.span input output tool tool_call session agent exception gen_ai \
+    gen_ai.operation gen_ai.input gen_ai.output gen_ai.request gen_ai.agent gen_ai.conversation gen_ai.tool gen_ai.tool.call";
+
+#[derive(Debug, Default)]
 pub struct Span {
     pub name: String,
     pub trace: String,
     pub id: String,
     pub parent: Option<String>,
-    /// It sorts as the times do, whether they are numbers or ISO texts.
-    pub start: String,
+    /// In some unit that is the same throughout an export.
+    pub start: i128,
+    pub end: Option<i128>,
     /// A map. Those of its events are among them.
     pub attributes: Value,
+    pub has_lost_attributes: bool,
     pub has_failed: bool,
     pub error: Option<String>,
 }
@@ -28,25 +38,38 @@ pub fn spans(value: &Value) -> Option<Vec<Span>> {
 }
 
 fn collect(value: &Value, found: &mut Vec<Span>) {
-    let has_ids = !id_of(value, &["traceId", "traceID", "trace_id"]).is_null();
+    let first = found.len();
     let has_attributes = value.get("attributes").or(value.get("tags")).is_some();
-    if !first_of(value, &["name", "operationName"]).is_null() && (has_ids || has_attributes) {
-        return found.push(read(value));
+    let is_span = !first_of(value, &["name", "operationName"]).is_null()
+        && (!id_of(value, &TRACE_KEYS).is_null() || has_attributes);
+    let lists = ["resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "batches", "data", "spans", "traces"];
+    let is_holder = platform::is_trace(value) || value["spans"].is_array();
+    found.extend(platform::span(value).or_else(|| (is_span && !is_holder).then(|| read(value))));
+    let inner = lists.into_iter().chain(["observations", "childRuns", "children"]).map(|key| field(value, key));
+    let runs = items(&value["runs"]).filter(|run| platform::is_span(run));
+    for item in items(value).chain(inner.filter(|inner| !inner.is_null())).chain(runs) {
+        collect(item, found);
     }
-    let lists = ["resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "batches", "data", "spans"];
-    let inner = lists.into_iter().flat_map(|key| items(field(value, key)));
-    items(value).chain(inner).for_each(|item| collect(item, found));
+    if let Some(session) = platform::session(value) {
+        found[first..].iter_mut().for_each(|span| span.attributes["gen_ai.conversation.id"] = session.as_str().into());
+    }
 }
 
 fn id_of<'a>(span: &'a Value, keys: &[&str]) -> &'a Value {
-    let mut ids = [span, &span["context"], &span["spanContext"]].into_iter().map(|holder| first_of(holder, keys));
-    ids.find(|id| !id.is_null()).unwrap_or(&Value::Null)
+    let holders = [span, &span["context"], &span["spanContext"], &span["_spanContext"]];
+    holders.into_iter().map(|holder| first_of(holder, keys)).find(|id| !id.is_null()).unwrap_or(&Value::Null)
 }
 
 fn read(span: &Value) -> Span {
-    let events = items(first_of(span, &["events", "logs"])).map(|event| first_of(event, &["attributes", "fields"]));
-    let attributes: Value = events.chain([first_of(span, &["attributes", "tags"])]).flat_map(pairs).collect();
-    let codes = [first_of(&span["status"], &["code", "status_code"]), &span["status"], &attributes["otel.status_code"]];
+    let own = pairs(first_of(span, &["attributes", "tags"]));
+    let dropped = first_of(span, &["droppedAttributesCount", "dropped_attributes_count"]).as_u64().unwrap_or(0);
+    let has_lost_attributes = dropped > 0 || own.len() == MOST_ATTRIBUTES;
+    let attributes = attributes(span, own);
+    let codes = [
+        first_of(&span["status"], &["code", "status_code"]),
+        first_of(span, &["status_code", "statusCode", "status"]),
+        &attributes["otel.status_code"],
+    ];
     let is_error =
         |code: &Value| *code == 2 || code.as_str().is_some_and(|code| code.to_uppercase().ends_with("ERROR"));
     let is_marked =
@@ -54,37 +77,85 @@ fn read(span: &Value) -> Span {
     let parent = first_of(span, &["parentSpanId", "parent_span_id", "parent_id", "parentId"]);
     let parents = [parent, &span["parentSpanContext"]["spanId"], &span["references"][0]["spanID"]];
     let start = first_of(span, &["startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time", "timestamp"]);
-    let reasons = [&attributes["exception.message"], first_of(&span["status"], &["message", "description"])];
+    let end = first_of(span, &["endTimeUnixNano", "end_time_unix_nano", "endTime", "end_time"]);
+    let start = time(start).unwrap_or(0);
+    let reasons = [
+        &attributes["exception.message"],
+        first_of(&span["status"], &["message", "description"]),
+        first_of(span, &["status_message", "statusMessage"]),
+    ];
     let (has_failed, error) = (is_marked || codes.into_iter().any(is_error), reasons.into_iter().find_map(label));
     Span {
         name: label(first_of(span, &["name", "operationName"])).unwrap_or_default(),
-        trace: label(id_of(span, &["traceId", "traceID", "trace_id"])).unwrap_or_default(),
-        id: label(id_of(span, &["spanId", "spanID", "span_id", "id"])).unwrap_or_default(),
+        trace: label(id_of(span, &TRACE_KEYS)).unwrap_or_default(),
+        id: label(id_of(span, &["spanId", "spanID", "span_id", "context.span_id"]))
+            .or_else(|| label(&span["id"]))
+            .unwrap_or_default(),
         parent: parents.into_iter().find_map(label),
-        start: sortable(start),
+        start,
+        end: time(end).or_else(|| start.checked_add(time(&span["duration"])?)),
+        has_lost_attributes,
         has_failed,
         error,
         attributes,
     }
 }
 
-/// JavaScript writes a time as seconds and nanoseconds.
-fn sortable(time: &Value) -> String {
-    match time {
-        Value::Array(parts) => parts.iter().map(sortable).collect(),
-        Value::Number(seconds) if seconds.is_f64() => format!("{:032.9}", seconds.as_f64().unwrap_or_default()),
-        _ => match label(time).unwrap_or_default() {
-            digits if digits.bytes().all(|byte| byte.is_ascii_digit()) => format!("{digits:0>22}"),
-            text => text,
-        },
+fn attributes(span: &Value, own: Vec<(String, Value)>) -> Value {
+    let events = items(first_of(span, &["events", "logs"])).map(|event| first_of(event, &["attributes", "fields"]));
+    // Phoenix has the kind beside the attributes, and its data frame has a column for each of them.
+    let kind = first_of(span, &["span_kind", "spanKind"]).clone();
+    let columns = span.as_object().into_iter().flatten();
+    let columns = columns.filter_map(|(key, value)| Some((key.strip_prefix("attributes.")?.to_owned(), value.clone())));
+    let mut flat = Map::new();
+    for (key, value) in events.flat_map(pairs).chain(columns).chain(own) {
+        flatten(key, value, &mut flat);
+    }
+    if !kind.is_null() && !flat.contains_key("gen_ai.operation.name") {
+        flat.entry("openinference.span.kind").or_insert(kind);
+    }
+    // MLflow writes every value as JSON.
+    let is_encoded = flat.get("mlflow.spanType").and_then(Value::as_str).is_some_and(|kind| kind.starts_with('"'));
+    flat.iter_mut().filter(|(key, _)| is_encoded || *key == "metadata").for_each(|(_, value)| *value = decoded(value));
+    flat.into()
+}
+
+fn flatten(key: String, value: Value, flat: &mut Map<String, Value>) {
+    let is_of_llm = (key == "llm" || key.starts_with("llm."))
+        && !["arguments", "json_schema", ".content"].iter().any(|end| key.ends_with(end));
+    match value {
+        Value::Null => {}
+        Value::Object(map) if is_of_llm || NAMESPACES.split_whitespace().any(|name| name == key) => {
+            map.into_iter().for_each(|(inner, value)| flatten(format!("{key}.{inner}"), value, flat));
+        }
+        Value::Array(list) if is_of_llm => {
+            list.into_iter().enumerate().for_each(|(index, value)| flatten(format!("{key}.{index}"), value, flat));
+        }
+        value => _ = flat.insert(key, value),
     }
 }
 
-/// Attributes are a map, or a list of keys with values.
+/// A date, a number in any unit, or JavaScript's seconds and nanoseconds.
+pub fn time(written: &Value) -> Option<i128> {
+    const BILLION: i128 = 1_000_000_000;
+    match written {
+        Value::Array(parts) => time(parts.first()?)?.checked_add(parts.get(1)?.as_i64()?.into()),
+        Value::Number(number) => {
+            number.as_i128().map(|whole| whole * BILLION).or(Some((number.as_f64()? * 1e9) as i128))
+        }
+        Value::String(text) => text.parse::<u64>().ok().map(|whole| i128::from(whole) * BILLION).or_else(|| {
+            let at = text.parse::<jiff::Timestamp>().or_else(|_| format!("{text}Z").parse());
+            Some(at.ok()?.as_nanosecond())
+        }),
+        _ => None,
+    }
+}
+
+/// Attributes are a map, perhaps as JSON, or a list of keys with values.
 fn pairs(attributes: &Value) -> Vec<(String, Value)> {
-    match attributes {
-        Value::Object(map) => map.clone().into_iter().collect(),
-        _ => items(attributes).filter_map(|pair| Some((label(&pair["key"])?, plain(&pair["value"])))).collect(),
+    match decoded(attributes) {
+        Value::Object(map) => map.into_iter().collect(),
+        list => items(&list).filter_map(|pair| Some((label(&pair["key"])?, plain(&pair["value"])))).collect(),
     }
 }
 
@@ -94,7 +165,7 @@ fn plain(value: &Value) -> Value {
     match map.iter().find(|(_, inner)| !inner.is_null()) {
         Some((kind, inner)) if kind.starts_with("array") => items(&inner["values"]).map(plain).collect(),
         Some((kind, inner)) if kind.starts_with("kvlist") => pairs(&inner["values"]).into_iter().collect(),
-        Some((kind, inner)) if kind.starts_with("int") => crate::log::decoded(inner),
+        Some((kind, inner)) if kind.starts_with("int") => decoded(inner),
         Some((_, inner)) => inner.clone(),
         None => Value::Null,
     }

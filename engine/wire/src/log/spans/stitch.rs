@@ -1,162 +1,195 @@
-//! Joins the spans of one conversation. Each request repeats some of the history, which must count only once.
+//! Joins the steps of one conversation. Each request repeats some of the history, which must count only once. Which
+//! result or span belongs to which call is not settled here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
-use runthrough_results::{Code, Role, ToolCall, json};
+use runthrough_results::{Role, ToolCall, json};
 
-use super::Placed;
-use super::content::{self, INPUT, OUTPUT};
-use crate::log::message::{reply_entry, result_entry};
-use crate::log::{Entry, Log, Misread};
+use super::asides::{self, Standing};
+use super::request::Request;
+use super::{Act, Step};
+use crate::log::{Aside, Entry, Log, Misread};
+use crate::observation::Telling;
+
+const DOUBT: &str = "a trace has requests that share no history, and each is read as talk with the user; if one is beside \
+                     the conversation, name it in the pack's `side_requests`";
 
 /// What makes two mentions the same text, call or result.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Key {
+pub enum Key {
     User(String),
     Reply(String),
-    Call(String),
-    Result(String),
+    /// A history may change a call's id or its arguments, but not both.
+    CallId(String, String),
+    CallArguments(String, String),
+    /// The call's id or the tool, and the text.
+    Result(String, String),
     /// Whether it is the decision, and not the request for one.
     Approval(String, bool),
 }
 
-fn call_key(call: &ToolCall) -> Key {
-    let identity = if call.id.is_empty() { json::compact(&call.arguments) } else { call.id.clone() };
-    Key::Call(format!("{} {identity}", call.name))
+fn keys_of_call(call: &ToolCall) -> impl Iterator<Item = Key> + use<> {
+    let by_id = (!call.id.is_empty()).then(|| Key::CallId(call.name.clone(), call.id.clone()));
+    by_id.into_iter().chain([Key::CallArguments(call.name.clone(), json::compact(&call.arguments))])
 }
 
 fn key(entry: &Entry) -> Key {
+    let (text, id) = (entry.message.text.trim().to_owned(), entry.message.call_id.as_ref().or(entry.tool.as_ref()));
     match entry.message.role {
-        Role::User => Key::User(entry.message.text.clone()),
-        Role::Assistant => Key::Reply(entry.message.text.trim().to_owned()),
-        Role::Tool if entry.approval.is_some() => {
-            Key::Approval(entry.message.call_id.clone().unwrap_or_default(), entry.is_decision())
-        }
-        Role::Tool => Key::Result(entry.message.call_id.clone().unwrap_or_default()),
+        Role::User => Key::User(text),
+        Role::Assistant => Key::Reply(text),
+        Role::Tool if entry.approval.is_some() => Key::Approval(id.cloned().unwrap_or_default(), entry.is_decision()),
+        Role::Tool => Key::Result(id.cloned().unwrap_or_default(), text),
     }
+}
+
+pub fn keys_of_reply(entry: &Entry) -> impl Iterator<Item = Key> {
+    let has_words = entry.message.role == Role::Assistant && !entry.message.text.trim().is_empty();
+    has_words.then(|| key(entry)).into_iter().chain(entry.message.calls.iter().flat_map(keys_of_call))
 }
 
 #[derive(Default)]
 struct Stitcher<'a> {
     log: Log,
-    /// The indexes of the entries with each key.
-    known: BTreeMap<Key, Vec<usize>>,
-    /// The calls with no result yet.
-    open: Vec<ToolCall>,
+    /// How many entries have each key.
+    known: BTreeMap<Key, usize>,
     /// The user's latest message, and the trace in which it first came.
     latest_user: Option<(Key, &'a str)>,
+    /// An agent's span holds all its replies. Each waits for the spans of the calls before it.
+    held: VecDeque<Entry>,
+    calls_before_held: usize,
+    latest_request: Option<&'a Step>,
 }
 
-pub fn stitch<'a>(spans: impl IntoIterator<Item = &'a Placed>) -> Result<Log, Misread> {
-    let mut stitcher = Stitcher::default();
-    for placed in spans {
-        if content::is_tool_call(&placed.span) {
-            stitcher.take_tool(placed);
-        } else {
-            stitcher.take_request(placed)?;
+pub fn stitch(steps: &[&Step]) -> Result<Log, Misread> {
+    let (mut stitcher, mut lost) = (Stitcher::default(), None::<(&Step, &Request)>);
+    for (step, standing) in std::iter::zip(steps, asides::standings(steps)) {
+        match &step.act {
+            Act::Tool(told) => stitcher.take_tool(told),
+            Act::Request(request) => {
+                if standing != Standing::Aside {
+                    lost.take_if(|(_, earlier)| goes_on_from(earlier, request));
+                    lost = lost.or(request.loss.is_some().then_some((step, request)));
+                }
+                stitcher.take_request(step, request, standing);
+            }
+            Act::Wrapper(reply) => {
+                lost.take_if(|(inner, _)| inner.start == step.start && !reply.is_empty());
+                stitcher.take_history(step, reply, standing);
+            }
         }
     }
+    if let Some((step, Request { loss: Some(loss), .. })) = lost {
+        return Err(Misread { message: format!("in the span `{}`, {}", step.name, loss.message), ..loss.clone() });
+    }
+    stitcher.release_all();
     Ok(stitcher.log)
 }
 
+/// Whether the later request's history holds what the earlier one was answered.
+fn goes_on_from(earlier: &Request, later: &Request) -> bool {
+    let (before, after) = (&earlier.history.entries, &later.history.entries);
+    after.get(before.len()).is_some_and(|next| next.message.role == Role::Assistant)
+        && std::iter::zip(before, after).all(|(before, after)| key(before) == key(after))
+}
+
 impl<'a> Stitcher<'a> {
-    fn take_request(&mut self, placed: &'a Placed) -> Result<(), Misread> {
-        let span = &placed.span;
-        let (input, output) = (content::messages(span, INPUT)?, content::messages(span, OUTPUT)?);
-        if output.entries.is_empty() && !span.has_failed {
-            let message = format!("the span `{}` does not hold the model's reply", span.name);
-            let hint = "switch on the capture of content, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT";
-            return Err(Misread { hint: Some(hint.to_owned()), ..Misread::new(Code::UnreadPart, message) });
+    fn take_tool(&mut self, told: &Entry) {
+        self.log.entries.push(told.clone());
+        self.calls_before_held = self.calls_before_held.saturating_sub(1);
+        self.release();
+    }
+
+    fn take_request(&mut self, step: &'a Step, request: &Request, standing: Standing) {
+        if self.latest_request.replace(step).is_some_and(|before| is_reported_twice(before, step)) {
+            return;
         }
-        content::describe(span, &mut self.log);
-        self.log.system = self.log.system.take().or(input.system);
-        let (mut mentions, length) = (BTreeMap::new(), input.entries.len());
-        for (entry, number) in input.entries.into_iter().zip(1..) {
-            if !placed.is_inside_tool || entry.message.role != Role::User {
-                self.take_history(entry, number == length, &mut mentions, placed);
-            }
+        self.take_history(step, &request.history.entries, standing);
+        if standing != Standing::Aside && self.log.system.is_none() {
+            self.log.system.clone_from(&request.history.system);
         }
-        for entry in output.entries {
-            self.add(entry, placed, true);
+        if standing == Standing::Aside && asides::stands_alone(request) && request.loss.is_none() {
+            let text = |entries: &[Entry]| entries.last().map(|entry| entry.message.text.clone()).unwrap_or_default();
+            let system = request.history.system.clone().unwrap_or_default();
+            self.log.asides.push(Aside { system, asked: text(&request.history.entries), answer: text(&request.reply) });
         }
-        Ok(())
+        self.log.add_tools(&request.history.tools);
+        for mut entry in request.reply.iter().cloned() {
+            entry.agent = step.agent.clone().or(entry.agent);
+            entry.doubt = (standing == Standing::Doubtful).then(|| DOUBT.to_owned());
+            self.held.extend(if standing == Standing::Aside { without_words(entry) } else { Some(entry) });
+        }
+        self.release();
     }
 
     /// The nth mention in one request stands for the nth such entry of the conversation.
-    fn take_history(
-        &mut self,
-        mut entry: Entry,
-        is_last: bool,
-        mentions: &mut BTreeMap<Key, usize>,
-        placed: &'a Placed,
-    ) {
-        let mut known_as = |key: Key| {
-            let earlier = mentions.entry(key.clone()).or_default();
-            *earlier += 1;
-            self.known.get(&key)?.get(*earlier - 1).copied()
-        };
-        entry.message.calls.retain(|call| known_as(call_key(call)).is_none());
-        let own = key(&entry);
-        match (entry.message.role, known_as(own.clone())) {
-            // A request with no history may bring the same words again.
-            (Role::User, Some(_)) if is_last && self.latest_user != Some((own, &placed.span.trace)) => {}
-            (Role::User, Some(_)) => return,
-            (Role::Tool, Some(index)) => {
-                let known = &mut self.log.entries[index];
-                if known.message.text.is_empty() {
-                    known.message.text = entry.message.text;
+    fn take_history(&mut self, step: &'a Step, history: &[Entry], standing: Standing) {
+        self.release_all();
+        let mut mentions = BTreeMap::<Key, usize>::new();
+        for (entry, number) in history.iter().zip(1..).filter(|(entry, _)| !asides::is_of_framework(entry)) {
+            let mut is_known = |key: Key| {
+                let known = self.known.get(&key).copied().unwrap_or(0);
+                *mentions.entry(key).and_modify(|count| *count += 1).or_insert(1) <= known
+            };
+            let mut entry = Entry { telling: Telling::History, ..entry.clone() };
+            entry.message.calls.retain(|call| keys_of_call(call).filter(|key| is_known(key.clone())).count() == 0);
+            let own = key(&entry);
+            let is_old = is_known(own.clone());
+            let new = match entry.message.role {
+                Role::User if standing == Standing::Aside => None,
+                Role::User => {
+                    // A request with no history may bring the same words again.
+                    let latest = Some((own, step.trace.as_str()));
+                    let is_new = !is_old || number == history.len() && self.latest_user != latest;
+                    self.latest_user = if is_new { latest } else { self.latest_user.take() };
+                    is_new.then_some(entry)
                 }
-                known.message.is_error |= entry.message.is_error;
-                known.lacks_result = false;
-                return;
-            }
-            (Role::Assistant, Some(_)) => entry.message.text.clear(),
-            (_, None) => {}
+                Role::Assistant if is_old || standing == Standing::Aside || entry.message.text.is_empty() => {
+                    without_words(entry)
+                }
+                Role::Assistant => Some(entry),
+                Role::Tool => (!is_old).then_some(entry),
+            };
+            new.into_iter().for_each(|entry| self.add(entry));
         }
-        self.add(entry, placed, false);
     }
 
-    fn take_tool(&mut self, placed: &'a Placed) {
-        let (call, mut outcome) = content::tool_call(&placed.span);
-        let may_be_it = |open: &&ToolCall| {
-            open.name == call.name && (call.id.is_empty() || open.id.is_empty() || open.id == call.id)
-        };
-        match self.open.iter().filter(may_be_it).min_by_key(|open| open.arguments != call.arguments) {
-            Some(asked) => outcome.id = Some(asked.id.clone()).filter(|id| !id.is_empty()),
-            None => self.add(reply_entry(String::new(), vec![call]), placed, true),
+    fn release(&mut self) {
+        while self.calls_before_held == 0
+            && let Some(entry) = self.held.pop_front()
+        {
+            // One reply may be spread over several entries, a call in each.
+            let is_followed_by_words = self.held.front().is_some_and(|next| !next.message.text.is_empty());
+            self.calls_before_held = if is_followed_by_words { entry.message.calls.len() } else { 0 };
+            self.add(entry);
         }
-        self.add(result_entry(outcome), placed, true);
     }
 
-    /// `is_own` says that it happened in this span, and is not of its history.
-    fn add(&mut self, mut entry: Entry, placed: &'a Placed, is_own: bool) {
-        match entry.message.role {
-            Role::User => self.latest_user = Some((key(&entry), &placed.span.trace)),
-            Role::Assistant => {
-                if placed.is_inside_tool {
-                    entry.message.text.clear();
-                } else if is_own {
-                    entry.agent = placed.agent.clone().or(entry.agent);
-                }
-                let is_empty = entry.message.text.is_empty() && entry.message.calls.is_empty();
-                if is_empty && (placed.is_inside_tool || !is_own) {
-                    return;
-                }
-            }
-            Role::Tool if entry.approval.is_some() => {}
-            Role::Tool => {
-                let id = entry.message.call_id.as_deref().unwrap_or_default();
-                let is_its_call =
-                    |call: &ToolCall| call.id == id && entry.tool.as_ref().is_none_or(|tool| *tool == call.name);
-                if let Some(index) = self.open.iter().position(is_its_call) {
-                    self.open.remove(index);
-                }
-            }
+    fn release_all(&mut self) {
+        std::mem::take(&mut self.held).into_iter().for_each(|entry| self.add(entry));
+        self.calls_before_held = 0;
+    }
+
+    fn add(&mut self, entry: Entry) {
+        for key in entry.message.calls.iter().flat_map(keys_of_call).chain([key(&entry)]) {
+            *self.known.entry(key).or_default() += 1;
         }
-        for key in entry.message.calls.iter().map(call_key).chain([key(&entry)]) {
-            self.known.entry(key).or_default().push(self.log.entries.len());
-        }
-        self.open.extend(entry.message.calls.iter().cloned());
         self.log.entries.push(entry);
     }
+}
+
+/// `None` if it makes no call.
+fn without_words(mut entry: Entry) -> Option<Entry> {
+    entry.message.text.clear();
+    (entry.agent, entry.flaw) = (None, None);
+    (!entry.message.calls.is_empty() || entry.message.role == Role::Tool).then_some(entry)
+}
+
+/// By two instrumentations, side by side.
+fn is_reported_twice(before: &Step, step: &Step) -> bool {
+    let told = |step: &Step| -> Vec<Key> {
+        step.request().into_iter().flat_map(|request| &request.reply).flat_map(keys_of_reply).collect()
+    };
+    let is_within = step.end.is_some_and(|end| before.end >= Some(end) && end > step.start);
+    is_within && before.trace == step.trace && told(before) == told(step)
 }
