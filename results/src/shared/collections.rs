@@ -2,10 +2,19 @@
 
 use std::sync::Arc;
 
+use either::Either::{self, Left, Right};
 use imbl::ordmap::DiffItem;
 use imbl::{OrdMap, Vector};
 
 use super::Json;
+
+/// Up to so many items are a plain vector. A tree's first node has room for far more, and most of a store's lists and
+/// maps are small.
+const FEW: usize = 16;
+
+type Items = Either<Vec<Json>, Vector<Json>>;
+/// Sorted by key.
+type Entries = Either<Vec<(Arc<str>, Json)>, OrdMap<Arc<str>, Json>>;
 
 /// Of a collection's content. It is kept up to date, so that a limit can be checked after each write.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,12 +34,18 @@ impl Size {
     }
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct List(Arc<(Vector<Json>, Size)>);
+#[derive(Clone, Debug)]
+pub struct List(Arc<(Items, Size)>);
+
+impl Default for List {
+    fn default() -> Self {
+        Self(Arc::new((Left(Vec::new()), Size::default())))
+    }
+}
 
 impl List {
-    fn items(&self) -> &Vector<Json> {
-        &self.0.0
+    fn items(&self) -> Either<&Vec<Json>, &Vector<Json>> {
+        self.0.0.as_ref()
     }
 
     pub(super) fn size(&self) -> Size {
@@ -38,45 +53,56 @@ impl List {
     }
 
     pub fn len(&self) -> usize {
-        self.items().len()
+        either::for_both!(self.items(), items => items.len())
     }
 
     pub fn is_empty(&self) -> bool {
-        self.items().is_empty()
+        self.len() == 0
     }
 
     pub fn get(&self, index: usize) -> Option<&Json> {
-        self.items().get(index)
+        either::for_both!(self.items(), items => items.get(index))
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Json> + ExactSizeIterator {
-        self.items().iter()
+        self.items().into_iter()
     }
 
     pub fn push(&mut self, value: Json) {
         let (items, size) = Arc::make_mut(&mut self.0);
         size.add("", &value);
-        items.push_back(value);
+        match items {
+            Left(few) if few.len() < FEW => {
+                few.reserve_exact(1);
+                few.push(value);
+            }
+            Left(few) => *items = Right(few.drain(..).chain([value]).collect()),
+            Right(many) => many.push_back(value),
+        }
     }
 
     /// `index` must be in the list.
     pub fn set(&mut self, index: usize, value: Json) {
         let (items, size) = Arc::make_mut(&mut self.0);
         size.add("", &value);
-        size.subtract("", &items.set(index, value));
+        size.subtract("", &either::for_both!(items, items => std::mem::replace(&mut items[index], value)));
     }
 
     /// `index` must be in the list.
     pub fn remove(&mut self, index: usize) -> Json {
         let (items, size) = Arc::make_mut(&mut self.0);
-        let removed = items.remove(index);
+        let removed = either::for_both!(items, items => items.remove(index));
         size.subtract("", &removed);
         removed
     }
 
+    fn leaves(&self) -> impl Iterator<Item = &[Json]> {
+        self.items().map_either(|few| std::iter::once(&few[..]), Vector::leaves)
+    }
+
     /// The indexes that both lists have, with different values. Parts that they share are not read.
     pub fn differing_indexes(&self, other: &Self) -> Vec<usize> {
-        let (mut our_leaves, mut their_leaves) = (self.items().leaves(), other.items().leaves());
+        let (mut our_leaves, mut their_leaves) = (self.leaves(), other.leaves());
         let (mut ours, mut theirs): (&[Json], &[Json]) = (&[], &[]);
         let (mut start, mut indexes) = (0, Vec::new());
         while start < self.len().min(other.len()) {
@@ -116,11 +142,21 @@ impl FromIterator<Json> for List {
 }
 
 /// Its keys are sorted.
-#[derive(Clone, Debug, Default)]
-pub struct Map(Arc<(OrdMap<Arc<str>, Json>, Size)>);
+#[derive(Clone, Debug)]
+pub struct Map(Arc<(Entries, Size)>);
+
+impl Default for Map {
+    fn default() -> Self {
+        Self(Arc::new((Left(Vec::new()), Size::default())))
+    }
+}
+
+fn place_of(key: &str, few: &[(Arc<str>, Json)]) -> Result<usize, usize> {
+    few.binary_search_by(|(known, _)| (**known).cmp(key))
+}
 
 impl Map {
-    fn entries(&self) -> &OrdMap<Arc<str>, Json> {
+    fn entries(&self) -> &Entries {
         &self.0.0
     }
 
@@ -129,19 +165,25 @@ impl Map {
     }
 
     pub fn len(&self) -> usize {
-        self.entries().len()
+        either::for_both!(self.entries(), entries => entries.len())
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries().is_empty()
+        self.len() == 0
     }
 
     pub fn get(&self, key: &str) -> Option<&Json> {
-        self.entries().get(key)
+        match self.entries() {
+            Left(few) => place_of(key, few).ok().map(|place| &few[place].1),
+            Right(many) => many.get(key),
+        }
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&str, &Json)> {
-        self.entries().iter().map(|(key, value)| (&**key, value))
+        match self.entries() {
+            Left(few) => Left(few.iter().map(|(key, value)| (&**key, value))),
+            Right(many) => Right(many.iter().map(|(key, value)| (&**key, value))),
+        }
     }
 
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
@@ -151,7 +193,22 @@ impl Map {
     pub fn insert(&mut self, key: &str, value: Json) {
         let (entries, size) = Arc::make_mut(&mut self.0);
         size.add(key, &value);
-        if let Some(replaced) = entries.insert(key.into(), value) {
+        let replaced = match entries {
+            Left(few) => match place_of(key, few) {
+                Ok(place) => Some(std::mem::replace(&mut few[place].1, value)),
+                Err(place) if few.len() < FEW => {
+                    few.reserve_exact(1);
+                    few.insert(place, (key.into(), value));
+                    None
+                }
+                Err(_) => {
+                    *entries = Right(few.drain(..).chain([(key.into(), value)]).collect());
+                    None
+                }
+            },
+            Right(many) => many.insert(key.into(), value),
+        };
+        if let Some(replaced) = replaced {
             size.subtract(key, &replaced);
         }
     }
@@ -159,20 +216,34 @@ impl Map {
     pub fn remove(&mut self, key: &str) -> Option<Json> {
         self.get(key)?;
         let (entries, size) = Arc::make_mut(&mut self.0);
-        entries.remove(key).inspect(|removed| size.subtract(key, removed))
+        let removed = match entries {
+            Left(few) => place_of(key, few).ok().map(|place| few.remove(place).1),
+            Right(many) => many.remove(key),
+        };
+        removed.inspect(|removed| size.subtract(key, removed))
     }
 
     /// The keys that one map lacks or that have different values, in order. Parts that they share are not read.
     pub fn differing_keys<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
-        self.entries().diff(other.entries()).map(|difference| match difference {
-            DiffItem::Add(key, _) | DiffItem::Remove(key, _) | DiffItem::Update { new: (key, _), .. } => &**key,
-        })
+        if let (Right(ours), Right(theirs)) = (self.entries(), other.entries()) {
+            return Right(ours.diff(theirs).map(|difference| match difference {
+                DiffItem::Add(key, _) | DiffItem::Remove(key, _) | DiffItem::Update { new: (key, _), .. } => &**key,
+            }));
+        }
+        let changed = self.iter().filter(|(key, value)| other.get(key) != Some(value)).map(|(key, _)| key);
+        let mut keys: Vec<_> = changed.chain(other.keys().filter(|key| self.get(key).is_none())).collect();
+        keys.sort_unstable();
+        Left(keys.into_iter())
     }
 }
 
 impl PartialEq for Map {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.size().bytes == other.size().bytes && self.entries() == other.entries()
+        let has_same_entries = || match (self.entries(), other.entries()) {
+            (Right(ours), Right(theirs)) => ours == theirs,
+            _ => self.iter().eq(other.iter()),
+        };
+        Arc::ptr_eq(&self.0, &other.0) || self.size().bytes == other.size().bytes && has_same_entries()
     }
 }
 
@@ -183,5 +254,25 @@ impl<K: AsRef<str>> FromIterator<(K, Json)> for Map {
             map.insert(key.as_ref(), value);
         }
         map
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_collection_that_has_grown_and_shrunk_equals_one_that_never_grew() {
+        let (key, value) = (|number: usize| format!("{number:02}"), |number: usize| Json::Number(number.into()));
+        let map = |count: usize| (0..count).rev().map(|number| (key(number), value(number))).collect::<Map>();
+        let list = |count: usize| (0..count).map(value).collect::<List>();
+        let (mut shrunk_map, mut shrunk_list) = (map(FEW + 1), list(FEW + 1));
+        assert_eq!(Vec::from_iter(map(FEW).differing_keys(&shrunk_map)), [key(FEW)]);
+        assert_eq!((shrunk_map.remove(&key(FEW)), shrunk_list.remove(FEW)), (Some(value(FEW)), value(FEW)));
+        assert_eq!((&shrunk_map, &shrunk_list), (&map(FEW), &list(FEW)));
+        shrunk_map.insert(&key(3), value(4));
+        shrunk_list.set(3, value(4));
+        assert_eq!(Vec::from_iter(shrunk_map.differing_keys(&map(FEW))), [key(3)]);
+        assert_eq!(shrunk_list.differing_indexes(&list(FEW)), [3]);
     }
 }
