@@ -3,6 +3,7 @@
 mod bad_input;
 mod data;
 mod frameworks;
+mod import;
 mod live;
 mod specification;
 

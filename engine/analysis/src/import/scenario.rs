@@ -124,7 +124,8 @@ impl Import {
     /// Returns whether anything was new.
     fn learn_of_agent(&mut self, run: &Run) -> bool {
         let has_stand_ins = self.draft.settings.iter().any(|(key, _)| key == "tools");
-        let ignores_them = run.verdict.is_red() || run.doubts.iter().any(|doubt| doubt.diagnostic.code == Code::UnusedTools);
+        let ignores_them =
+            run.verdict.is_red() || run.doubts.iter().any(|doubt| doubt.diagnostic.code == Code::UnusedTools);
         let asks_for = run.events.iter().filter_map(|event| match &event.kind {
             runthrough_results::EventKind::Approval { name, .. } => Some(name.clone()),
             _ => None,
