@@ -1,6 +1,7 @@
 //! `runthrough import`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 use runthrough_engine::analysis::import::{self, Destination, Imported, Privacy};
@@ -19,6 +20,7 @@ use super::{Outcome, Refusal};
 use crate::disk::{Disk, slashed};
 use crate::environment::Environment;
 use crate::host::{Machine, SuiteHosts};
+use crate::python::Python;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -49,8 +51,9 @@ pub fn import(args: &ImportArgs, terminal: &Terminal) -> Outcome {
     let root = if args.pack.is_file() { args.pack.parent().unwrap_or(Path::new(".")) } else { &args.pack };
     let (folder, files) = (join(&slashed(root), ""), Disk::new(root, crate::pool::cores()));
     let refuse = |errors: Vec<_>| Refusal::of_load(&errors, &folder, &explainer);
+    let options = LoadOptions { python: Some(Arc::new(Python(root.to_owned()))), ..LoadOptions::default() };
     let entry = crate::discover::entries_in(root).pop();
-    let suite = entry.as_ref().map(|entry| load(&files, entry, &LoadOptions::default())).transpose().map_err(refuse)?;
+    let suite = entry.as_ref().map(|entry| load(&files, entry, &options)).transpose().map_err(refuse)?;
     let name = std::path::absolute(root).ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
     let destination = match entry.as_deref().zip(suite.as_ref()) {
         Some((entry, suite)) => Destination::Pack(entry, suite),

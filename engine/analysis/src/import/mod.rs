@@ -8,13 +8,14 @@ mod scenario;
 mod story;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use runthrough_drivers::Hosts;
 use runthrough_formats::write::slug;
 use runthrough_formats::{LoadOptions, load};
 use runthrough_lang::files::{Files, map_each};
 use runthrough_results::{Code, Diagnostic, Run, Severity};
-use runthrough_spec::{Format, Suite};
+use runthrough_spec::{Format, Suite, python};
 use runthrough_wire::log::Found;
 
 use self::difference::Audit;
@@ -85,6 +86,8 @@ pub fn import(
         let message = "logs can be imported only into a native pack";
         return Err(vec![Diagnostic::new(Severity::Error, Code::Usage, None, message)]);
     }
+    let loaded = suite.agent.as_ref().and_then(|agent| agent.python()?.imported.clone());
+    let options = LoadOptions { python: loaded.map(|agent| Arc::new(Loaded(agent)) as _), ..options };
     let descriptions = suite.scenarios.iter().filter_map(|scenario| scenario.description.as_deref());
     let mut importer = Importer {
         files,
@@ -102,6 +105,16 @@ pub fn import(
         }
     }
     Ok(())
+}
+
+/// The pack is loaded again with each set of drafts, and its Python agent need not be.
+#[derive(Debug)]
+struct Loaded(Arc<dyn python::Imported>);
+
+impl python::Importer for Loaded {
+    fn import(&self, _: &python::Import) -> Result<Arc<dyn python::Imported>, python::Problem> {
+        Ok(self.0.clone())
+    }
 }
 
 enum NoStory {

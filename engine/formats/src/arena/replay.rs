@@ -37,6 +37,9 @@ pub fn read(folder: Folder<'_>, provider: Fields<'_>) -> Option<LoggedReplies> {
             Role::Tool => {}
         }
     }
+    if in_order.is_empty() {
+        return named.refuse(Code::Missing, "a provider's recording needs a user's message and a reply");
+    }
     Some(LoggedReplies { span: named.span(), in_order, by_message })
 }
 
