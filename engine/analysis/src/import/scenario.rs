@@ -227,7 +227,7 @@ impl<'a> Drafter<'a> {
         }
         let has_reply = matches!(beats.last(), Some(Beat::Reply { calls, .. }) if calls.is_empty());
         // The pack's own agent pauses with no word.
-        if self.waiting.is_empty() || has_reply && self.suite.agent.is_some() {
+        if self.waiting.is_empty() || has_reply && !said.is_empty() && self.suite.agent.is_some() {
             turn.steps.push(StepDraft::Say(if has_reply { said.join("\n\n") } else { NO_REPLY.to_owned() }));
         }
         turn.expect = self.what_happened(&ran, turn.steps.len());

@@ -72,8 +72,10 @@ pub fn settle(thread: &Thread<'_>, name: &str, failures: &FailureRule, are_all_l
         // A model must be told something of a call that was not approved, and that is no result. What an agent lists,
         // or its hooks see, did run.
         let is_no = |sighting: &Sighting<'_>| {
-            matches!(sighting.vantage, Vantage::Endpoint | Vantage::Log)
-                && sighting.progress.result().is_some_and(|told| says_no(told))
+            // ADK marks the span of a denied call as failed.
+            sighting.call.telling == Telling::ToolSpan && matches!(sighting.progress, Progress::Failed(..))
+                || matches!(sighting.vantage, Vantage::Endpoint | Vantage::Log)
+                    && sighting.progress.result().is_some_and(|told| says_no(told))
         };
         direct.retain(|sighting| !is_no(sighting));
         if shown.is_some_and(is_no) {
@@ -104,7 +106,7 @@ fn follow_approvals(thread: &Thread<'_>, life: &mut Life) {
         // Spans show a pause and what came of it, but not the decision between them.
         let has_resumed = telling != Telling::Only && life.approval == Some(Approval::Awaiting);
         if let Some(result) = sighting.progress.result().filter(|_| has_resumed) {
-            let is_no = matches!(sighting.progress, Progress::Returned(_)) && result.is_string() && says_no(result);
+            let is_no = says_no(result);
             let status = *life.approval.insert(if is_no { Approval::Denied } else { Approval::Approved });
             life.approvals.push((status, Known::Inferred, None));
         }
