@@ -64,7 +64,10 @@ impl Import {
             tags: vec![IMPORTED_TAG.to_owned()],
             ..ScenarioDraft::default()
         };
-        let mut import = Self { name, digest, story, draft, calls: Vec::new(), learnt: Learnt::default() };
+        // A Python agent would take stand-ins, and its own tools would then go untested.
+        let has_own_tools = suite.agent.as_ref().is_some_and(|agent| agent.python().is_some());
+        let learnt = Learnt { has_own_tools, ..Learnt::default() };
+        let mut import = Self { name, digest, story, draft, calls: Vec::new(), learnt };
         import.write(suite);
         import
     }
