@@ -50,3 +50,21 @@ impl Unread {
         self.keys().is_some_and(|keys| keys.iter().any(|key| key.section == section && key.name == name))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clone_strikes_off_for_all_and_a_likely_slip_only_by_its_name() {
+        let mut unread = Unread::default();
+        unread.watch(Section::Store, "orders", false);
+        unread.watch(Section::Store, "refnuds", true);
+        unread.watch(Section::Data, "orders", false);
+        unread.clone().read_all(Section::Store);
+        assert!(!unread.has(Section::Store, "orders"));
+        assert!(unread.has(Section::Store, "refnuds") && unread.has(Section::Data, "orders"));
+        unread.read(Section::Store, "refnuds");
+        assert!(!unread.has(Section::Store, "refnuds"));
+    }
+}

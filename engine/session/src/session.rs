@@ -289,8 +289,8 @@ impl<'a> Session<'a> {
         self.conversation.warn(code, message, at);
     }
 
-    pub fn finish(self) -> Record {
-        let left = verdict::left_as_warnings(self.setting, &self.conversation);
+    pub fn finish(mut self) -> Record {
+        let left = verdict::left_as_warnings(self.setting, &mut self.conversation);
         let mut record = self.conversation.into_record();
         record.warnings.extend(left);
         record

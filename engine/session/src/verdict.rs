@@ -100,8 +100,8 @@ fn unmet_when(setting: Setting<'_>, conversation: &Conversation) -> Option<Diagn
 }
 
 /// What loading found, and what did not get to be an error: the run was skipped, or the check failed or did not apply.
-pub fn left_as_warnings(setting: Setting<'_>, conversation: &Conversation) -> Vec<Diagnostic> {
-    let scenario = setting.scenario;
+pub fn left_as_warnings(setting: Setting<'_>, conversation: &mut Conversation) -> Vec<Diagnostic> {
+    let (scenario, of_the_run) = (setting.scenario, conversation.take_lints());
     let of_checks = scenario.assertions().map(|assertion| &assertion.lints);
     let all = of_checks.chain(scenario.invariants.iter().map(|invariant| &invariant.lints)).chain([&scenario.lints]);
     let is_told = |lint: &Diagnostic| {
@@ -113,5 +113,5 @@ pub fn left_as_warnings(setting: Setting<'_>, conversation: &Conversation) -> Ve
     };
     let denied =
         all.flat_map(|own| own.found.iter().filter(move |lint| setting.allowance(Some(own), lint.code).is_none()));
-    denied.filter(|lint| !is_told(lint)).cloned().collect()
+    of_the_run.iter().chain(denied).filter(|lint| !is_told(lint)).cloned().collect()
 }

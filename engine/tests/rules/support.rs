@@ -301,6 +301,7 @@ impl Ran {
 
     /// It is an error for a lint, which can be allowed.
     #[track_caller]
+    #[expect(clippy::wrong_self_convention)]
     pub fn is_flagged(self, part: &str) -> Self {
         self.breaks(part).says("if it is meant, ")
     }

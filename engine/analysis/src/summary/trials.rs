@@ -102,3 +102,17 @@ impl TrialsMeter {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trial_to_which_an_assertion_did_not_apply_counts_neither_way() {
+        let record = |held, broken, idle| Record { pass_threshold: Some(0.75), held, broken, idle };
+        assert!(record(1, 1, 8).misses_its_threshold());
+        assert!(!record(3, 1, 6).misses_its_threshold() && record(3, 1, 6).is_enough_alone(10));
+        // Six trials never reached it.
+        assert!(!record(3, 1, 0).is_enough_alone(10));
+    }
+}
