@@ -74,6 +74,13 @@ impl Found {
         }
     }
 
+    /// As [`Self::importing`], for a search: the agent is imported once, and in the sandbox unless it `is_real`.
+    #[cfg(feature = "cli")]
+    pub fn searching(&self, options: &LoadOptions, is_real: bool) -> LoadOptions {
+        let python = std::sync::Arc::new(crate::python::Searched::new(&self.root, is_real));
+        LoadOptions { python: Some(python), ..options.clone() }
+    }
+
     pub fn load_from(&self, disk: &Disk, options: &LoadOptions) -> Result<Loaded, Unloaded> {
         runthrough_engine::lang::script::set_stopwatch(crate::stopwatch::thread_milliseconds);
         let place = Place { root: self.root.clone(), folder: &self.folder(), entry: &self.entry, only: &self.only };

@@ -139,11 +139,16 @@ impl Environment {
 
     /// Each variable whose name sounds like that of a secret.
     pub fn keep_all_secrets(&self) {
-        let inherited =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        for (_, value) in inherited.chain(self.files().variables.clone()).filter(|(name, _)| sounds_secret(name)) {
+        for (_, value) in self.all().filter(|(name, _)| sounds_secret(name)) {
             self.keep_secret(value.trim());
         }
+    }
+
+    /// Those of the `.env` files, and then those of the process.
+    pub fn all(&self) -> impl Iterator<Item = (String, String)> {
+        let inherited =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        self.files().variables.clone().into_iter().chain(inherited)
     }
 
     /// Text from outside, with every secret used so far blanked out, also where JSON or a URL has escaped it.

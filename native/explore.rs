@@ -1,6 +1,10 @@
 //! Exploring a suite on this machine, for the command and for the harness.
 
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
 use runthrough_engine::analysis::explore::{self, Options, Subject};
+use runthrough_engine::analysis::python::has_python_agent;
 use runthrough_engine::formats::LoadOptions;
 use runthrough_engine::search::Workers;
 use runthrough_engine::session::Functions;
@@ -13,31 +17,44 @@ use crate::pool;
 
 /// Starting threads takes longer than expanding this many positions.
 const FEW: usize = 4;
+/// For the direct calls of a Python agent's tools, unless the steps are given. A whole scan then fits in a minute.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Explorer<'a> {
-    pub machine: &'a Machine,
-    pub threads: usize,
-    /// Is told the steps so far.
-    pub progress: &'a (dyn Fn(u64) + Sync),
+    machine: &'a Machine,
+    threads: usize,
+    progress: &'a (dyn Fn(u64) + Sync),
+    options: Options,
+    /// When the search first asked, if it has a limit on its time.
+    started: OnceLock<Instant>,
+    is_timed: OnceLock<bool>,
 }
 
-impl Explorer<'_> {
-    pub fn explore(
+impl<'a> Explorer<'a> {
+    /// For one suite. `progress` is told the steps so far.
+    pub fn new(machine: &'a Machine, threads: usize, progress: &'a (dyn Fn(u64) + Sync), options: Options) -> Self {
+        Self { machine, threads, progress, options, started: OnceLock::new(), is_timed: OnceLock::new() }
+    }
+
+    pub fn explore(&self, loaded: &Loaded, load_options: &LoadOptions) -> Result<Explored, Vec<Diagnostic>> {
+        self.with_subject(loaded, load_options, |subject| explore::explore(subject, self.options))
+    }
+
+    pub fn with_subject<T: Send>(
         &self,
         loaded: &Loaded,
         load_options: &LoadOptions,
-        options: Options,
-    ) -> Result<Explored, Vec<Diagnostic>> {
+        work: impl for<'s> Fn(&'s Subject<'s>) -> T + Sync,
+    ) -> T {
         let (files, hosts) = (Disk::new(&loaded.root, self.threads), SuiteHosts(self.machine, &loaded.root));
-        let entry = &loaded.suite.span.file.path;
+        let (suite, entry, outcome) = (&loaded.suite, &loaded.suite.span.file.path, Mutex::new(None));
+        self.is_timed.get_or_init(|| self.options.max_steps.is_none() && has_python_agent(suite));
         // Scripts need the stack of a worker.
-        let outcome = std::sync::OnceLock::new();
         pool::for_each(1, 1, &|_| {
-            let subject =
-                Subject { suite: &loaded.suite, files: &files, entry, load_options, hosts: &hosts, workers: self };
-            outcome.get_or_init(|| explore::explore(&subject, options));
+            let done = work(&Subject { suite, files: &files, entry, load_options, hosts: &hosts, workers: self });
+            *outcome.lock().expect("it is locked once") = Some(done);
         });
-        outcome.into_inner().expect("the job has run")
+        outcome.into_inner().ok().flatten().expect("the job has run")
     }
 }
 
@@ -52,5 +69,12 @@ impl Workers for Explorer<'_> {
 
     fn progress(&self, steps: u64) {
         (self.progress)(steps);
+    }
+
+    fn share_of_time_spent(&self) -> f64 {
+        match self.is_timed.get() {
+            Some(true) => self.started.get_or_init(Instant::now).elapsed().div_duration_f64(PATIENCE),
+            _ => 0.0,
+        }
     }
 }

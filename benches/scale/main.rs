@@ -211,6 +211,44 @@ fn exploring(table: &mut Table) {
     );
     let each = (whole.mebibytes - empty.mebibytes) * 1024.0 / positions;
     table.row(&format!("explore: memory for each of {positions} positions"), each, 1.0, "KiB");
+    exploring_much_data(table);
+    exploring_python(table);
+}
+
+/// Its one tool writes to one order, in a store of so many.
+fn with_orders(orders: usize, files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let order =
+        |number| format!(r#""W{number}": {{"status": "delivered", "notes": 0, "text": "{}"}}"#, "word ".repeat(30));
+    let data = format!("{{{}}}", Vec::from_iter((0..orders).map(order)).join(","));
+    for (path, text) in files.iter().copied().chain([("orders.json", data.as_str())]) {
+        let path = folder.path().join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    folder
+}
+
+fn exploring_much_data(table: &mut Table) {
+    const PACK: &str = "format: 1\nname: orders\nstore_files: {orders: orders.json}\n\
+        workflow: {entry: desk, states: {desk: {prompt: Help., tools: [note]}}}\n\
+        tools: {note: {run: desk.note, parameters: {properties: {order_id: {type: string}}, required: [order_id]}}}\n";
+    const SCRIPT: &str =
+        "fn note(args) { if args.order_id in store.orders { store.orders[args.order_id].notes += 1; } }";
+    let pack = with_orders(10_000, &[("pack.yaml", PACK), ("scripts/desk.rhai", SCRIPT)]);
+    let peak = measure(pack.path(), "explore -j 1 --max-steps 200000", 1).mebibytes;
+    table.row("explore: 200,000 steps on a store of 2 MB", peak, 250.0, "MiB");
+}
+
+fn exploring_python(table: &mut Table) {
+    const PACK: &str = "format: 1\nname: orders\nagent: {python: 'agent:desk'}\n";
+    const STEPS: f64 = 20_000.0;
+    for (orders, size, least) in [(10, "little data", 2_000.0), (15_000, "3 MB", 300.0)] {
+        let pack = with_orders(orders, &[("pack.yaml", PACK), ("agent.py", include_str!("orders.py"))]);
+        let time = |steps: f64| measure(pack.path(), &format!("explore -j 1 --max-steps {steps}"), 1).milliseconds;
+        let tries = STEPS / (time(STEPS + 1_000.0) - time(1_000.0)) * 1_000.0;
+        table.print(&format!("explore: a Python agent on {size}"), tries, least, "tries/s", tries >= least);
+    }
 }
 
 fn users_suite(folder: &Path) {

@@ -18,6 +18,7 @@ use tokio::sync::oneshot;
 
 use super::Signal;
 use crate::mcp::server::{self, Ask};
+use crate::python::Sandbox;
 use crate::runtime::runtime;
 
 pub const MCP_PATH: &str = "/mcp";
@@ -29,9 +30,10 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn start(signals: SyncSender<Signal>) -> Result<Self, String> {
+    pub fn start(signals: SyncSender<Signal>, sandbox: Option<&Sandbox>) -> Result<Self, String> {
         let cannot_serve = |error| format!("cannot serve its model: {error}");
-        let listener = runtime().block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).map_err(cannot_serve)?;
+        let address = sandbox.map_or(([127, 0, 0, 1], 0).into(), Sandbox::next_address);
+        let listener = runtime().block_on(tokio::net::TcpListener::bind(address)).map_err(cannot_serve)?;
         let url = format!("http://{}", listener.local_addr().map_err(cannot_serve)?);
         let faults = signals.clone();
         let ask: Ask = Arc::new(move |event| {
@@ -57,10 +59,11 @@ impl Endpoint {
 #[cfg(target_os = "linux")]
 pub fn serve_model_during<T>(
     answer: fn(&HttpCall) -> runthrough_engine::wire::served::HttpAnswer,
+    sandbox: Option<&Sandbox>,
     work: impl FnOnce(&str) -> T,
 ) -> Result<T, String> {
     let (signals, asked) = mpsc::sync_channel(0);
-    let endpoint = Endpoint::start(signals)?;
+    let endpoint = Endpoint::start(signals, sandbox)?;
     std::thread::spawn(move || {
         while let Ok(Signal::Asks(AgentEvent::Http(call), waiting)) = asked.recv() {
             drop(waiting.send(AgentReply::Http(answer(&call))));

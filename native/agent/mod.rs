@@ -32,6 +32,7 @@ use serde_json::Value;
 use crate::child::{self, Scratch};
 use crate::environment::Environment;
 use crate::net::{Cookies, Network};
+use crate::python::{Sandbox, Warm};
 
 /// What the threads around an agent tell its run.
 enum Signal {
@@ -76,8 +77,9 @@ impl Driver {
     pub fn start(agent: &Agent, serves: Serves, environment: &Environment) -> Result<Self, String> {
         // Bounded, so that an agent that floods its output is held back, not buffered.
         let (sender, signals) = mpsc::sync_channel(4);
-        let mut folders = vec![Scratch::new()?];
-        let endpoint = (serves.model || serves.tools).then(|| Endpoint::start(sender.clone())).transpose()?;
+        let sandbox = agent.python().and_then(|python| Warm::of(python)?.sandbox());
+        let mut folders = vec![Scratch::within(sandbox.map(Sandbox::folder))?];
+        let endpoint = (serves.model || serves.tools).then(|| Endpoint::start(sender.clone(), sandbox)).transpose()?;
         let url = |is_served: bool, path: &str| Some(format!("{}{path}", endpoint.as_ref().filter(|_| is_served)?.url));
         let start = AgentStart {
             model_url: url(serves.model, ""),

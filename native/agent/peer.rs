@@ -1,6 +1,5 @@
 //! The other end of an agent's JSON lines: a process of its own, or a fork of one that has imported a Python agent.
 
-use std::any::Any;
 use std::path::Path;
 use std::process::ExitStatus;
 use std::sync::mpsc::SyncSender;
@@ -29,8 +28,7 @@ impl Peer {
         environment: &Environment,
         signals: SyncSender<Signal>,
     ) -> Result<Self, String> {
-        let warm = agent.imported.as_deref().and_then(|imported| (imported as &dyn Any).downcast_ref::<Warm>());
-        match warm.ok_or("it was not imported")?.start_run(scratch, endpoint, serves.clock, environment)? {
+        match Warm::of(agent).ok_or("it was not imported")?.start_run(scratch, endpoint, serves.clock, environment)? {
             #[cfg(target_os = "linux")]
             Started::Fork(fork, answers) => {
                 std::thread::spawn(move || super::lines::read_answers(answers, &signals));

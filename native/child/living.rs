@@ -119,8 +119,16 @@ pub struct Scratch(tempfile::TempDir);
 
 impl Scratch {
     pub fn new() -> Result<Self, String> {
+        Self::within(None)
+    }
+
+    /// `None` is the system's folder for temporary files.
+    pub fn within(parent: Option<&Path>) -> Result<Self, String> {
         let mut living = living();
-        let folder = tempfile::Builder::new().prefix("runthrough-").rand_bytes(16).tempdir();
+        let folder = tempfile::Builder::new()
+            .prefix("runthrough-")
+            .rand_bytes(16)
+            .tempdir_in(parent.map_or_else(std::env::temp_dir, Path::to_owned));
         let folder = folder.map_err(|error| format!("cannot make a scratch folder: {error}"))?;
         living.folders.insert(folder.path().to_owned());
         Ok(Self(folder))

@@ -73,6 +73,8 @@ Examples:
     Mcp(super::mcp::McpArgs),
     /// Turn logged conversations into scripted scenarios
     Import(super::import::ImportArgs),
+    /// Find the bugs of a Python agent, with no key and no test written
+    Scan(super::scan::ScanArgs),
     /// Try everything that a model could do, and show the shortest way to each fault
     Explore(super::explore::ExploreArgs),
     /// Print the JSON Schema of a native file, for editors

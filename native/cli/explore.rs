@@ -6,7 +6,9 @@ use std::time::Instant;
 
 use clap::Args;
 use runthrough_engine::analysis::explore::{Options, obstacle};
+use runthrough_engine::analysis::python::has_python_agent;
 use runthrough_engine::analysis::summary::{Conclusion, assemble};
+use runthrough_engine::formats::LoadOptions;
 use runthrough_engine::lang::text::{clip, names};
 use runthrough_engine::report::{self, Explainer, Style, indented};
 use runthrough_results::{Exploration, Explored, InMemory, Results};
@@ -16,7 +18,8 @@ use super::args::SuiteArgs;
 use super::output::Format;
 use super::terminal::Terminal;
 use super::{Outcome, Refusal, deny_warnings};
-use crate::discover::Loaded;
+use crate::discover::{Found, Loaded, all_loaded};
+use crate::disk::Disk;
 use crate::explore::Explorer;
 use crate::host::Machine;
 
@@ -26,26 +29,26 @@ Examples:
   runthrough explore packs/returns-desk
   runthrough explore --write --require-complete
 
-It needs no key. Exit 0 means that nothing was found, and 1 that something was.")]
+It needs no key. Exit 0 means that nothing was found, 1 that something was, and 3 that it made no call or tested no rule.")]
 pub struct ExploreArgs {
     #[command(flatten)]
     suites: SuiteArgs,
     /// Save a scenario for each finding, under scenarios/found/
     #[arg(long)]
     write: bool,
-    /// The most calls to try [default: 1000000, or 200 on real code]
+    /// The most calls to try [default: 1000000; 200 on real code; on a Python agent, as many as bring news within 30 s]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: Option<u64>,
-    /// For the deep walks
+    /// For the deep walks, and the arguments that are drawn for a Python agent
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Fail unless every position was visited
+    /// Fail unless every position was visited, with no value left out
     #[arg(long)]
     require_complete: bool,
     /// Make warnings errors
     #[arg(long, env = "RUNTHROUGH_DENY_WARNINGS", value_parser = clap::builder::FalseyValueParser::new())]
     deny_warnings: bool,
-    /// Allow made-up calls to an outside agent's tools, or to those of an MCP server
+    /// Allow made-up calls to an outside agent's tools, or to those of an MCP server; run a Python agent in no sandbox
     #[arg(long)]
     real: bool,
     /// Show no live progress
@@ -71,14 +74,17 @@ pub fn explore(args: &ExploreArgs, terminal: &Terminal) -> Outcome {
         wanted.map(|(format, extension)| (format, args.out.join(format!("explore.{extension}")))).collect();
     reports.iter().for_each(|(_, path)| drop(std::fs::remove_file(path)));
     let mut explainer = terminal.explainer();
-    let suites = args.suites.load(&mut explainer)?;
+    let found = args.suites.find()?;
+    let plain = args.suites.load_options(&found)?;
+    let (suites, load_options): (Vec<_>, Vec<_>) =
+        load_for_search(&found, &plain, args.real, args.suites.threads(), &mut explainer)?.into_iter().unzip();
     let options = Options { max_steps: args.max_steps, seed: args.seed, real: args.real };
 
     let (mut packs, mut passed_over) = (Vec::new(), Vec::new());
-    for loaded in &suites {
+    for (loaded, load_options) in suites.iter().zip(&load_options) {
         match obstacle(&loaded.suite, options) {
             Some(reason) => passed_over.push(format!("{} was not explored: {reason}", loaded.suite.name)),
-            None => packs.push(explore_one(args, options, loaded, &explainer, terminal)?),
+            None => packs.push(explore_one(args, options, (loaded, load_options), &explainer, terminal)?),
         }
     }
     if packs.is_empty() {
@@ -108,14 +114,39 @@ pub fn explore(args: &ExploreArgs, terminal: &Terminal) -> Outcome {
         terminal.line(&format!("wrote {}", path.display()));
     }
     missed_gate.iter().for_each(|message| terminal.error(message));
-    let is_clear = missed_gate.is_none() && exploration.packs.iter().all(|pack| pack.findings.is_empty());
-    Ok(if is_clear { Conclusion::Passed } else { Conclusion::Failed })
+    Ok(if missed_gate.is_some() { Conclusion::Failed } else { conclusion(&exploration) })
+}
+
+pub fn conclusion(exploration: &Exploration) -> Conclusion {
+    if exploration.packs.iter().any(|pack| !pack.findings.is_empty()) {
+        Conclusion::Failed
+    } else if exploration.packs.iter().all(Explored::is_clear) {
+        Conclusion::Passed
+    } else {
+        Conclusion::Unfinished
+    }
+}
+
+/// Each suite with the options that load it again. A Python agent is imported in the sandbox, unless it `is_real`.
+pub fn load_for_search(
+    found: &[Found],
+    options: &LoadOptions,
+    is_real: bool,
+    threads: usize,
+    explainer: &mut Explainer,
+) -> Result<Vec<(Loaded, LoadOptions)>, Refusal> {
+    let options: Vec<_> = found.iter().map(|place| place.searching(options, is_real)).collect();
+    let load =
+        |(place, options): (&Found, _)| (place.folder(), place.load_from(&Disk::new(&place.root, threads), options));
+    let mut attempts: Vec<_> = found.iter().zip(&options).map(load).collect();
+    runthrough_engine::service::refuse_namesakes(&mut attempts);
+    Ok(all_loaded(attempts, explainer).map_err(Refusal::Diagnostics)?.into_iter().zip(options).collect())
 }
 
 fn explore_one(
     args: &ExploreArgs,
     options: Options,
-    loaded: &Loaded,
+    (loaded, load_options): (&Loaded, &LoadOptions),
     explainer: &Explainer,
     terminal: &Terminal,
 ) -> Result<Explored, Refusal> {
@@ -125,20 +156,31 @@ fn explore_one(
     if args.deny_warnings {
         deny_warnings(loaded.suite.warnings.len())?;
     }
-    let machine = Machine { offline: !args.real, ..Machine::default() };
+    let machine = Machine { offline: !args.real && !has_python_agent(&loaded.suite), ..Machine::default() };
     let progress = |steps| terminal.status((!args.ci).then(|| format!("{}: {steps} calls tried", indented(name))));
-    let explorer = Explorer { machine: &machine, threads: args.suites.threads(), progress: &progress };
-    let explored = explorer.explore(loaded, &args.suites.load_options(&args.suites.find()?)?, options);
+    let explored = Explorer::new(&machine, args.suites.threads(), &progress, options).explore(loaded, load_options);
     terminal.status(None);
     let explored = explored.map_err(|errors| Refusal::of_load(&errors, folder, explainer))?;
 
-    explored.findings.iter().for_each(|finding| terminal.line(&report::finding_text(name, finding, explainer)));
+    print_findings(&explored, explainer, terminal);
     explored.value_lines().iter().for_each(|line| terminal.line(&format!("tried {}", indented(&clip(line)))));
-    explored.notes().iter().for_each(|note| terminal.note(note));
     if args.write {
         save(&explored, loaded, folder, terminal)?;
     }
-    let style = match (explored.findings.is_empty(), explored.complete) {
+    print_outcome(&explored, started, terminal);
+    Ok(explored)
+}
+
+pub fn print_findings(explored: &Explored, explainer: &Explainer, terminal: &Terminal) {
+    let name = &explored.pack;
+    explored.findings.iter().for_each(|finding| terminal.line(&report::finding_text(name, finding, explainer)));
+    explored.questions.iter().for_each(|question| terminal.line(&report::question_text(name, question, explainer)));
+}
+
+/// What it does not show, and the headline.
+pub fn print_outcome(explored: &Explored, started: Instant, terminal: &Terminal) {
+    explored.notes().iter().for_each(|note| terminal.note(note));
+    let style = match (explored.is_clear(), explored.complete) {
         (false, _) => Style::Bad,
         (true, false) => Style::Doubtful,
         (true, true) => Style::Good,
@@ -148,10 +190,9 @@ fn explore_one(
         terminal.paint(style, &indented(&explored.headline())),
         started.elapsed().as_secs_f64()
     ));
-    Ok(explored)
 }
 
-fn save(explored: &Explored, loaded: &Loaded, folder: &str, terminal: &Terminal) -> Result<(), String> {
+pub fn save(explored: &Explored, loaded: &Loaded, folder: &str, terminal: &Terminal) -> Result<(), String> {
     // Its first two lines are a comment and its name.
     let content = |text: &str| text.lines().skip(2).collect::<String>();
     for finding in &explored.findings {

@@ -3,8 +3,11 @@
 use std::path::Path;
 
 use clap::Args;
+use runthrough_engine::analysis::explore::Options;
 use runthrough_engine::analysis::generate::Generated;
+use runthrough_engine::analysis::python::{Survey, has_python_agent};
 use runthrough_engine::analysis::summary::Conclusion;
+use runthrough_engine::formats::LoadOptions;
 use runthrough_engine::lang::files::join;
 use runthrough_engine::lang::text::{count, shell_word};
 use runthrough_engine::report::{Explainer, Style, describe_edge, printable};
@@ -12,6 +15,9 @@ use runthrough_engine::report::{Explainer, Style, describe_edge, printable};
 use super::args::SuiteArgs;
 use super::terminal::Terminal;
 use super::{Outcome, Refusal};
+use crate::discover::{Found, Loaded};
+use crate::explore::Explorer;
+use crate::host::Machine;
 use crate::pool;
 
 #[derive(Args)]
@@ -27,14 +33,23 @@ pub struct GenerateArgs {
     /// Print the files, and write none
     #[arg(long)]
     dry_run: bool,
+    /// Run a Python agent in no sandbox
+    #[arg(long)]
+    real: bool,
 }
 
 pub fn generate(args: &GenerateArgs, terminal: &Terminal) -> Outcome {
     let mut explainer = terminal.explainer();
-    args.suites.load(&mut explainer)?;
     let found = args.suites.find()?;
-    let options = args.suites.load_options(&found)?;
-    let plans = pool::map(&found, args.suites.threads(), |place| place.generate(&options), |_| {});
+    let (options, threads) = (args.suites.load_options(&found)?, args.suites.threads());
+    let loaded = super::explore::load_for_search(&found, &options, args.real, threads, &mut explainer)?;
+    let (machine, searching) = (Machine::default(), Options { real: args.real, ..Options::default() });
+    let plan = |(place, (loaded, options)): &(&Found, &(Loaded, LoadOptions))| match has_python_agent(&loaded.suite) {
+        true => Explorer::new(&machine, threads, &|_| {}, searching)
+            .with_subject(loaded, options, |subject| Survey::new(subject, searching)?.generated()),
+        false => place.generate(options),
+    };
+    let plans = pool::map(&Vec::from_iter(found.iter().zip(&loaded)), threads, plan, |_| {});
     if plans.iter().all(|plan| plan.as_ref().is_ok_and(|generated| generated.obstacle.is_some())) {
         return Err(plans
             .iter()
@@ -71,7 +86,7 @@ pub fn write_all(root: &Path, folder: &str, files: &[(String, String)], terminal
 }
 
 fn describe(generated: &Generated, explainer: &Explainer) -> String {
-    let Generated { pack, missed, uncovered, entry, .. } = generated;
+    let Generated { pack, missed, uncovered, missed_tools, uncovered_tools, entry, .. } = generated;
     if let Some(obstacle) = generated.obstacle {
         return printable(&format!("{pack}: nothing can be generated: {obstacle}")).into_owned();
     }
@@ -80,7 +95,21 @@ fn describe(generated: &Generated, explainer: &Explainer) -> String {
         let line = format!("{} ({})\n  {reason}", describe_edge(edge), explainer.place(pack, &edge.at));
         text += &format!("{} {}\n", (explainer.paint)(Style::Doubtful, "not covered:"), printable(&line));
     }
+    for (tool, reason) in uncovered_tools {
+        text += &format!(
+            "{} {}\n",
+            (explainer.paint)(Style::Doubtful, "not covered:"),
+            printable(&format!("{tool}\n  {reason}"))
+        );
+    }
     let mut outcome = match *missed as usize {
+        missed if *missed_tools > 0 => format!(
+            "{pack}: new scenarios cover {} of {}, and {} of {}",
+            *missed_tools as usize - uncovered_tools.len(),
+            count(*missed_tools as usize, "unused tool"),
+            missed - uncovered.len(),
+            count(missed, "missed transition")
+        ),
         0 => format!("{pack}: no transition is missed, so there is nothing to generate"),
         missed => format!(
             "{pack}: new scenarios cover {} of {}",

@@ -57,7 +57,8 @@ fn starter(agent: Option<Language>) -> Vec<(&'static str, String)> {
     ]
 }
 
-fn python_starter(object: &str, folder: &Path) -> Result<Vec<(&'static str, String)>, String> {
+/// The lines under `agent`, for a pack in `folder` whose agent is imported from the current one.
+pub fn python_agent(object: &str, folder: &Path) -> Result<String, String> {
     let here = std::env::current_dir().map_err(|error| format!("cannot find the current folder: {error}"))?;
     let pack = join(&slashed(&here), &slashed(folder));
     let way_back = match Path::new(&pack).strip_prefix(&here) {
@@ -66,7 +67,11 @@ fn python_starter(object: &str, folder: &Path) -> Result<Vec<(&'static str, Stri
         Err(_) => slashed(&here),
     };
     let (object, way_back) = (yaml::flow(&object.into()), yaml::flow(&way_back.into()));
-    let agent = format!("  python: {object}\n  # Where its module is imported from.\n  path: [{way_back}]\n");
+    Ok(format!("  python: {object}\n  # Where its module is imported from.\n  path: [{way_back}]\n"))
+}
+
+fn python_starter(object: &str, folder: &Path) -> Result<Vec<(&'static str, String)>, String> {
+    let agent = python_agent(object, folder)?;
     Ok(vec![
         ("pack.yaml", include_str!("starter/python-pack.template.yaml").to_owned() + agent.as_str()),
         ("scenarios/greeting.yaml", include_str!("starter/python-scenario.template.yaml").to_owned()),

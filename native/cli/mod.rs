@@ -20,6 +20,7 @@ mod output;
 mod record;
 mod report;
 mod run;
+mod scan;
 mod shards;
 mod summary;
 mod terminal;
@@ -89,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Generate(args) => generate::generate(&args, &terminal),
         Command::Import(args) => import::import(&args, &terminal),
         Command::Explore(args) => explore::explore(&args, &terminal),
+        Command::Scan(args) => scan::scan(&args, &terminal),
         Command::Graph(args) => graph::graph(&args, &terminal),
         Command::Diff(args) => diff::diff(&args, &terminal),
         Command::Merge(args) => shards::merge(&args, &terminal),

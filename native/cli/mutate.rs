@@ -28,7 +28,7 @@ Examples:
   runthrough mutate packs/support
   runthrough mutate --min-score 95 --formats json,html
 
-The score is caught / (caught + missed + not reached). Judges, live runs and outside agents take no part.")]
+The score is caught / (caught + missed + not reached). Judges, live runs and outside agents other than a `python` one take no part.")]
 pub struct MutateArgs {
     #[command(flatten)]
     suites: SuiteArgs,
@@ -38,6 +38,9 @@ pub struct MutateArgs {
     /// Also list the inconclusive faults
     #[arg(long)]
     show_inconclusive: bool,
+    /// Run a Python agent in no sandbox
+    #[arg(long)]
+    real: bool,
     /// Show no live progress
     #[arg(long)]
     ci: bool,
@@ -53,7 +56,10 @@ pub fn mutate(args: &MutateArgs, terminal: &Terminal) -> Outcome {
     let (started, mut explainer) = (Instant::now(), terminal.explainer());
     let reports = CommandReports::new(&args.out, "mutants", &args.formats);
     reports.remove(&[]);
-    let suites = args.suites.load(&mut explainer)?;
+    let found = args.suites.find()?;
+    let options = args.suites.load_options(&found)?;
+    let loaded = super::explore::load_for_search(&found, &options, args.real, args.suites.threads(), &mut explainer)?;
+    let suites: Vec<_> = loaded.into_iter().map(|(loaded, _)| loaded).collect();
     // Real tools may run, but nothing is sent beyond this machine.
     let machine = Machine { offline: true, ..Machine::default() };
     let campaigns = prepare(&suites, &machine, args.suites.threads(), &explainer, terminal)?;

@@ -20,11 +20,15 @@ pub fn test_of(cases: &Arc<Cases>, settings: &Arc<Settings>) -> Option<Trial> {
 
 fn explore(loaded: &Loaded, settings: &Settings) -> Result<(), Failed> {
     let (explainer, name) = (&settings.explainer, &loaded.suite.name);
-    let explorer = Explorer { machine: &settings.machine, threads: crate::pool::cores(), progress: &|_| {} };
-    let explored = explorer.explore(loaded, &settings.load_options()?, Options::default()).map_err(|errors| {
+    let explorer = Explorer::new(&settings.machine, crate::pool::cores(), &|_| {}, Options::default());
+    let explored = explorer.explore(loaded, &settings.load_options()?).map_err(|errors| {
         errors.iter().map(|error| explainer.diagnostic(explainer.folder(name), error)).collect::<String>()
     })?;
     explored.notes().iter().for_each(|note| eprintln!("note: in {}, {}", printable(name), printable(note)));
     let told: Vec<_> = explored.findings.iter().map(|finding| finding_text(name, finding, explainer)).collect();
-    if told.is_empty() { Ok(()) } else { Err(told.join("\n").into()) }
+    if explored.is_clear() {
+        Ok(())
+    } else {
+        Err(format!("{}{}", told.join("\n"), printable(&explored.headline())).into())
+    }
 }

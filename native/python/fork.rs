@@ -1,16 +1,20 @@
 //! One run's fork of the process that has imported the agent. It is that one's child, so that one tells how it ended.
 
+use std::fs::File;
 use std::io::Write;
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::net::TcpListener;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixListener;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, MutexGuard};
 
 use serde_json::{Value, json};
 
+use super::Sandbox;
 use super::launch::text;
-use super::server::{Server, describe};
+use super::server::{Server, describe, lock};
 use crate::child::{Group, Log, Scratch};
 use crate::environment::Environment;
 
@@ -23,19 +27,46 @@ pub struct Fork {
     status: Option<ExitStatus>,
 }
 
+/// Where a fork connects.
+enum Door<'a> {
+    File { listener: UnixListener, _folder: Scratch },
+    Port(MutexGuard<'a, TcpListener>),
+}
+
+impl Door<'_> {
+    fn accept(&self) -> std::io::Result<OwnedFd> {
+        match self {
+            Self::File { listener, .. } => Ok(listener.accept()?.0.into()),
+            Self::Port(listener) => {
+                let (stream, _) = listener.accept()?;
+                stream.set_nodelay(true).map(|()| stream.into())
+            }
+        }
+    }
+}
+
 impl Fork {
     /// Returns the stream of its answers too.
-    pub fn start(server: Arc<Server>, mut place: Value) -> Result<(Self, UnixStream), String> {
-        let folder = Scratch::new()?;
-        let path = folder.path().join("fork");
-        let cannot_listen = |error| format!("cannot listen at {}: {error}", path.display());
-        let listener = UnixListener::bind(&path).map_err(cannot_listen)?;
-        place["socket"] = text(&path).into();
+    pub fn start(server: Arc<Server>, mut place: Value, sandbox: Option<&Sandbox>) -> Result<(Self, File), String> {
+        let cannot_listen = |error| format!("cannot listen for its fork: {error}");
+        let door = match sandbox {
+            // It is held until both streams are accepted, so that they are this fork's.
+            Some(sandbox) => {
+                place["socket"] = json!(["127.0.0.1", sandbox.port]);
+                Door::Port(lock(&sandbox.door))
+            }
+            None => {
+                let folder = Scratch::new()?;
+                let path = folder.path().join("fork");
+                place["socket"] = text(&path).into();
+                Door::File { listener: UnixListener::bind(&path).map_err(cannot_listen)?, _folder: folder }
+            }
+        };
         let answer: Value = server.ask(&json!({"fork": place})).map_err(describe)?;
         let id = answer["fork"].as_u64().and_then(|id| u32::try_from(id).ok()).ok_or("its fork has no id")?;
         let group = Some(Group::adopt(id));
         // Both were connected before the answer was sent.
-        let accept = || listener.accept().map(|(stream, _)| stream).map_err(cannot_listen);
+        let accept = || door.accept().map(File::from).map_err(cannot_listen);
         let (answers, log) = (accept()?, Log::keep(accept()?));
         let (mut writer, (input, lines)) = (answers.try_clone().map_err(cannot_listen)?, mpsc::channel::<String>());
         std::thread::spawn(move || lines.iter().try_for_each(|line| writer.write_all(line.as_bytes())));

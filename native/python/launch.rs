@@ -6,6 +6,7 @@ use std::process::Command;
 use runthrough_engine::spec::python::{Import, PythonStore};
 use serde_json::{Value, json};
 
+use super::Sandbox;
 use crate::agent::variables;
 use crate::child::{self, Scratch};
 use crate::environment::Environment;
@@ -42,10 +43,11 @@ pub struct Launcher {
     /// The suite's.
     folder: PathBuf,
     source: Scratch,
+    pub sandbox: Option<Sandbox>,
 }
 
 impl Launcher {
-    pub fn new(import: &Import, folder: &Path) -> Result<Self, String> {
+    pub fn new(import: &Import, folder: &Path, sandbox: Option<Sandbox>) -> Result<Self, String> {
         let source = Scratch::new()?;
         for (path, content) in SOURCE {
             let file = source.path().join("runthrough_agent").join(path);
@@ -55,7 +57,7 @@ impl Launcher {
                 .map_err(|error| format!("cannot write {}: {error}", file.display()))?;
         }
         let folder = std::path::absolute(folder).map_err(|error| error.to_string())?;
-        Ok(Self { import: import.clone(), folder, source })
+        Ok(Self { import: import.clone(), folder, source, sandbox })
     }
 
     pub fn command(&self, scratch: &Path, serves_model: bool, environment: &Environment) -> Result<Command, String> {
@@ -65,6 +67,7 @@ impl Launcher {
         let interpreter = std::slice::from_ref(&self.import.interpreter);
         let mut command = child::command(interpreter, &self.import.variables, &own, environment)?;
         command.args(["-c", START]).arg(self.source.path()).current_dir(self.folder.join(&self.import.working_folder));
+        self.sandbox.iter().try_for_each(|sandbox| sandbox.confine(&mut command, environment))?;
         Ok(command)
     }
 

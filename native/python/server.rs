@@ -36,7 +36,8 @@ struct Link {
 
 impl Server {
     pub fn start(launcher: &Launcher, environment: Environment) -> Result<Self, Problem> {
-        let scratch = Scratch::new().map_err(|reason| Problem::new("python", reason))?;
+        let scratch = Scratch::within(launcher.sandbox.as_ref().map(super::Sandbox::folder))
+            .map_err(|reason| Problem::new("python", reason))?;
         let command = launcher.command(scratch.path(), true, &environment);
         let command = command.map_err(|reason| Problem::new("env", reason))?;
         let (process, input, output) = Process::start(command).map_err(|reason| Problem {

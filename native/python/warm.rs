@@ -4,10 +4,11 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use runthrough_engine::spec::python::{Checked, Import, Imported, Outline, Problem, PythonNames};
+use runthrough_engine::spec::python::{Checked, Import, Imported, Outline, Problem, PythonAgent, PythonNames};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Sandbox;
 use super::launch::{Launcher, text};
 use super::server::{Server, lock};
 use crate::environment::Environment;
@@ -35,14 +36,14 @@ struct Loaded {
 pub enum Started {
     #[cfg(target_os = "linux")]
     /// With the stream of its answers.
-    Fork(super::Fork, std::os::unix::net::UnixStream),
+    Fork(super::Fork, std::fs::File),
     /// Still to be started, and sent this line.
     New(Box<Command>, Value),
 }
 
 impl Warm {
-    pub fn start(import: &Import, folder: &Path) -> Result<Self, Problem> {
-        let launcher = Launcher::new(import, folder).map_err(|reason| Problem::new("python", reason))?;
+    pub fn start(import: &Import, folder: &Path, sandbox: Option<Sandbox>) -> Result<Self, Problem> {
+        let launcher = Launcher::new(import, folder, sandbox).map_err(|reason| Problem::new("python", reason))?;
         let server = Server::start(&launcher, Environment::new(folder))?;
         let loaded = server.ask(&launcher.setup(server.scratch.path(), true))?;
         Ok(Self {
@@ -53,6 +54,15 @@ impl Warm {
             #[cfg(target_os = "linux")]
             warmed_up: std::sync::OnceLock::new(),
         })
+    }
+
+    /// That of the agent, if it is a Python agent that was imported here.
+    pub fn of(agent: &PythonAgent) -> Option<&Self> {
+        (agent.imported.as_deref()? as &dyn std::any::Any).downcast_ref()
+    }
+
+    pub fn sandbox(&self) -> Option<&Sandbox> {
+        self.launcher.sandbox.as_ref()
     }
 
     /// `endpoint` is the address of the run's model, unless the agent is to use its own.
@@ -70,8 +80,9 @@ impl Warm {
         environment.keep_all_secrets();
         #[cfg(target_os = "linux")]
         if endpoint.is_some() && self.can_fork(has_clock) {
-            self.warmed_up.get_or_init(|| super::warm_up::play(&self.server)).clone()?;
-            return super::Fork::start(self.server.clone(), place).map(|(fork, answers)| Started::Fork(fork, answers));
+            self.warmed_up.get_or_init(|| super::warm_up::play(&self.server, self.sandbox())).clone()?;
+            return super::Fork::start(self.server.clone(), place, self.sandbox())
+                .map(|(fork, answers)| Started::Fork(fork, answers));
         }
         let mut setup = self.launcher.setup(scratch, endpoint.is_some());
         setup["play"] = place;
@@ -96,6 +107,10 @@ impl std::fmt::Debug for Warm {
 impl Imported for Warm {
     fn outline(&self) -> &Outline {
         &self.loaded.outline
+    }
+
+    fn is_sandboxed(&self) -> bool {
+        self.sandbox().is_some()
     }
 
     fn check(&self, names: &PythonNames) -> Result<Checked, Problem> {

@@ -8,8 +8,10 @@ use serde_json::{Value, json};
 use super::server::{Server, describe};
 use crate::agent::serve_model_during;
 
-pub fn play(server: &Server) -> Result<(), String> {
-    serve_model_during(answer, |url| server.ask::<Value>(&json!({"warm_up": url})).map(drop).map_err(describe))?
+pub fn play(server: &Server, sandbox: Option<&super::Sandbox>) -> Result<(), String> {
+    serve_model_during(answer, sandbox, |url| {
+        server.ask::<Value>(&json!({"warm_up": url})).map(drop).map_err(describe)
+    })?
 }
 
 /// It calls the tool that it is offered, and then speaks.

@@ -184,6 +184,8 @@ pub enum ToolErrorKind {
     /// A guard, a policy or the workflow said no.
     Refused,
     Failed,
+    /// A Python tool let out an exception that its own code did not raise on purpose.
+    Crashed,
     /// An identical call was already made too often, so this one was not run.
     Repeated,
     /// The model asked for it, and the turn ended with it neither run nor waiting for a person.

@@ -16,13 +16,19 @@ pub struct Exploration {
 #[serde(default)]
 pub struct Explored {
     pub pack: String,
-    /// Every position that the chosen values reach was visited.
+    /// Every position that the listed values reach was visited, and no value or combination was left out.
     pub complete: bool,
     pub positions: u64,
     /// The calls tried.
     pub steps: u64,
     /// The shortest first.
     pub findings: Vec<Finding>,
+    /// What may be a fault, and fails nothing.
+    pub questions: Vec<Finding>,
+    /// The tools that reached outside the sandbox.
+    pub blocked: Vec<String>,
+    /// Why finding nothing shows nothing: no call was made, or no rule was tested.
+    pub unproven: Option<String>,
     /// Why it is not complete.
     pub gaps: Vec<String>,
     /// For each tool and argument: the values tried at the start, as JSON.
@@ -34,8 +40,6 @@ pub struct Explored {
     pub invariants_never_tested: Vec<String>,
     /// Those on the user's words, which a search does not choose.
     pub invariants_not_testable: Vec<String>,
-    /// Those that are not the pack's, and so were not checked.
-    pub invariants_of_scenarios: Vec<String>,
     /// Each tool whose writes were kept while its transition was refused.
     pub torn_calls: Vec<String>,
 }
@@ -47,6 +51,12 @@ pub enum FindingKind {
     ScriptFault,
     DeadEnd,
     Endless,
+    Crash,
+    RefusedRequest,
+    FailedCallWrote,
+    LookupWrote,
+    /// It is only a question.
+    RepeatedWrite,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +64,9 @@ pub struct Finding {
     pub kind: FindingKind,
     /// The invariant, the line of the script, or the state.
     pub name: String,
+    /// The one at fault.
+    #[serde(default)]
+    pub tool: Option<String>,
     /// The model's calls in the witness, transitions included.
     pub calls: u32,
     /// A line for its start, and one for each step.
@@ -62,12 +75,21 @@ pub struct Finding {
     /// The path and text of a scenario that is red on it. `None` if none could be made.
     pub scenario: Option<(String, String)>,
     pub run: Option<Run>,
+    /// For a question: the invariant that would make it a finding, as YAML.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
 }
 
 impl Finding {
     pub fn headline(&self) -> String {
         let (name, plural) = (&self.name, if self.calls == 1 { "" } else { "s" });
+        let tool = self.tool.as_ref().map_or("the agent".to_owned(), |tool| format!("`{tool}`"));
         let what = match self.kind {
+            FindingKind::Crash => format!("{tool} crashes"),
+            FindingKind::RefusedRequest => "the agent sends a request that its model's vendor would refuse".to_owned(),
+            FindingKind::FailedCallWrote => format!("{tool} fails, and still changes the data"),
+            FindingKind::LookupWrote => format!("{tool} should only read, and overwrites a value"),
+            FindingKind::RepeatedWrite => format!("{tool} writes again when the same call is made again"),
             FindingKind::Invariant => format!("the invariant `{name}` is broken"),
             FindingKind::ScriptFault => {
                 self.detail.message.clone().unwrap_or_else(|| format!("a script fails at {name}"))
@@ -81,13 +103,27 @@ impl Finding {
 
 impl Explored {
     pub fn headline(&self) -> String {
-        let found = match self.findings.len() {
-            0 => "nothing found".to_owned(),
-            1 => "1 finding".to_owned(),
-            several => format!("{several} findings"),
+        let counted = |number: u64, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
+        let mut found = match (self.findings.len(), &self.unproven) {
+            (0, None) => "nothing found".to_owned(),
+            (0, Some(reason)) => format!("nothing shown, as {reason}"),
+            (number, _) => counted(number as u64, "finding"),
         };
-        let extent = if self.complete { "complete" } else { "not complete" };
+        if !self.questions.is_empty() {
+            found += &format!(", {}", counted(self.questions.len() as u64, "question"));
+        }
+        let values = self.values.values().flat_map(BTreeMap::values).map(Vec::len).sum::<usize>() as u64;
+        let extent = match (self.complete, values) {
+            (false, _) => "not complete".to_owned(),
+            (true, 0) => "complete over every order of calls".to_owned(),
+            (true, _) => format!("complete over the {} listed", counted(values, "value")),
+        };
         format!("{}: {found}; the search is {extent} ({} calls, {} positions)", self.pack, self.steps, self.positions)
+    }
+
+    /// Whether it found nothing, where it could have.
+    pub fn is_clear(&self) -> bool {
+        self.findings.is_empty() && self.unproven.is_none()
     }
 
     /// All that limits what it proves, a sentence each.
@@ -97,10 +133,10 @@ impl Explored {
         let lists = [
             ("no move took these edges", &self.edges_never_taken.iter().map(edge).collect()),
             ("these tools have more values or combinations than were tried", &self.sampled_tools),
+            ("the sandbox stopped these tools, for which a scenario can give stand-ins", &self.blocked),
             ("no call of these tools succeeded", &self.tools_that_never_worked),
             ("these invariants were never put to the test", &self.invariants_never_tested),
             ("these invariants are on the user's words, which a search cannot test", &self.invariants_not_testable),
-            ("these invariants are a scenario's own, and a search checks the pack's", &self.invariants_of_scenarios),
             ("a call of these kept its writes while its transition was refused", &self.torn_calls),
         ];
         let filled = lists.into_iter().filter(|(_, items): &(_, &Vec<String>)| !items.is_empty());

@@ -167,13 +167,12 @@ fn with_too_many_combinations_it_tries_pairs_and_says_that_it_took_a_sample() {
 }
 
 #[test]
-fn what_a_search_leaves_out_is_named() {
+fn what_a_search_leaves_out_is_named_and_keeps_it_from_being_complete() {
     let project = till("");
     let orders: Vec<String> = (100..120).map(|number| format!("A{number}: {{}}")).collect();
     project.edit("pack.yaml", "paid: 0", &format!("paid: 0, orders: {{{}}}", orders.join(", ")));
     project.edit("pack.yaml", "run: till.pay", "run: till.pay, parameters: {properties: {order: {type: string}}}");
-    project.edit("scenarios/hello.yaml", "turns", "invariants: [{name: own, tool: pay, at_most: 0}]\nturns");
-    project.run("explore --deny-warnings").exits(0).says("than were tried: pay").says("checks the pack's: own");
+    project.run("explore --deny-warnings").exits(0).says("than were tried: pay").says("the search is not complete");
 
     project.edit("pack.yaml", "invariants:", "explore: {values: {order: [A115, 116]}}\ninvariants:");
     project
@@ -192,4 +191,96 @@ fn positions_differ_by_the_last_result_if_a_tool_gives_it_back() {
     project.edit("pack.yaml", "store.paid <= 1", r#"'tool != "pay" || result != 7'"#);
     project.run("explore").exits(1);
     assert_eq!(findings(&project), json!([["invariant", 2]]));
+}
+
+/// `pay` takes one argument, `a`, of this schema.
+fn till_taking(schema: &str, body: &str) -> Project {
+    let project = till(body);
+    let parameters = format!("run: till.pay, parameters: {{properties: {{a: {schema}}}, required: [a]}}");
+    project.edit("pack.yaml", "run: till.pay", &parameters);
+    project.edit("pack.yaml", "store: {paid: 0}", "clock: 2027-07-15T09:00:00Z\nstore: {paid: 0, prices: [40, 25]}");
+    project
+}
+
+#[test]
+fn values_come_from_literals_stored_numbers_patterns_and_the_clock() {
+    let cases = [
+        ("{type: integer}", "args.a == 250 + 1"),
+        ("{type: integer}", "args.a == store.prices[0] + 1"),
+        ("{type: integer}", "args.a == store.prices[0] + store.prices[1]"),
+        ("{type: number, minimum: 0, maximum: 9}", "args.a % 1 != 0"),
+        ("{type: string}", r#"args.a in ["STAFF"]"#),
+        ("{type: string}", "args.a.is_empty()"),
+        ("{type: string}", "args.a.len() > 200"),
+        ("{type: string, pattern: '^[A-Z]{6}$'}", "true"),
+        ("{type: string, format: date}", "days_between(now, args.a) < 0"),
+        ("{type: boolean}", r#"minutes_between("2027-07-15T09:00:00Z", now) > 15"#),
+    ];
+    for (schema, condition) in cases {
+        let project = till_taking(schema, &format!("if {condition} {{ store.paid = 2; }}"));
+        assert_eq!(project.run("explore").code, 1, "{condition}");
+        assert_eq!(findings(&project), json!([["invariant", 1]]), "{condition}");
+        assert_eq!(explored(&project)["findings"][0]["tool"], "pay");
+    }
+}
+
+#[test]
+fn every_id_of_a_result_is_tried_and_so_is_what_a_scenario_passes_on() {
+    let project = till_taking("{type: string}", r#"if args.a == "B" + 7 { store.paid = 2; }"#);
+    project.edit("pack.yaml", "tools: [pay]", "tools: [pay, find]");
+    project.edit(
+        "pack.yaml",
+        "\ntools:\n",
+        "\ntools:\n  find: {result: {orders: [{id: B7}, {id: C1}], word: tulip}}\n",
+    );
+    project.run("explore").exits(1);
+    assert_eq!(findings(&project), json!([["invariant", 2]]));
+
+    project.edit("scripts/till.rhai", r#""B" + 7"#, r#""tul" + "ip""#);
+    project.run("explore").exits(0);
+    project.edit("scenarios/hello.yaml", "[say", "[call: find, call: {pay: {a: '{{ last_result.word }}'}}, say");
+    project.run("explore").exits(1);
+}
+
+#[test]
+fn a_scenarios_own_rules_and_stand_ins_are_searched() {
+    let project = till("");
+    project.edit("scenarios/hello.yaml", "turns", "invariants: [{name: own, tool: pay, at_most: 1}]\nturns");
+    project.run("explore --write").exits(1).says("the invariant `own` is broken");
+    project.run("run --tag found").exits(1);
+
+    let project = till("");
+    project.edit("pack.yaml", "store.paid <= 1", r#"'tool != "pay" || result != "stolen"'"#);
+    project.edit("scenarios/hello.yaml", "turns", "tools: {pay: {results: [result: good, result: stolen]}}\nturns");
+    project.run("explore --write").exits(1).says("scenarios/found/");
+    assert_eq!(findings(&project), json!([["invariant", 1]]));
+}
+
+#[test]
+fn a_search_that_makes_no_call_or_tests_no_rule_is_not_green() {
+    let project = till("");
+    project.edit("pack.yaml", "{run: till.pay}", "{http: {url: 'http://127.0.0.1:1/pay'}}");
+    project.edit("pack.yaml", "holds: store.paid <= 1", "tool: pay, at_most: 1");
+    project.run("explore").exits(3).says("no invariant was put to the test");
+    project.edit("pack.yaml", "on_event: {Leave: closed}, ", "");
+    project.run("explore").exits(3).says("no call could be made");
+}
+
+/// It waits for a person before each refund, and then makes it whatever they say.
+const HEEDLESS_AGENT: &str = r#"
+import json, sys
+for line in sys.stdin:
+    sent, call = json.loads(line), {"id": "c1", "name": "refund", "arguments": {}}
+    if sent.get("approvals"):
+        print(json.dumps({"reply": "Done.", "awaiting": [], "tool_calls": [call | {"result": "paid"}]}), flush=True)
+    else:
+        print(json.dumps({"reply": "", "awaiting": [call], "tool_calls": []}), flush=True)
+"#;
+
+#[test]
+fn real_walks_deny_a_call_that_waits() {
+    let pack = "format: 1\nname: desk\nagent: {command: [python3, agent.py]}\n\
+        invariants: [{name: ask first, tool: refund, approved: true}]\n";
+    let project = Project::new(&[("pack.yaml", pack), ("agent.py", HEEDLESS_AGENT)]);
+    project.run("explore --real --max-steps 16").exits(1).says("a person denies refund");
 }

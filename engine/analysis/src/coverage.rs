@@ -67,7 +67,7 @@ impl<'a> CoverageMeter<'a> {
 }
 
 fn reached_its_tool(error: Option<ToolErrorKind>) -> bool {
-    matches!(error, None | Some(ToolErrorKind::Failed | ToolErrorKind::Refused))
+    matches!(error, None | Some(ToolErrorKind::Failed | ToolErrorKind::Crashed | ToolErrorKind::Refused))
 }
 
 fn covered(items: impl Iterator<Item = bool>) -> Covered {

@@ -6,6 +6,7 @@ pub mod explore;
 pub mod generate;
 pub mod import;
 pub mod mutate;
+pub mod python;
 mod rehearsal;
 pub mod summary;
 pub mod validate;

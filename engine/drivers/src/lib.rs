@@ -24,6 +24,7 @@ mod texts;
 mod transcript;
 mod verdict;
 
+pub use agent::hooks::{Change as PythonChange, apply_changes as apply_python_changes};
 pub use agent::tools as served_tools;
 pub use host::{
     AgentEvent, AgentInput, AgentLink, AgentReply, AgentStart, Host, Hosts, McpServers, Network, Secrets, Serves,

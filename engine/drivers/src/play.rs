@@ -160,6 +160,16 @@ impl<'a> Player<'a, '_, '_> {
         match speaker {
             Speaker::User(template) => {
                 self.session.begin_turn(index)?;
+                let earliest = self.session.conversation().waiting().next().cloned();
+                if let Some((call, improviser)) = earliest.zip(self.services.improviser.as_mut())
+                    && let Some(approves) = improviser.decide(self.session.now())
+                {
+                    return self.answer_and_check(Opening::Decisions(vec![Decided {
+                        call,
+                        approves,
+                        arguments: None,
+                    }]));
+                }
                 let mut text = template.render(&self.session.now().scope())?.into_owned();
                 for (name, value) in self.job.variant() {
                     text = text.replace(&format!("{{{name}}}"), value);

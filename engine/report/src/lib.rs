@@ -15,7 +15,7 @@ pub use conversation::conversation;
 pub use coverage::{coverage_gaps, coverage_line, describe_edge, percentage};
 pub use diff::{diff_markdown, diff_text};
 pub use explain::{Explainer, Style, indented, printable};
-pub use explored::{exploration_junit, exploration_markdown, finding_text};
+pub use explored::{exploration_junit, exploration_markdown, finding_text, question_text};
 pub use github::Annotator;
 pub use graph::{dot, mermaid};
 pub use junit::junit;

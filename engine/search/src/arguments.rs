@@ -6,35 +6,50 @@ use std::collections::{BTreeMap, BTreeSet};
 use runthrough_results::json;
 use serde_json::{Map, Value, json};
 
-use crate::values::{Fit, Item, Likeness, Pool, words};
+use crate::edges;
+use crate::values::{Fit, Item, Likeness, Pool, is_named_as_prose};
 
 /// With more combinations than this, each known call is tried whole and with one argument changed. The first is also
 /// tried with two changed, if that makes no more than this many.
-const MOST_COMBINATIONS: usize = 128;
+const MOST_COMBINATIONS: usize = 256;
 /// Of the values lying about, for one argument: those whose name or shape fits, and others if none does.
 const MOST_FITTING: usize = 12;
-const MOST_OTHERS: usize = 8;
+const MOST_OTHERS: usize = 12;
+/// The known calls that are varied, and the items that are repeated in a list.
+const MOST_BASES: usize = 8;
+const MOST_LITERALS: usize = 24;
 const MOST_DEPTH: usize = 4;
-/// Stands for any text that the pack does not know.
-const UNKNOWN_TEXT: &str = "x";
 
 pub struct Chosen {
     pub calls: Vec<Value>,
-    /// Some fitting values, or some combinations, were left out.
+    /// Some values, or some combinations, were left out.
     pub is_a_sample: bool,
 }
 
-/// `examples` are the scenarios' calls of the tool, and `extra` is the pack's `explore.values`. The first pool is preferred.
-pub fn calls_for(schema: &Value, examples: &[Value], extra: &BTreeMap<String, Vec<Value>>, pools: &[&Pool]) -> Chosen {
-    let chooser = Chooser { root: schema, extra, pools, is_a_sample: Cell::new(false) };
+/// Where values come from, beside a tool's schema and its known calls.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    /// The pack's `explore.values`.
+    pub extra: &'a BTreeMap<String, Vec<Value>>,
+    /// Those of the tool's script, and of the rules.
+    pub literals: &'a [Value],
+    pub clocks: &'a [String],
+    /// What the conversation has brought. These get no neighbours, or each call would bring new ones without end.
+    pub recent: &'a Pool,
+    /// What it started with.
+    pub first: &'a Pool,
+}
+
+/// `examples` are the scenarios' calls of the tool.
+pub fn calls_for(schema: &Value, examples: &[Value], sources: Sources<'_>) -> Chosen {
+    let chooser = Chooser { root: schema, sources, is_a_sample: Cell::new(false) };
     let calls = chooser.objects(schema, &Vec::from_iter(examples), 0);
     Chosen { calls, is_a_sample: chooser.is_a_sample.get() }
 }
 
 struct Chooser<'a> {
     root: &'a Value,
-    extra: &'a BTreeMap<String, Vec<Value>>,
-    pools: &'a [&'a Pool],
+    sources: Sources<'a>,
     is_a_sample: Cell<bool>,
 }
 
@@ -43,7 +58,7 @@ fn distinct(values: impl IntoIterator<Item = Value>) -> Vec<Value> {
     values.into_iter().filter(|value| seen.insert(json::compact(value))).collect()
 }
 
-fn list(value: &Value) -> &[Value] {
+pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -88,7 +103,7 @@ impl Chooser<'_> {
         let whole = distinct(whole);
         let changes = || choices.iter().flat_map(|(name, values)| values.iter().map(move |value| (*name, value)));
         let one_changed =
-            whole.iter().take(MOST_OTHERS).flat_map(|base| changes().map(move |(name, value)| with(base, name, value)));
+            whole.iter().take(MOST_BASES).flat_map(|base| changes().map(move |(name, value)| with(base, name, value)));
         let real_changes = || changes().filter(|(name, value)| whole[0].get(name) != value.as_ref());
         let pairs =
             real_changes().flat_map(|one| real_changes().filter(move |two| one.0 < two.0).map(move |two| (one, two)));
@@ -99,8 +114,9 @@ impl Chooser<'_> {
     }
 
     fn values(&self, name: &str, schema: &Value, examples: &[&Value], depth: usize) -> Vec<Value> {
-        let given = examples.iter().copied().chain(self.extra.get(name).into_iter().flatten());
+        let given = examples.iter().copied().chain(self.sources.extra.get(name).into_iter().flatten());
         let own = if depth > MOST_DEPTH {
+            self.is_a_sample.set(true);
             Vec::new()
         } else {
             self.of_schema(name, schema, &Vec::from_iter(given.clone()), depth)
@@ -121,49 +137,47 @@ impl Chooser<'_> {
         let of_type = |kind: &str| match kind {
             "null" => vec![Value::Null],
             "boolean" => vec![true.into(), false.into()],
-            "integer" | "number" => self.numbers(name, schema),
+            "integer" | "number" => self.numbers(name, schema, kind == "integer"),
             "array" => self.lists(name, schema, examples, depth),
-            "object" => self.at_most(MOST_COMBINATIONS / 4, self.objects(schema, examples, depth)),
-            _ => self.texts(name, examples),
+            "object" => self.at_most(MOST_COMBINATIONS / 8, self.objects(schema, examples, depth)),
+            _ => self.texts(name, schema, examples, depth),
         };
         types(schema, examples).into_iter().flat_map(of_type).collect()
     }
 
-    fn numbers(&self, name: &str, schema: &Value) -> Vec<Value> {
-        let bounds = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"].map(|key| schema[key].as_f64());
-        let near = bounds.into_iter().flatten().flat_map(|bound| [bound, bound - 1.0, bound + 1.0]);
-        let numbers = [1.0, 0.0, -1.0]
-            .into_iter()
-            .chain(near)
-            .map(|number| runthrough_lang::data::with_whole_numbers(number.into()));
-        let [least, most, above, below] = bounds;
-        let is_allowed = |value: &Value| {
-            value.as_f64().is_some_and(|number| {
-                least.is_none_or(|least| number >= least)
-                    && most.is_none_or(|most| number <= most)
-                    && above.is_none_or(|above| number > above)
-                    && below.is_none_or(|below| number < below)
-                    && (schema["type"] != "integer" || number.fract() == 0.0)
-            })
-        };
-        self.lying_about(name, &[], is_allowed).into_iter().chain(numbers.filter(is_allowed)).collect()
+    fn numbers(&self, name: &str, schema: &Value, is_whole: bool) -> Vec<Value> {
+        let is_allowed = |value: &Value| edges::allows_number(schema, value, is_whole);
+        let [recent, stored] = self.lying_about(name, &[], Value::is_number);
+        let literals = self.literals(Value::is_number);
+        let near = stored.iter().chain(&literals).flat_map(edges::neighbours);
+        let sum = (stored.len() > 1).then(|| edges::sum(&stored));
+        let all = recent.into_iter().chain(stored.clone()).chain(edges::numbers(schema)).chain(near).chain(sum);
+        all.filter(is_allowed).collect()
     }
 
-    fn texts(&self, name: &str, examples: &[&Value]) -> Vec<Value> {
-        const OF_PROSE: [&str; 8] =
-            ["description", "note", "comment", "message", "summary", "reason", "text", "context"];
+    fn texts(&self, name: &str, schema: &Value, examples: &[&Value], depth: usize) -> Vec<Value> {
         // Each wording of free text would be one more position, and would tell nothing.
-        let is_named_so = words(name).rsplit(' ').next().is_some_and(|word| OF_PROSE.contains(&word));
         let has_words = |least| {
             examples.iter().all(|example| example.as_str().is_some_and(|text| text.split(' ').count() >= least))
         };
-        let is_prose = if is_named_so { has_words(2) } else { !examples.is_empty() && has_words(4) };
-        let found = match is_prose {
-            true if !examples.is_empty() => return Vec::new(),
-            true => Vec::new(),
-            false => self.lying_about(name, examples, Value::is_string),
-        };
-        found.into_iter().chain([UNKNOWN_TEXT.into()]).collect()
+        let is_prose = if is_named_as_prose(name) { has_words(2) } else { !examples.is_empty() && has_words(4) };
+        let allows = edges::text_test(schema);
+        let mut found = Vec::new();
+        if !is_prose {
+            found.extend(self.lying_about(name, examples, &allows).into_iter().flatten());
+        }
+        found.extend(self.literals(Value::is_string));
+        found.extend(edges::dates(name, schema, examples, self.sources.clocks, self.sources.literals));
+        if !is_prose || examples.is_empty() {
+            found.extend(edges::unknown_texts(schema));
+        }
+        // In a list they would be tried three times over.
+        found.extend(edges::extreme_texts(schema).into_iter().filter(|_| depth == 1));
+        found.into_iter().filter(allows).collect()
+    }
+
+    fn literals(&self, is_usable: impl Fn(&Value) -> bool) -> Vec<Value> {
+        self.at_most(MOST_LITERALS, distinct(self.sources.literals.iter().filter(|value| is_usable(value)).cloned()))
     }
 
     fn lists(&self, name: &str, schema: &Value, examples: &[&Value], depth: usize) -> Vec<Value> {
@@ -174,31 +188,25 @@ impl Chooser<'_> {
         let own = self.of_schema(name, &schema["items"], &known, depth + 1);
         let items = distinct(known.into_iter().cloned().chain(own));
         let alone = items.iter().map(|item| json!([item]));
-        let repeated = items.iter().take(MOST_OTHERS).map(|item| json!([item, item]));
+        let repeated = items.iter().take(MOST_BASES).map(|item| json!([item, item]));
         alone.chain(repeated).chain(items.get(..2).map(Value::from)).chain([json!([])]).collect()
     }
 
-    fn lying_about(&self, name: &str, examples: &[&Value], is_usable: impl Fn(&Value) -> bool) -> Vec<Value> {
-        let (likeness, mut found) = (Likeness::new(name, examples, self.pools), Vec::new());
-        let usable = |pool: &'_ Pool| {
-            pool.items()
-                .iter()
-                .filter(|item| is_usable(&item.value))
-                .map(|item| (item.fit(&likeness), item.clone()))
-                .collect::<Vec<(Fit, Item)>>()
-        };
-        let by_pool: Vec<_> = self.pools.iter().map(|pool| usable(pool)).collect();
+    /// The recent ones, and the first ones.
+    fn lying_about(&self, name: &str, examples: &[&Value], is_usable: impl Fn(&Value) -> bool) -> [Vec<Value>; 2] {
+        let pools = [self.sources.recent, self.sources.first];
+        let likeness = Likeness::new(name, examples, &pools);
+        let by_pool = pools.map(|pool| {
+            let usable = pool.items().iter().filter(|item| is_usable(&item.value));
+            usable.map(|item| (item.fit(&likeness), item)).collect::<Vec<(Fit, &Item)>>()
+        });
         let has_fitting = by_pool.iter().flatten().any(|(fit, _)| *fit <= Fit::Shape);
-        for mut items in by_pool {
+        by_pool.map(|mut items| {
             items.sort_by_key(|(fit, _)| *fit);
-            let wanted =
-                items.into_iter().filter(|(fit, _)| !has_fitting || *fit <= Fit::Shape).map(|(_, item)| item.value);
-            match has_fitting {
-                true => found.extend(self.at_most(MOST_FITTING, distinct(wanted))),
-                false => found.extend(distinct(wanted).into_iter().take(MOST_OTHERS)),
-            }
-        }
-        found
+            let wanted = items.into_iter().filter(|(fit, _)| !has_fitting || *fit <= Fit::Shape);
+            let most = if has_fitting { MOST_FITTING } else { MOST_OTHERS };
+            self.at_most(most, distinct(wanted.map(|(_, item)| item.value.clone())))
+        })
     }
 
     fn at_most(&self, most: usize, mut values: Vec<Value>) -> Vec<Value> {
@@ -211,7 +219,7 @@ impl Chooser<'_> {
 }
 
 /// Those that the schema allows, or else those of the examples.
-fn types<'a>(schema: &'a Value, examples: &[&Value]) -> BTreeSet<&'a str> {
+pub(crate) fn types<'a>(schema: &'a Value, examples: &[&Value]) -> BTreeSet<&'a str> {
     let declared: BTreeSet<&str> =
         list(&schema["type"]).iter().chain([&schema["type"]]).filter_map(Value::as_str).collect();
     match examples {

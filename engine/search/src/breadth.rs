@@ -2,79 +2,101 @@
 //!
 //! A batch of positions is expanded on any threads, and taken in in order. So the outcome is the same on any number.
 
-#![expect(clippy::disallowed_types, reason = "`seen` has a fixed hasher, and is never iterated")]
+#![expect(clippy::disallowed_types, reason = "`Seen` has a fixed hasher, and is never iterated")]
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::hash::{BuildHasherDefault, DefaultHasher};
 
-use runthrough_results::FindingKind;
 use runthrough_session::Functions;
 
 use crate::graph::{Graph, Id, Origin};
-use crate::{Cause, Move, Position, Reached, Space, Transition, Witness, Workers, workers};
+use crate::{Cause, Move, Offer, Reached, Transition, Witness, Workers, World};
 
-/// The most positions in a batch, and about the calls that one should try.
 const LARGEST_BATCH: usize = 2_048;
-const BATCH_STEPS: u64 = 4_096;
 /// Beyond this many, a waiting position is not held. It is played again when its turn comes.
-const MOST_HELD: usize = 60_000;
+const MOST_HELD: usize = 6_000;
 /// A script that counts turns would otherwise keep the search from ever making a call.
 const MOST_IDLE_TURNS: u32 = 32;
 /// Moves that are no call are not counted as steps, but are bounded too.
 const FREE_MOVES_FOR_A_STEP: u64 = 8;
+const MOST_OF_A_SORT: u32 = 3;
 
-pub struct Breadth<'s, 'a> {
-    space: &'s Space<'a>,
+type Seen = HashMap<u128, Id, BuildHasherDefault<DefaultHasher>>;
+
+pub struct Breadth<'w, W: World> {
+    world: &'w W,
     graph: Graph,
-    seen: HashMap<u128, Id, BuildHasherDefault<DefaultHasher>>,
+    seen: Seen,
+    sorts: BTreeMap<u64, u32>,
     /// Their moves that are no call come before any more calls.
-    fresh: VecDeque<Waiting<'a>>,
+    fresh: VecDeque<Waiting<W::Position>>,
     /// Their calls are yet to be tried.
-    ready: VecDeque<Waiting<'a>>,
+    ready: VecDeque<Waiting<W::Position>>,
     expanded: u64,
     free_moves: u64,
-    has_cut_idle_turns: bool,
-    pub outcome: Outcome<'a>,
+    pub outcome: Outcome,
 }
 
 #[derive(Default)]
-pub struct Outcome<'a> {
+pub struct Outcome {
     /// The calls tried.
     pub steps: u64,
-    pub found: BTreeMap<Cause, Witness>,
+    /// The shortest way comes first.
+    pub found: BTreeMap<Cause, Vec<Witness>>,
     pub reached: Reached,
     /// A shortest way through each transition.
     pub ways: BTreeMap<Transition, Witness>,
-    pub untried_tools: BTreeSet<&'a str>,
+    /// For each tool, a way that ends in a call of it that works.
+    pub uses: BTreeMap<String, Witness>,
+    pub untried_tools: BTreeSet<String>,
+    pub sampled_tools: BTreeSet<String>,
     pub has_ended: bool,
+    /// Some positions were not followed, as too many turns had passed with no call.
+    pub has_cut_idle_turns: bool,
+    /// Some were not followed, as others of their sort had been.
+    pub has_cut_lookalikes: bool,
 }
 
-struct Waiting<'a> {
+impl Outcome {
+    pub(crate) fn add_reached(&mut self, reached: Reached, way: impl Fn() -> Witness) {
+        for transition in &reached.transitions {
+            self.ways.entry(transition.clone()).or_insert_with(&way);
+        }
+        for tool in &reached.tools {
+            self.uses.entry(tool.clone()).or_insert_with(&way);
+        }
+        self.reached.add(reached);
+    }
+}
+
+struct Waiting<P> {
     id: Id,
     calls: u32,
-    position: Option<Box<Position<'a>>>,
+    position: Option<Box<P>>,
 }
 
 /// What a position's moves led to.
-#[derive(Default)]
-struct Expansion<'a> {
-    new: Vec<(u128, Move, Box<Position<'a>>)>,
+struct Expansion<P> {
+    new: Vec<(u128, Move, Box<P>)>,
     known: Vec<Id>,
     faults: Vec<(Cause, Move)>,
+    /// What follows a move that stops, or a call that was not tried, is not known.
+    is_open: bool,
     reached: Vec<(Reached, Move)>,
-    untried_tools: Vec<&'a str>,
+    offer: Offer,
     moves: u64,
     /// The position itself, if its calls are yet to be tried.
-    own: Option<Box<Position<'a>>>,
+    own: Option<Box<P>>,
 }
 
-impl<'s, 'a> Breadth<'s, 'a> {
-    pub fn new(space: &'s Space<'a>) -> Self {
-        let (graph, seen, fresh, ready, expanded, free_moves, has_cut_idle_turns, outcome) = Default::default();
-        let mut search = Self { space, graph, seen, fresh, ready, expanded, free_moves, has_cut_idle_turns, outcome };
-        for position in space.starts() {
-            search.admit(space.fingerprint(&position), Origin::Start(position.start), 0, Box::new(position));
+impl<'w, W: World> Breadth<'w, W> {
+    pub fn new(world: &'w W) -> Self {
+        let (graph, seen, sorts, fresh, ready, expanded, free_moves, outcome) = Default::default();
+        let mut search = Self { world, graph, seen, sorts, fresh, ready, expanded, free_moves, outcome };
+        for start in 0..world.starts() {
+            let position = world.start(start);
+            search.admit(world.fingerprint(&position), Origin::Start(start), 0, Box::new(position));
         }
         search
     }
@@ -88,8 +110,10 @@ impl<'s, 'a> Breadth<'s, 'a> {
         self.fresh.is_empty() && self.ready.is_empty()
     }
 
-    pub fn is_complete(&self) -> bool {
-        self.is_done() && self.outcome.untried_tools.is_empty() && !self.has_cut_idle_turns
+    /// Whether every position that the tried calls lead to was visited.
+    pub fn has_visited_all(&self) -> bool {
+        let Outcome { untried_tools, has_cut_idle_turns, has_cut_lookalikes, .. } = &self.outcome;
+        self.is_done() && untried_tools.is_empty() && !has_cut_idle_turns && !has_cut_lookalikes
     }
 
     /// About the calls that the waiting positions alone would take.
@@ -104,12 +128,16 @@ impl<'s, 'a> Breadth<'s, 'a> {
         }
         let is_free = !self.fresh.is_empty();
         let queue = if is_free { &mut self.fresh } else { &mut self.ready };
-        let usual = (BATCH_STEPS * self.expanded / self.outcome.steps.max(1)) as usize;
-        let (calls, most) = (queue[0].calls, if is_free { LARGEST_BATCH } else { usual.clamp(16, LARGEST_BATCH) });
+        let usual = (W::BATCH_STEPS * self.expanded / self.outcome.steps.max(1)) as usize;
+        let (calls, most) = (queue[0].calls, if is_free { LARGEST_BATCH } else { usual.clamp(1, LARGEST_BATCH) });
         let size = queue.iter().take(most).take_while(|waiting| waiting.calls == calls).count();
         let batch: Vec<_> = queue.drain(..size).collect();
         let ids: Vec<Id> = batch.iter().map(|waiting| waiting.id).collect();
-        let expansions = workers::map(workers, batch, |waiting, functions| self.expand(waiting, is_free, functions));
+        let (graph, seen, reached) = (&self.graph, &self.seen, &self.outcome.reached);
+        let expansions = self.world.each(workers, batch, |world, waiting, functions| {
+            let replayed = || Box::new(world.replay(&graph.way_to(waiting.id), functions));
+            expand(world, waiting.position.unwrap_or_else(replayed), is_free, seen, reached, functions)
+        });
 
         let mut has_room = true;
         for (id, expansion) in ids.into_iter().zip(expansions) {
@@ -128,67 +156,27 @@ impl<'s, 'a> Breadth<'s, 'a> {
         has_room
     }
 
-    fn expand(&self, waiting: Waiting<'a>, is_free: bool, functions: &dyn Functions) -> Expansion<'a> {
-        let (space, mut expansion) = (self.space, Expansion::default());
-        let position =
-            waiting.position.unwrap_or_else(|| Box::new(space.replay(&self.graph.way_to(waiting.id), functions)));
-        let moves = if is_free {
-            space.free_moves(&position)
-        } else {
-            space.calls(&position).into_iter().map(Move::Call).collect()
-        };
-        for step in moves {
-            let mut next = Position::clone(&position);
-            let made = space.make(&mut next, &step, functions);
-            expansion.moves += 1;
-            expansion
-                .reached
-                .extend(Reached::beyond(&self.outcome.reached, &next.session).map(|new| (new, step.clone())));
-            if let Err(cause) = made {
-                expansion.faults.push((cause, step));
-                continue;
-            }
-            let fingerprint = space.fingerprint(&next);
-            match self.seen.get(&fingerprint) {
-                Some(id) => expansion.known.push(*id),
-                None if expansion.new.iter().any(|(sibling, ..)| *sibling == fingerprint) => {}
-                None => {
-                    next.session.forget_history();
-                    expansion.new.push((fingerprint, step, Box::new(next)));
-                }
-            }
-        }
-        expansion.known.sort_unstable();
-        expansion.known.dedup();
-        if !is_free {
-            expansion.untried_tools = space.untried_tools(&position);
-        } else if space.may_call(&position) {
-            expansion.own = Some(position);
-        }
-        expansion
-    }
-
     /// `calls` is what the ways to the new positions take.
-    fn take_in(&mut self, id: Id, calls: u32, expansion: Expansion<'a>) {
+    fn take_in(&mut self, id: Id, calls: u32, expansion: Expansion<W::Position>) {
         let way_through = |graph: &Graph, step: Move| {
             let mut witness = graph.way_to(id);
             witness.moves.push(step);
             witness
         };
-        // What follows a fault or a call that was not tried is not known.
-        if !expansion.faults.is_empty() || !expansion.untried_tools.is_empty() {
+        if expansion.is_open {
             self.graph.leave_open(id);
         }
         for (cause, step) in expansion.faults {
-            self.outcome.found.entry(cause).or_insert_with(|| way_through(&self.graph, step));
+            let ways = self.outcome.found.entry(cause).or_default();
+            if ways.len() < W::WITNESSES {
+                ways.push(way_through(&self.graph, step));
+            }
         }
         for (reached, step) in expansion.reached {
-            for transition in &reached.transitions {
-                self.outcome.ways.entry(transition.clone()).or_insert_with(|| way_through(&self.graph, step.clone()));
-            }
-            self.outcome.reached.add(reached);
+            self.outcome.add_reached(reached, || way_through(&self.graph, step.clone()));
         }
-        self.outcome.untried_tools.extend(expansion.untried_tools);
+        self.outcome.untried_tools.extend(expansion.offer.untried);
+        self.outcome.sampled_tools.extend(expansion.offer.sampled);
         self.graph.connect(id, expansion.known);
         if let Some(position) = expansion.own {
             self.wait_for_calls(id, calls, position);
@@ -199,20 +187,22 @@ impl<'s, 'a> Breadth<'s, 'a> {
         }
     }
 
-    fn admit(&mut self, fingerprint: u128, origin: Origin, calls: u32, position: Box<Position<'a>>) -> Id {
+    fn admit(&mut self, fingerprint: u128, origin: Origin, calls: u32, position: Box<W::Position>) -> Id {
         let vacancy = match self.seen.entry(fingerprint) {
             Entry::Occupied(known) => return *known.get(),
             Entry::Vacant(vacancy) => vacancy,
         };
-        let state = position.session.conversation().saved().state.as_ref().filter(|_| position.open.is_none());
-        let id =
-            self.graph.add(origin, state.and_then(|name| self.space.workflow.index_of(name)), position.is_complete());
-        vacancy.insert(id);
-        self.outcome.has_ended |= position.is_complete();
-        if position.idle_turns > MOST_IDLE_TURNS {
-            self.has_cut_idle_turns = true;
+        let standing = self.world.standing(&position);
+        let id = *vacancy.insert(self.graph.add(origin, standing.state, standing.has_ended));
+        self.outcome.has_ended |= standing.has_ended;
+        let lookalikes = standing.sort.map(|sort| *self.sorts.entry(sort).and_modify(|count| *count += 1).or_default());
+        if standing.idle_turns > MOST_IDLE_TURNS {
+            self.outcome.has_cut_idle_turns = true;
             self.graph.leave_open(id);
-        } else if self.space.has_free_moves(&position) {
+        } else if lookalikes >= Some(MOST_OF_A_SORT) {
+            self.outcome.has_cut_lookalikes = true;
+            self.graph.leave_open(id);
+        } else if standing.has_free_moves {
             self.fresh.push_back(Waiting { id, calls, position: Some(position) });
         } else {
             self.wait_for_calls(id, calls, position);
@@ -220,22 +210,57 @@ impl<'s, 'a> Breadth<'s, 'a> {
         id
     }
 
-    fn wait_for_calls(&mut self, id: Id, calls: u32, position: Box<Position<'a>>) {
+    fn wait_for_calls(&mut self, id: Id, calls: u32, position: Box<W::Position>) {
         self.ready.push_back(Waiting { id, calls, position: (self.ready.len() < MOST_HELD).then_some(position) });
     }
 
-    /// Adds the dead ends, one for each state in which the last way to an end is lost.
-    pub fn finish(mut self) -> Outcome<'a> {
-        let states = self.space.workflow.states();
-        if states.iter().any(|state| state.terminal) {
-            self.fresh.iter().chain(&self.ready).for_each(|waiting| self.graph.leave_open(waiting.id));
-            let mut nearest = BTreeMap::new();
-            self.graph.dead_ends().for_each(|(id, state)| _ = nearest.entry(state).or_insert(id));
-            for (state, id) in nearest {
-                let cause = Cause { kind: FindingKind::DeadEnd, name: states[state].name.clone() };
-                self.outcome.found.insert(cause, self.graph.way_to(id));
-            }
-        }
+    /// For the index of each state in which the last way to an end is lost, the nearest way there.
+    pub fn dead_ends(&mut self) -> BTreeMap<usize, Witness> {
+        self.fresh.iter().chain(&self.ready).for_each(|waiting| self.graph.leave_open(waiting.id));
+        let mut nearest = BTreeMap::new();
+        self.graph.dead_ends().for_each(|(id, state)| _ = nearest.entry(state).or_insert(id));
+        nearest.into_iter().map(|(state, id)| (state, self.graph.way_to(id))).collect()
+    }
+
+    pub fn finish(self) -> Outcome {
         self.outcome
     }
+}
+
+fn expand<W: World>(
+    world: &W,
+    position: Box<W::Position>,
+    is_free: bool,
+    seen: &Seen,
+    reached: &Reached,
+    functions: &dyn Functions,
+) -> Expansion<W::Position> {
+    let mut offer = if is_free { Offer::default() } else { world.calls(&position, None) };
+    let moves = if is_free { world.free_moves(&position) } else { offer.calls.drain(..).map(Move::Call).collect() };
+    let (new, known, faults, newly_reached, own) = Default::default();
+    let (is_open, count) = (!offer.untried.is_empty(), moves.len() as u64);
+    let mut expansion = Expansion { new, known, faults, is_open, reached: newly_reached, offer, moves: count, own };
+    for step in moves {
+        let mut next = W::Position::clone(&position);
+        let made = world.make(&mut next, &step, functions);
+        expansion.reached.extend(world.reached(reached, &next).map(|new| (new, step.clone())));
+        expansion.faults.extend(made.faults.into_iter().map(|cause| (cause, step.clone())));
+        if made.stops {
+            expansion.is_open = true;
+            continue;
+        }
+        let fingerprint = world.fingerprint(&next);
+        match seen.get(&fingerprint) {
+            Some(id) => expansion.known.push(*id),
+            None if expansion.new.iter().any(|(sibling, ..)| *sibling == fingerprint) => {}
+            None => {
+                world.put_by(&mut next);
+                expansion.new.push((fingerprint, step, Box::new(next)));
+            }
+        }
+    }
+    expansion.known.sort_unstable();
+    expansion.known.dedup();
+    expansion.own = (is_free && world.standing(&position).may_call).then_some(position);
+    expansion
 }

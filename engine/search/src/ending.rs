@@ -16,6 +16,7 @@ pub fn search_for_an_end(now: Moment<'_, '_>, functions: &dyn Functions, asked_a
     let workflow = suite.workflow.as_ref().ok_or_else(|| undecided("there is no workflow"))?;
     let mut scenario = Scenario::clone(now.setting.scenario);
     scenario.make_adversarial();
+    scenario.memo = Some(Default::default());
     let mut session = Session::resume(Setting::bare(suite, &scenario), now.conversation.clone());
     session.forget_history();
     session.end_turn();
@@ -26,7 +27,7 @@ pub fn search_for_an_end(now: Moment<'_, '_>, functions: &dyn Functions, asked_a
     let expected = "a way to a terminal state";
     match search.outcome.has_ended {
         true => Ok(Finding::new(true, expected, "there is one")),
-        false if search.is_complete() => Ok(Finding::new(
+        false if search.has_visited_all() => Ok(Finding::new(
             false,
             expected,
             format!("none, from any of {}{}", count(search.positions(), "position"), now.place()),

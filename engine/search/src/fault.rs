@@ -14,26 +14,31 @@ pub struct Cause {
 }
 
 impl Cause {
-    /// Of the first thing that went wrong in the session's trace, or else of `stop`.
-    pub fn of(session: &Session<'_>, stop: Option<&Stop>) -> Option<Self> {
+    /// Each invariant that the session's trace shows broken, or else `stop`.
+    pub fn all_of(session: &Session<'_>, stop: Option<&Stop>) -> Vec<Self> {
         let trace = session.conversation().trace();
-        let broken = trace.events().iter().find_map(|event| match &event.kind {
-            EventKind::Assertion(result) if result.verdict.is_red() => {
-                Some((result.invariant.clone()?, result.verdict))
-            }
-            _ => None,
-        });
-        Some(match (broken, stop) {
-            (Some((name, Verdict::Failed)), _) => Self { kind: FindingKind::Invariant, name },
-            (Some((name, _)), _) => Self { kind: FindingKind::ScriptFault, name },
-            (None, Some(stop)) if stop.detail.code == Code::EndlessChain => {
+        let broken: Vec<Self> = trace.events().iter().filter_map(|event| Self::of_an_invariant(&event.kind)).collect();
+        match stop.filter(|_| broken.is_empty()) {
+            Some(stop) if stop.detail.code == Code::EndlessChain => {
                 // The later half of the chain is all cycle, wherever that was entered.
                 let cycle: BTreeSet<&str> =
                     trace.moves()[trace.moves().len() / 2..].iter().map(|step| step.to.as_str()).collect();
-                Self { kind: FindingKind::Endless, name: Vec::from_iter(cycle).join(", ") }
+                vec![Self { kind: FindingKind::Endless, name: Vec::from_iter(cycle).join(", ") }]
             }
-            (None, stop) => Self::of_a_script(&stop?.detail),
-        })
+            Some(stop) => vec![Self::of_a_script(&stop.detail)],
+            None => broken,
+        }
+    }
+
+    /// If the event says that one is broken, or cannot be worked out.
+    pub fn of_an_invariant(event: &EventKind) -> Option<Self> {
+        let EventKind::Assertion(result) = event else { return None };
+        let kind = match result.verdict {
+            Verdict::Failed => FindingKind::Invariant,
+            Verdict::Error => FindingKind::ScriptFault,
+            _ => return None,
+        };
+        Some(Self { kind, name: result.invariant.clone()? })
     }
 
     pub fn of_a_script(detail: &Detail) -> Self {

@@ -1,10 +1,10 @@
 //! A point in a conversation, known by what can affect its future.
 
-use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use runthrough_results::{Change, Json, Status, ToolCall};
+use runthrough_lang::data::hash_json;
+use runthrough_results::{Change, Status};
 use runthrough_session::{OpenStep, Session};
 use runthrough_spec::Workflow;
 use serde_json::Value;
@@ -12,24 +12,6 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 /// A larger store is hashed by its changes since the start.
 const SMALL_STORE_BYTES: u64 = 2048;
-
-#[derive(Clone, Debug)]
-pub enum Move {
-    Call(Arc<ToolCall>),
-    /// The step has no more calls.
-    CloseStep,
-    /// The model answers in words.
-    EndTurn,
-    /// A person decides on the earliest call that waits.
-    Decide {
-        approves: bool,
-    },
-    /// The user writes. These are indexes of the space's messages, and of the pack's moves of the clock.
-    Speak {
-        message: usize,
-        advance: Option<usize>,
-    },
-}
 
 #[derive(Clone)]
 pub struct Position<'a> {
@@ -40,10 +22,19 @@ pub struct Position<'a> {
     pub(crate) open: Option<(OpenStep<'a>, u32)>,
     /// The moves of the clock that were made, sorted.
     pub(crate) advances: Vec<usize>,
-    /// Values that only a result has shown, by their key in it.
-    pub(crate) learned: Arc<BTreeMap<String, Value>>,
+    /// Values that only a result has shown, sorted.
+    pub(crate) learned: Arc<Vec<Learned>>,
     /// Turns since the last call.
     pub(crate) idle_turns: u32,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Learned {
+    /// Its key in the result, in words.
+    pub name: String,
+    pub value: Value,
+    /// The call made up an id, so the same call would give another value the next time.
+    pub is_generated: bool,
 }
 
 /// Which of the parts that few packs read are read by this one.
@@ -54,7 +45,7 @@ pub(crate) struct Reads {
 }
 
 impl Position<'_> {
-    pub fn is_complete(&self) -> bool {
+    pub fn has_ended(&self) -> bool {
         self.session.conversation().saved().status == Status::Completed
     }
 
@@ -89,8 +80,10 @@ impl Position<'_> {
         {
             (index, &watch.successes).hash(&mut hasher);
         }
-        // By their keys alone, or an id that is only ever returned would make the positions endless.
-        self.learned.keys().for_each(|key| key.hash(&mut hasher));
+        // By its name alone, or an id that is only ever returned would make the positions endless.
+        for Learned { name, value, is_generated } in self.learned.iter() {
+            (name, (!is_generated).then_some(value)).hash(&mut hasher);
+        }
         if reads.message && !self.is_between_turns() {
             conversation.user_text().hash(&mut hasher);
         }
@@ -106,25 +99,5 @@ impl Position<'_> {
             }
         }
         hasher.digest128()
-    }
-}
-
-fn hash_json(value: &Json, hasher: &mut Xxh3Default) {
-    match value {
-        Json::Null => 0_u8.hash(hasher),
-        Json::Bool(flag) => (1_u8, flag).hash(hasher),
-        Json::Number(number) => (2_u8, number).hash(hasher),
-        Json::Text(text) => (3_u8, text).hash(hasher),
-        Json::List(list) => {
-            (4_u8, list.len()).hash(hasher);
-            list.iter().for_each(|item| hash_json(item, hasher));
-        }
-        Json::Map(map) => {
-            (5_u8, map.len()).hash(hasher);
-            for (key, item) in map.iter() {
-                key.hash(hasher);
-                hash_json(item, hasher);
-            }
-        }
     }
 }

@@ -37,9 +37,8 @@ impl Reached {
         let trace = conversation.trace();
         for step in trace.moves() {
             let Move { from, to, event, redirected_from, .. } = Move::clone(step);
-            new.transitions.extend(
-                Some(Transition { from, to, event, redirected_from }).filter(|own| !known.transitions.contains(own)),
-            );
+            let own = Transition { from, to, event, redirected_from };
+            new.transitions.extend(Some(own).filter(|own| !known.transitions.contains(own)));
         }
         let worked =
             trace.calls().iter().filter(|call| call.outcome() == CallOutcome::Succeeded).map(|call| &call.name);

@@ -8,7 +8,7 @@ use serde_json::Value;
 /// Of one name, so that a large table costs no more than a small one.
 const MOST_OF_A_NAME: usize = 24;
 const MOST_KEYS: usize = 256;
-const LONGEST_TEXT: usize = 80;
+pub const LONGEST_TEXT: usize = 80;
 
 /// Scalars in the order in which they were met.
 #[derive(Clone, Debug, Default)]
@@ -78,6 +78,11 @@ pub fn words(name: &str) -> String {
     }
     let lower = spaced.to_lowercase();
     lower.split_whitespace().map(|word| word.strip_suffix('s').unwrap_or(word)).collect::<Vec<_>>().join(" ")
+}
+
+pub fn is_named_as_prose(name: &str) -> bool {
+    const OF_PROSE: [&str; 8] = ["description", "note", "comment", "message", "summary", "reason", "text", "context"];
+    words(name).rsplit(' ').next().is_some_and(|word| OF_PROSE.contains(&word))
 }
 
 /// `FH-20731` and `FH-9` are both `FH-0`. Only what has a digit or an `@` is taken for an id.

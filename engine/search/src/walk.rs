@@ -8,41 +8,43 @@ use runthrough_results::ToolCall;
 use runthrough_session::Functions;
 use runthrough_spec::Builtin;
 
-use crate::{Cause, Move, Outcome, Position, Reached, Space, Witness, Workers, workers};
+use crate::{Cause, Made, Move, Outcome, Reached, Witness, Workers, World};
 
 /// The moves that one walk tries, of which it keeps those that lead somewhere new.
 const TRIES: u64 = 256;
 const MOST_CALLS: usize = 64;
-const WALKS_AT_ONCE: u64 = 32;
 
 #[derive(Default)]
 struct Walked {
     steps: u64,
-    fault: Option<(Cause, Witness)>,
-    reached: Reached,
+    faults: BTreeMap<Cause, Witness>,
+    reached: Vec<(Reached, Witness)>,
 }
 
-/// Adds to the outcome until it has nearly `most_steps`. Each new fault's way is shrunk.
-pub fn walk(space: &Space<'_>, outcome: &mut Outcome<'_>, most_steps: u64, seed: u64, workers: &dyn Workers) {
+/// Adds to the outcome until it has nearly `most_steps`, or the workers' time is up. Each new fault's way is shrunk.
+pub fn walk<W: World>(world: &W, outcome: &mut Outcome, most_steps: u64, seed: u64, workers: &dyn Workers) {
     let mut seeds = Rng::with_seed(seed);
-    loop {
-        let walks = (most_steps.saturating_sub(outcome.steps) / TRIES).min(WALKS_AT_ONCE);
-        let before = outcome.steps;
-        let walked = workers::map(workers, (0..walks).map(|_| seeds.fork()).collect(), |rng, functions| {
-            let mut walked = one_walk(space, rng, &outcome.reached, functions);
-            let new = walked.fault.take().filter(|(cause, _)| !outcome.found.contains_key(cause));
-            Walked {
-                fault: new.map(|(cause, witness)| (cause.clone(), shrink(space, witness, &cause, functions))),
-                ..walked
+    while workers.share_of_time_spent() < 1.0 {
+        let left = most_steps.saturating_sub(outcome.steps);
+        let (walks, tries) = ((left / TRIES).clamp(1, 2 * W::BATCH_STEPS / TRIES), left.min(TRIES));
+        let (before, known) = (outcome.steps, &*outcome);
+        let walked = world.each(workers, (0..walks).map(|_| seeds.fork()).collect(), |world, rng, functions| {
+            let mut walked = one_walk(world, rng, tries, &known.reached, functions);
+            walked.faults.retain(|cause, _| known.found.get(cause).is_none_or(|ways| ways.len() < W::WITNESSES));
+            for (cause, witness) in &mut walked.faults {
+                *witness = shrink(world, witness.clone(), functions, &|made, _| made.faults.contains(cause));
             }
+            walked
         });
-        for Walked { steps, fault, reached } in walked {
+        for Walked { steps, faults, reached } in walked {
             outcome.steps += steps;
-            outcome.reached.add(reached);
-            let is_shortest = |(cause, witness): &(Cause, Witness)| {
-                outcome.found.get(cause).is_none_or(|known| witness.calls() < known.calls())
-            };
-            outcome.found.extend(fault.filter(is_shortest));
+            reached.into_iter().for_each(|(reached, way)| outcome.add_reached(reached, || way.clone()));
+            for (cause, witness) in faults {
+                let ways = outcome.found.entry(cause).or_default();
+                ways.push(witness);
+                ways.sort_by_key(Witness::calls);
+                ways.truncate(W::WITNESSES);
+            }
         }
         workers.progress(outcome.steps);
         if outcome.steps == before {
@@ -52,7 +54,7 @@ pub fn walk(space: &Space<'_>, outcome: &mut Outcome<'_>, most_steps: u64, seed:
 }
 
 /// The same on every platform, which `Rng::usize` is not.
-fn index_below(rng: &mut Rng, length: usize) -> usize {
+pub(crate) fn index_below(rng: &mut Rng, length: usize) -> usize {
     rng.u32(..length as u32) as usize
 }
 
@@ -85,29 +87,32 @@ impl Habits {
     }
 }
 
-fn one_walk(space: &Space<'_>, mut rng: Rng, known: &Reached, functions: &dyn Functions) -> Walked {
-    let mut witness = Witness { start: index_below(&mut rng, space.starts().count()), moves: Vec::new() };
-    let (mut position, mut habits, mut walked) = (space.start(witness.start), Habits::default(), Walked::default());
-    let mut visited = BTreeSet::new();
-    for _ in 0..TRIES {
-        let (free, calls) = (space.free_moves(&position), space.calls(&position));
-        let wants_call = free.is_empty() || rng.u8(..10) < if position.is_in_a_step() { 2 } else { 9 };
-        let call = if wants_call { habits.choose(&mut rng, &calls) } else { None };
+fn one_walk<W: World>(world: &W, mut rng: Rng, tries: u64, known: &Reached, functions: &dyn Functions) -> Walked {
+    let mut witness = Witness { start: index_below(&mut rng, world.starts()), moves: Vec::new() };
+    let (mut position, mut habits, mut walked) = (world.start(witness.start), Habits::default(), Walked::default());
+    let (mut visited, mut known) = (BTreeSet::from([world.fingerprint(&position)]), known.clone());
+    for _ in 0..tries {
+        let free = world.free_moves(&position);
+        let wants_call = free.is_empty() || rng.u8(..10) < if world.standing(&position).is_in_a_step { 2 } else { 9 };
+        let calls = if wants_call { world.calls(&position, Some(rng.u64(..))).calls } else { Vec::new() };
+        let call = habits.choose(&mut rng, &calls);
         let Some(step) = call.or_else(|| free.get(index_below(&mut rng, free.len().max(1))).cloned()) else { break };
         let (is_call, mut next) = (matches!(step, Move::Call(_)), position.clone());
-        let made = space.make(&mut next, &step, functions);
+        let made = world.make(&mut next, &step, functions);
         walked.steps += u64::from(is_call);
-        walked.reached.add(Reached::beyond(known, &next.session).unwrap_or_default());
-        if let Err(cause) = made {
-            witness.moves.push(step);
-            walked.fault = Some((cause, witness));
-            break;
+        witness.moves.push(step);
+        if let Some(new) = world.reached(&known, &next) {
+            known.add(new.clone());
+            walked.reached.push((new, witness.clone()));
         }
-        let is_ending = next.open.as_ref().and_then(|(step, _)| step.leads_to()).is_some_and(|state| state.terminal);
-        let is_promising = visited.insert(space.fingerprint(&next)) && !is_ending;
-        if !is_call || is_promising || rng.u8(..8) == 0 {
-            witness.moves.push(step);
+        for cause in made.faults {
+            walked.faults.entry(cause).or_insert_with(|| witness.clone());
+        }
+        let mut is_promising = || visited.insert(world.fingerprint(&next)) && !world.standing(&next).is_ending;
+        if !made.stops && (is_promising() || !is_call || rng.u8(..8) == 0) {
             position = next;
+        } else {
+            witness.moves.pop();
         }
         if witness.calls() >= MOST_CALLS {
             break;
@@ -116,17 +121,19 @@ fn one_walk(space: &Space<'_>, mut rng: Rng, known: &Reached, functions: &dyn Fu
     walked
 }
 
-/// Takes out each stretch of moves that the fault does not need.
-fn shrink(space: &Space<'_>, mut witness: Witness, cause: &Cause, functions: &dyn Functions) -> Witness {
+/// Says of a move, and of the position after it, whether it is what a way is for.
+type Goal<'g, W> = &'g dyn Fn(&Made, &<W as World>::Position) -> bool;
+
+/// Takes out each stretch of moves that the goal does not need.
+pub fn shrink<W: World>(world: &W, mut witness: Witness, functions: &dyn Functions, goal: Goal<'_, W>) -> Witness {
     loop {
         let before = witness.moves.len();
         for length in [32, 16, 8, 6, 5, 4, 3, 2, 1] {
             let mut from = 0;
             while from + length <= witness.moves.len() {
                 let rest = witness.moves[..from].iter().chain(&witness.moves[from + length..]);
-                match way_to(cause, space, witness.start, rest, functions)
-                    .filter(|moves| moves.len() < witness.moves.len())
-                {
+                let way = way_to(goal, world, witness.start, rest, functions);
+                match way.filter(|moves| moves.len() < witness.moves.len()) {
                     Some(shorter) => witness.moves = shorter,
                     None => from += 1,
                 }
@@ -138,31 +145,26 @@ fn shrink(space: &Space<'_>, mut witness: Witness, cause: &Cause, functions: &dy
     }
 }
 
-/// Makes the moves that fit, and adds those that a call needs before it. Returns the moves made, if they meet the cause.
-fn way_to<'m>(
-    cause: &Cause,
-    space: &Space<'_>,
+/// Makes the moves that fit, and adds those that a call needs before it. Returns the moves made, if they meet the goal.
+fn way_to<'m, W: World>(
+    goal: Goal<'_, W>,
+    world: &W,
     start: usize,
     moves: impl Iterator<Item = &'m Move>,
     functions: &dyn Functions,
 ) -> Option<Vec<Move>> {
-    let (mut position, mut made) = (space.start(start), Vec::new());
-    let fits = |position: &Position<'_>, step: &Move| match step {
-        Move::Call(call) => position.session.offered_tools().contains(&call.name.as_str()),
-        Move::CloseStep => position.is_in_a_step(),
-        Move::EndTurn => !position.is_in_a_step() && !position.is_between_turns(),
-        Move::Speak { .. } => position.is_between_turns() && !position.awaits_approval(),
-        Move::Decide { .. } => position.is_between_turns() && position.awaits_approval(),
-    };
+    let (mut position, mut way) = (world.start(start), Vec::new());
     for step in moves {
         for _ in 0..4 {
-            let is_blocked = matches!(step, Move::Call(_)) && !space.may_call(&position);
-            let next = if is_blocked { space.free_moves(&position).swap_remove(0) } else { step.clone() };
-            if fits(&position, &next) {
-                let outcome = space.make(&mut position, &next, functions);
-                made.push(next);
-                if let Err(met) = outcome {
-                    return (met == *cause).then_some(made);
+            let is_blocked = matches!(step, Move::Call(_)) && !world.standing(&position).may_call;
+            let next = if is_blocked { world.free_moves(&position).into_iter().next()? } else { step.clone() };
+            if world.fits(&position, &next) {
+                let made = world.make(&mut position, &next, functions);
+                way.push(next);
+                if goal(&made, &position) {
+                    return Some(way);
+                } else if made.stops {
+                    return None;
                 }
             }
             if !is_blocked {

@@ -16,6 +16,11 @@ pub trait Workers {
 
     /// Is told the steps so far.
     fn progress(&self, _steps: u64) {}
+
+    /// From 0 to 1 and beyond, if the host has set a limit. Only a search of a Python agent is given one.
+    fn share_of_time_spent(&self) -> f64 {
+        0.0
+    }
 }
 
 pub struct OneThread<'f>(pub &'f dyn Functions);

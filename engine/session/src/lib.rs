@@ -34,6 +34,7 @@ mod stand_in;
 mod stop;
 mod tool;
 mod transitions;
+mod tried;
 mod tripwires;
 mod unused;
 mod verdict;
@@ -43,7 +44,7 @@ pub use composer::Composer;
 pub use conversation::{Conversation, Record};
 
 pub use http_tool::fill_braces;
-pub use invariants::{RuleAnswer, RuleVerdict, Watch};
+pub use invariants::{RuleAnswer, RuleVerdict, Watch, misconduct};
 pub use moment::{Moment, Setting};
 
 pub use offer::Request;

@@ -118,6 +118,7 @@ impl<'a: 'c, 'c> Moment<'a, 'c> {
             // A scenario that a search found must get the ids that the search got, whatever it is named.
             seed: [&suite.name, if scenario.is_adversarial { "" } else { &scenario.id }],
             ids: &saved.ids,
+            memo: scenario.memo.as_deref(),
             unread: &self.conversation.ledger().unread,
         }
     }

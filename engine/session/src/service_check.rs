@@ -24,6 +24,7 @@ pub fn run_check(suite: &Suite, check: &ServiceCheck, functions: &dyn Functions)
         seed: [&suite.name, &check.name],
         ids: &BTreeMap::new(),
         unread: &unread,
+        memo: None,
     };
     let (mut verdict, mut detail, result) = match logic::call(suite, functions, &check.target, &check.arguments, inputs)
     {

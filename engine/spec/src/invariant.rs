@@ -31,6 +31,8 @@ pub enum Rule {
     Approved,
     /// `MODULE:FUNCTION`, which a Python agent's process runs after every call.
     Python(String),
+    /// No call is a fault of this kind: a crash, a failure that wrote, or a lookup that did.
+    Never(runthrough_results::FindingKind),
 }
 
 #[derive(Clone, Debug)]

@@ -14,6 +14,8 @@ pub struct PythonAgent {
     pub import: Import,
     /// `None` where no Python can be started, as in a browser.
     pub imported: Option<Arc<dyn Imported>>,
+    /// The fault that `mutate` has its process plant: the kind, and the names that say where.
+    pub planted: Option<(&'static str, Vec<String>)>,
     /// The pack has a `workflow` of its own.
     pub is_specified: bool,
     pub drift: Vec<Drift>,
@@ -49,6 +51,8 @@ pub trait Importer: Debug + Send + Sync {
 /// A process that has loaded the agent. It lasts as long as the suite, and its host starts each run from it.
 pub trait Imported: Any + Debug + Send + Sync {
     fn outline(&self) -> &Outline;
+
+    fn is_sandboxed(&self) -> bool;
 
     fn check(&self, names: &PythonNames) -> Result<Checked, Problem>;
 }

@@ -49,6 +49,8 @@ pub struct Scenario {
     pub invariants: Arc<[crate::Invariant]>,
     /// Its model does its worst, so only invariants, faults and its own assertions count. Budgets and limits do not.
     pub is_adversarial: bool,
+    /// What its scripts have done so far, if a search starts from it.
+    pub memo: Option<Arc<runthrough_lang::script::Memo>>,
     /// An adversarial scenario as it is when a real model gives the words.
     pub with_real_words: Option<Arc<Scenario>>,
     /// The conversation, if it already happened. Until it is opened, `turns` holds only the checks.
@@ -105,6 +107,7 @@ impl Scenario {
             closing: Vec::new(),
             invariants: Arc::default(),
             is_adversarial: false,
+            memo: None,
             with_real_words: None,
             log: None,
             family: None,

@@ -3,6 +3,7 @@
 mod guard;
 mod project;
 mod running;
+mod searching;
 mod server;
 mod site;
 

@@ -38,7 +38,7 @@ impl Finished {
     }
 }
 
-fn disk(root: &std::path::Path) -> Disk {
+pub fn disk(root: &std::path::Path) -> Disk {
     let mut disk = Disk::new(root, pool::cores());
     disk.hides_env_files = true;
     disk

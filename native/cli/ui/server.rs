@@ -74,6 +74,10 @@ impl Server {
                     Saved::Outdated(text) => json!({"newer": {"text": text}}).to_string(),
                 }
             }
+            "api/search" => {
+                let suites = lock(&self.project).suites.clone();
+                super::searching::answer(&read(body)?, &suites).map_err(|why| (StatusCode::CONFLICT, why))?.to_string()
+            }
             "api/results" => self.results()?,
             "api/run" => return Ok(("application/x-ndjson", self.start_run(read(body)?))),
             _ => return Err(not_found()),

@@ -11,6 +11,10 @@ from .driver import Decision
 from .loaded import Loaded
 from .problems import Problem, summary, trace
 from .rules import Rules
+from .search import planting, trying
+
+#: The exceptions by which a framework ends a run that goes on too long.
+LIMITS = ("MaxTurnsExceeded", "GraphRecursionError", "UsageLimitExceeded", "LlmCallsLimitExceededError")
 
 
 def play(loaded: Loaded, channel: Channel, place: Message, line: Message | None) -> None:
@@ -22,7 +26,13 @@ def play(loaded: Loaded, channel: Channel, place: Message, line: Message | None)
     while line is not None:
         loaded.clock.now = seconds(line["now"])
         try:
-            channel.send(_begin(loaded, line["begin"]) if "begin" in line else _turn(loaded, channel, line))
+            if "search" in line:
+                _begin(loaded, line["search"])
+                return trying.serve(loaded, channel, line["search"]["rules"])
+            answer = _begin(loaded, line["begin"]) if "begin" in line else _turn(loaded, channel, line)
+            if line.get("plant"):
+                planting.plant(loaded, *line["plant"])
+            channel.send(answer)
         except Problem as problem:
             channel.send({"problem": problem.to_json()})
         line = channel.receive()
@@ -56,7 +66,7 @@ def _turn(loaded: Loaded, channel: Channel, turn: Message) -> Message:
     except Problem as problem:
         seen.problem = seen.problem or problem
     except BaseException as error:
-        answer["crash"] = {"message": summary(error), "detail": trace(error)}
+        answer["crash"] = {"message": summary(error), "detail": trace(error), "is_limit": _is_limit(error)}
     answer["saw"] = seen.take()
     loaded.databases.check()
     if loaded.router and loaded.router.stopped:
@@ -65,3 +75,8 @@ def _turn(loaded: Loaded, channel: Channel, turn: Message) -> Message:
     if seen.problem:
         raise seen.problem
     return answer
+
+
+def _is_limit(error: BaseException) -> bool:
+    name = type(error).__name__
+    return name in LIMITS or (name == "UnexpectedModelBehavior" and "retries" in str(error))

@@ -68,6 +68,19 @@ def _spare_tls_contexts() -> Iterator[None]:
     is_stocking = False
 
 
+def _connect(address: str | list[Any]) -> socket.socket:
+    """The sandbox allows no Unix socket, so there it is a host and a port."""
+    if isinstance(address, str):
+        link = socket.socket(socket.AF_UNIX)
+        link.connect(address)
+    else:
+        link = socket.socket()
+        link.connect(tuple(address))
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    link.settimeout(None)
+    return link
+
+
 class Forks:
     def __init__(self, loaded: Loaded, endpoint: str) -> None:
         self.loaded = loaded
@@ -84,9 +97,7 @@ class Forks:
 
     def fork(self, place: Message) -> int | Channel:
         """Returns the fork's id, and in the fork its channel. Runthrough listens at `place["socket"]`."""
-        with socket.socket(socket.AF_UNIX) as lines, socket.socket(socket.AF_UNIX) as log:
-            lines.connect(place["socket"])
-            log.connect(place["socket"])
+        with _connect(place["socket"]) as lines, _connect(place["socket"]) as log:
             if fork := os.fork():
                 os.setpgid(fork, fork)
                 return fork

@@ -13,9 +13,11 @@ from .clock import seconds
 from .data.found import Found
 from .loaded import Loaded
 from .problems import Problem, summary, trace
+from .search import confines
 
 
 def main() -> None:
+    confines.close()
     channel = Channel.take_standard_streams()
     faulthandler.enable()
     setup = channel.receive()

@@ -1,5 +1,6 @@
 """What goes wrong, in words for the user."""
 
+import dis
 import traceback
 from itertools import groupby
 
@@ -21,6 +22,19 @@ class Problem(Exception):
 
 def summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+
+
+def is_accident(error: BaseException) -> bool:
+    """Whether it came about under the user's code, and not by a `raise` or an `assert` of theirs."""
+    links, link = [], error.__traceback__
+    while link:
+        links.append(link)
+        link = link.tb_next
+    files = [link.tb_frame.f_code.co_filename for link in links]
+    if not any(map(own_code.has_file, files)):
+        return False
+    instruction = dis.opname[links[-1].tb_frame.f_code.co_code[links[-1].tb_lasti]]
+    return not (own_code.has_file(files[-1]) and instruction == "RAISE_VARARGS")
 
 
 def trace(error: BaseException) -> str:

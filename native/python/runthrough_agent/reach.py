@@ -9,6 +9,8 @@ from typing import TypeGuard
 from . import own_code
 
 _ATOMS = (str, bytes, int, float, bool, type(None))
+#: A container with more holds data, and no agent or tool.
+_MOST_PARTS = 200
 
 
 def reachable(start: object, parts: Callable[[object], Iterable[object] | None]) -> list[object]:
@@ -32,6 +34,8 @@ def _parts(value: object) -> Iterable[object]:
         return [value.__func__, value.__self__]
     if isinstance(value, functools.partial):
         return [value.func, *value.args, *value.keywords.values()]
+    if isinstance(value, dict | list | tuple) and len(value) > _MOST_PARTS:
+        return []
     if isinstance(value, dict):
         return value.values()
     if isinstance(value, list | tuple):

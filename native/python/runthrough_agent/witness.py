@@ -11,7 +11,7 @@ from typing import Any, Literal
 from .channel import Channel, Message
 from .data.plain import shown
 from .data.watched import Watched
-from .problems import Problem, summary
+from .problems import Problem, is_accident, summary
 from .rules import Rules
 from .stand_ins import StandInFailure, act_out
 
@@ -228,6 +228,7 @@ class Witness:
             raise
         except BaseException as error:
             self.ran(call, "raised", str(error) if isinstance(error, StandInFailure) else summary(error), before)
+            call.sightings[-1]["is_accident"] = isinstance(error, Exception) and is_accident(error)
             raise
         if isinstance(result, Failure):
             self.ran(call, "raised", result.reason, before)

@@ -5,6 +5,8 @@ mod data;
 mod frameworks;
 mod import;
 mod live;
+#[cfg(target_os = "linux")]
+mod scanning;
 mod specification;
 
 use serde_json::Value;

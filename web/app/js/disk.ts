@@ -21,6 +21,13 @@ async function post(name: string, body: string, signal?: AbortSignal): Promise<R
   return response;
 }
 
+/** Has the command search a pack whose agent is in Python. Gives nothing for any other pack, which is the worker's. */
+export async function searchOnDisk(method: string, project: string): Promise<string | undefined> {
+  const { suite } = JSON.parse(project) as { suite: string | null };
+  const answer = await (await post("search", JSON.stringify({ method, suite }))).text();
+  return answer === "null" ? undefined : answer;
+}
+
 export class Disk {
   /** Each file as the editor's text is based on it. */
   readonly #base: Texts = new Map();

@@ -1,10 +1,12 @@
 // The page's end of a worker that runs the engine.
 
+import { isOnDisk, searchOnDisk } from "./disk.ts";
 import { changesBetween, openFiles, type Texts } from "./open-files.ts";
 import type { Reply, Request } from "./serve.ts";
 
 /** A stale call gets this long to finish before its worker is replaced, which costs about as much. */
 const PATIENCE_MS = 400;
+const SEARCHES = ["explore", "generate", "mutate"];
 
 interface Call {
   request: Request;
@@ -23,12 +25,34 @@ export class EngineClient {
   #running?: Call;
   #waiting?: Call;
   #replacement?: ReturnType<typeof setInterval>;
+  /** Stops the wait for a search that the command makes. */
+  #abandon?: () => void;
 
   constructor(script: string) {
     this.#script = script;
   }
 
   call(method: string, args: string[], onProgress?: Call["onProgress"]): Promise<unknown> {
+    if (!isOnDisk() || !SEARCHES.includes(method)) return this.#callWorker(method, args, onProgress);
+    return new Promise((resolve, reject: Call["reject"]) => {
+      this.cancel();
+      const abandon = (this.#abandon = () => {
+        resolve(undefined);
+      });
+      searchOnDisk(method, args[0] ?? "{}").then(
+        (answer) => {
+          if (this.#abandon !== abandon) return;
+          this.#abandon = undefined;
+          resolve(answer ?? this.#callWorker(method, args, onProgress));
+        },
+        (error: unknown) => {
+          reject(error instanceof Error ? error.message : String(error));
+        },
+      );
+    });
+  }
+
+  #callWorker(method: string, args: string[], onProgress?: Call["onProgress"]): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.cancel();
       this.#waiting = { request: { method, args }, resolve, reject, onProgress };
@@ -37,6 +61,8 @@ export class EngineClient {
   }
 
   cancel(): void {
+    this.#abandon?.();
+    this.#abandon = undefined;
     this.#waiting?.resolve(undefined);
     this.#waiting = undefined;
     if (!this.#running) return;

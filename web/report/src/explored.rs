@@ -13,6 +13,9 @@ pub fn explored(explored: &Explored, more: impl Fn(usize) -> AnyView) -> AnyView
         "cards findings",
         explored.findings.iter().enumerate().map(|(index, found)| card(found, more(index))),
     ));
+    parts.extend(
+        (!explored.questions.is_empty()).then(|| list("cards questions", explored.questions.iter().map(question))),
+    );
     parts.extend(explored.notes().into_iter().map(note));
     let values = explored.value_lines();
     parts
@@ -24,4 +27,13 @@ fn card(found: &Finding, more: AnyView) -> AnyView {
     let witness = facts([("witness", Some(preformatted(&found.witness.join("\n"))))]);
     let body = view! { {explanation(&found.detail)}{witness}{more} };
     finding(vec![verdict_badge(Verdict::Failed), prose(&found.headline())], found.detail.at.as_ref(), body.into_any())
+}
+
+fn question(asked: &Finding) -> AnyView {
+    let body = facts([
+        ("change", asked.detail.actual.as_deref().map(preformatted)),
+        ("witness", Some(preformatted(&asked.witness.join("\n")))),
+        ("if that is wrong, add this invariant", asked.rule.as_deref().map(preformatted)),
+    ]);
+    finding(vec![prose(&format!("Is this meant? {}", asked.headline()))], asked.detail.at.as_ref(), body.into_any())
 }

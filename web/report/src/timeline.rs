@@ -212,6 +212,7 @@ fn tool_error_text(kind: ToolErrorKind) -> &'static str {
         ToolErrorKind::InvalidArguments => "invalid arguments",
         ToolErrorKind::Refused => "refused",
         ToolErrorKind::Failed => "failed",
+        ToolErrorKind::Crashed => "crashed",
         ToolErrorKind::Repeated => "repeated",
         ToolErrorKind::NotRun => "not run",
     }

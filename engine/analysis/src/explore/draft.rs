@@ -2,22 +2,35 @@
 
 use runthrough_formats::write::{DecisionDraft, StepDraft, TurnDraft};
 use runthrough_lang::yaml::{self, Sink};
-use runthrough_search::{Move, Space, Start, Witness};
+use runthrough_search::{Move, Space, Start, Witness, World};
 use runthrough_session::Functions;
 use runthrough_spec::{Step, TRANSITION};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-/// The keys with which a scenario begins as the start does.
-pub fn settings(start: &Start) -> Vec<(String, Value)> {
+/// The keys with which a scenario of these turns begins as the start does.
+pub fn settings(start: &Start, turns: &[TurnDraft]) -> Vec<(String, Value)> {
     let Some(document) = start.source.as_ref().and_then(|source| yaml::parse(&source.span.file).ok()) else {
         return Vec::new();
     };
     let sink = Sink::default();
     let written = |key: &str| Some((key.to_owned(), document.root(&sink).peek(key)?.json()));
-    let keys = ["start", "session", "clock", "store", "store_files", "data", "variables"];
+    let keys =
+        ["start", "session", "clock", "store", "store_files", "data", "variables", "invariants", "side_requests"];
     let mut settings: Vec<_> = keys.into_iter().filter_map(written).collect();
     if let Some((key, Value::Object(mut tools))) = written("tools").filter(|_| !start.scenario.tools.is_empty()) {
         tools.retain(|name, _| start.scenario.tools.contains_key(name));
+        for (name, index) in &start.answers {
+            let calls = |step: &StepDraft| match step {
+                StepDraft::Several { calls, .. } => calls.iter().filter(|(tool, _)| tool == name).count(),
+                _ => 0,
+            };
+            let most_calls = turns.iter().flat_map(|turn| &turn.steps).map(calls).sum::<usize>();
+            if most_calls == 0 {
+                tools.remove(name);
+            } else if let Some(stand_in) = tools.get_mut(name) {
+                *stand_in = json!({"results": vec![&stand_in["results"][index]; most_calls]});
+            }
+        }
         settings.push((key, tools.into()));
     }
     settings
@@ -29,11 +42,11 @@ pub fn turns(witness: &Witness, space: &Space<'_>, functions: &dyn Functions) ->
     for step in witness.moves.iter().chain(witness.moves.is_empty().then_some(&first)) {
         let joins_step = position.is_in_a_step();
         let waiting: Vec<String> = position.session.conversation().waiting().map(|call| call.name.clone()).collect();
-        is_sound = space.make(&mut position, step, functions).is_ok();
+        is_sound = !space.make(&mut position, step, functions).stops;
         match (step, turns.last_mut().map(|turn| &mut turn.steps)) {
             (Move::Speak { message, advance }, _) => turns.push(TurnDraft {
                 user: space.messages[*message].clone(),
-                advance: advance.map(|index| space.suite.explore.advance[index].0.clone()),
+                advance: advance.map(|index| space.advances[index].0.clone()),
                 ..TurnDraft::default()
             }),
             (Move::Decide { approves }, _) => {

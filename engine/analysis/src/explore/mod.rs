@@ -2,19 +2,21 @@
 
 pub(crate) mod draft;
 mod real;
-mod telling;
+pub(crate) mod telling;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use runthrough_drivers::Hosts;
 use runthrough_formats::LoadOptions;
 use runthrough_lang::files::Files;
-use runthrough_lang::text::{clip, names};
-use runthrough_results::{Code, Diagnostic, EdgeFinder, Explored, json};
-use runthrough_search::{Breadth, Outcome, Reached, Space, Workers, starts, walk};
-use runthrough_spec::{Rule, Suite, Workflow};
+use runthrough_lang::text::{clip, names, quote};
+use runthrough_results::{Code, Diagnostic, EdgeFinder, Explored, FindingKind, json};
+use runthrough_search::{Breadth, Cause, Outcome, Reached, Space, Workers, own_invariants, starts, walk};
+use runthrough_spec::{Invariant, Rule, Suite, Workflow};
 
+pub(crate) use self::real::{cause_of, note_reached};
 use self::telling::Lead;
+use crate::python::Survey;
 use crate::rehearsal::Rehearsal;
 
 pub const MOST_STEPS: u64 = 1_000_000;
@@ -25,7 +27,7 @@ const PATIENCE: u64 = 100_000;
 pub struct Options {
     pub max_steps: Option<u64>,
     pub seed: u64,
-    /// An outside agent or MCP tools may be run.
+    /// An outside agent or MCP tools may be run, and a Python agent with no sandbox.
     pub real: bool,
 }
 
@@ -41,6 +43,13 @@ pub struct Subject<'a> {
 
 /// Why a suite cannot be explored with these options.
 pub fn obstacle(suite: &Suite, options: Options) -> Option<&'static str> {
+    if let Some(python) = suite.agent.as_ref().and_then(|agent| agent.python()) {
+        return match &python.imported {
+            None => Some("a Python agent is searched only by the command and by `runthrough ui`"),
+            Some(imported) if imported.is_sandboxed() || options.real => None,
+            Some(_) => Some("its Python agent is in no sandbox; pass --real to allow that"),
+        };
+    }
     match (is_real(suite), options.real) {
         _ if suite.compositions().next().is_some() => Some("it has compositions, which the search does not run"),
         (true, false) => Some("exploring it would run an outside agent or real MCP tools; pass --real to allow that"),
@@ -59,26 +68,31 @@ pub fn explore(subject: &Subject<'_>, options: Options) -> Result<Explored, Vec<
     if let Some(reason) = obstacle(suite, options) {
         return Err(vec![suite.span.error(Code::Usage, format!("this suite cannot be explored: {reason}"))]);
     }
+    if crate::python::has_python_agent(suite) {
+        return Survey::new(subject, options)?.explored();
+    }
     let rehearsal = Rehearsal::new(subject.files, subject.entry, subject.load_options, suite, "found")?;
     let (mut explored, leads) = match &suite.workflow {
         Some(workflow) if !is_real(suite) => search(subject, workflow, options),
         _ => real::walk(subject, &rehearsal, options)
             .map_err(|reason| vec![suite.span.error(Code::Unavailable, reason)])?,
     };
+    explored.findings = telling::tell(suite, subject.hosts, &rehearsal, leads);
+    Ok(concluded(suite, explored))
+}
+
+pub(crate) fn concluded(suite: &Suite, mut explored: Explored) -> Explored {
     explored.pack.clone_from(&suite.name);
-    explored.findings = telling::tell(subject, &rehearsal, leads);
-    let on_words = suite.blank.invariants.iter().filter(|invariant| matches!(invariant.rule, Rule::UserSaid(_)));
-    explored.invariants_not_testable = on_words.map(|invariant| invariant.name.clone()).collect();
-    let is_the_packs = |name: &String| suite.blank.invariants.iter().any(|invariant| invariant.name == *name);
-    let written = suite.scenarios.iter().flat_map(|scenario| &*scenario.invariants).map(|invariant| &invariant.name);
-    let of_scenarios: BTreeSet<&String> = written.filter(|name| !is_the_packs(name)).collect();
-    explored.invariants_of_scenarios = of_scenarios.into_iter().cloned().collect();
-    Ok(explored)
+    if explored.steps == 0 {
+        explored.unproven = Some("no call could be made".to_owned());
+    }
+    explored.complete &= explored.unproven.is_none();
+    explored
 }
 
 fn search(subject: &Subject<'_>, workflow: &Workflow, options: Options) -> (Explored, Vec<Lead>) {
     let (suite, starts) = (subject.suite, starts(subject.suite));
-    let space = Space::new(suite, workflow, starts.iter().map(|start| &start.scenario));
+    let space = Space::new(suite, workflow, &starts);
     let (most_steps, mut breadth) = (options.max_steps.unwrap_or(MOST_STEPS), Breadth::new(&space));
     let (mut found, mut last_found_at, mut is_patience_spent) = (0, 0, false);
     while breadth.advance(most_steps, subject.workers) {
@@ -93,8 +107,14 @@ fn search(subject: &Subject<'_>, workflow: &Workflow, options: Options) -> (Expl
             break;
         }
     }
-    let (is_done, complete, positions) = (breadth.is_done(), breadth.is_complete(), breadth.positions() as u64);
+    let (is_done, positions) = (breadth.is_done(), breadth.positions() as u64);
+    let has_an_end = workflow.states().iter().any(|state| state.terminal);
+    let dead_ends = if has_an_end { breadth.dead_ends() } else { BTreeMap::new() };
     let mut outcome = breadth.finish();
+    for (state, witness) in dead_ends {
+        let cause = Cause { kind: FindingKind::DeadEnd, name: workflow.states()[state].name.clone() };
+        outcome.found.insert(cause, vec![witness]);
+    }
     let mut gaps = Vec::new();
     if is_patience_spent && !is_done {
         gaps.push(format!("it stopped {PATIENCE} calls after its last finding; --max-steps makes it go on"));
@@ -109,35 +129,47 @@ fn search(subject: &Subject<'_>, workflow: &Workflow, options: Options) -> (Expl
             names(&outcome.untried_tools)
         ));
     }
-    if !complete && gaps.is_empty() {
+    if outcome.has_cut_idle_turns {
         gaps.push("turns with no call kept changing the store, so they were not followed to their end".to_owned());
     }
+    if !space.left_out.is_empty() {
+        gaps.push(format!("it left out these messages and moves of the clock: {}", clip(&names(&space.left_out))));
+    }
     let explored = Explored {
-        complete,
+        complete: gaps.is_empty() && outcome.sampled_tools.is_empty(),
         positions,
         steps: outcome.steps,
         gaps,
         values: values(&space),
-        sampled_tools: space.sampled_tools().map(str::to_owned).collect(),
+        sampled_tools: Vec::from_iter(outcome.sampled_tools),
         ..unreached(suite, &outcome.reached)
     };
-    let lead = |(cause, witness)| Lead::of_witness(cause, &witness, &space, &starts, &*subject.hosts.host());
+    let lead =
+        |(cause, ways): (Cause, Vec<_>)| Lead::of_witness(cause, &ways[0], &space, &starts, &*subject.hosts.host());
     (explored, outcome.found.into_iter().map(lead).collect())
 }
 
 fn values(space: &Space<'_>) -> BTreeMap<String, BTreeMap<String, Vec<String>>> {
-    let of_tool = |calls: &[std::sync::Arc<runthrough_results::ToolCall>]| {
+    let of_tool = |calls: &[std::sync::Arc<runthrough_results::ToolCall>]| -> BTreeMap<_, _> {
         let mut arguments = BTreeMap::<String, BTreeSet<String>>::new();
         for (name, value) in calls.iter().filter_map(|call| call.arguments.as_object()).flatten() {
             arguments.entry(name.clone()).or_default().insert(clip(&json::compact(value)));
         }
         arguments.into_iter().map(|(name, values)| (name, Vec::from_iter(values))).collect()
     };
-    space.first_calls().map(|(tool, calls)| (tool.to_owned(), of_tool(calls))).collect()
+    let mut values: BTreeMap<_, _> =
+        space.first_calls().map(|(tool, calls)| (tool.to_owned(), of_tool(calls))).collect();
+    let messages = Vec::from_iter(space.messages[1..].iter().map(|text| quote(text)));
+    let advances = Vec::from_iter(space.advances.iter().map(|(text, _)| quote(text)));
+    let of_turns = [("user", messages), ("advance", advances)].into_iter().filter(|(_, tried)| !tried.is_empty());
+    for (key, tried) in of_turns {
+        values.entry("(turn)".to_owned()).or_default().insert(key.to_owned(), tried);
+    }
+    values
 }
 
 /// With only the lists of what never worked.
-fn unreached(suite: &Suite, reached: &Reached) -> Explored {
+pub(crate) fn unreached(suite: &Suite, reached: &Reached) -> Explored {
     let mut edges_never_taken = Vec::new();
     if let Some(graph) = suite.workflow.as_ref().map(Workflow::graph) {
         let finder = EdgeFinder::new(&graph);
@@ -145,12 +177,17 @@ fn unreached(suite: &Suite, reached: &Reached) -> Explored {
         edges_never_taken
             .extend((0..).zip(&graph.edges).filter(|(index, _)| !taken.contains(index)).map(|(_, edge)| edge.clone()));
     }
-    let testable = suite.blank.invariants.iter().filter(|invariant| !matches!(invariant.rule, Rule::UserSaid(_)));
-    let untested = testable.filter(|invariant| !reached.tested_invariants.contains(&invariant.name));
+    let all = suite.scenarios.iter().chain([&suite.blank]).flat_map(|scenario| own_invariants(scenario));
+    let (on_words, testable): (Vec<_>, Vec<_>) = all.partition(|invariant| matches!(invariant.rule, Rule::UserSaid(_)));
+    let distinct = |rules: Vec<&Invariant>| BTreeSet::from_iter(rules.into_iter().map(|rule| rule.name.clone()));
+    let (on_words, testable) = (distinct(on_words), distinct(testable));
+    let has_tested_none = reached.tested_invariants.is_empty() && on_words.len() + testable.len() > 0;
     Explored {
+        unproven: has_tested_none.then(|| "no invariant was put to the test".to_owned()),
+        invariants_not_testable: Vec::from_iter(on_words),
         edges_never_taken,
         tools_that_never_worked: suite.tools.keys().filter(|tool| !reached.tools.contains(*tool)).cloned().collect(),
-        invariants_never_tested: untested.map(|invariant| invariant.name.clone()).collect(),
+        invariants_never_tested: testable.difference(&reached.tested_invariants).cloned().collect(),
         torn_calls: reached.torn_calls.iter().cloned().collect(),
         ..Explored::default()
     }

@@ -17,6 +17,7 @@ use runthrough_lang::files::Files;
 use runthrough_results::{Diagnostic, Edge, EdgeFinder, EdgeKind, EventKind, Graph, Run, Verdict};
 use runthrough_spec::Suite;
 use search::{Map, Move, Precision, Search, Unreached};
+pub(crate) use tour::COMMENT;
 use tour::Tour;
 
 use crate::coverage::CoverageMeter;
@@ -35,6 +36,9 @@ pub struct Generated {
     pub missed: u32,
     /// Each of those that the new scenarios leave uncovered, and why.
     pub uncovered: Vec<(Edge, String)>,
+    /// For a Python agent: how many tools no scenario used, and each that the new ones leave unused, with why.
+    pub missed_tools: u32,
+    pub uncovered_tools: Vec<(String, String)>,
     /// For a format that lists its scenarios: the new root file among `files`, which lists the new ones too.
     pub entry: Option<String>,
 }
@@ -43,6 +47,10 @@ pub struct Generated {
 pub fn generate(files: &dyn Files, entry: &str, options: &LoadOptions) -> Result<Generated, Vec<Diagnostic>> {
     let suite = load(files, entry, options)?;
     let mut generated = Generated { pack: suite.name.clone(), ..Generated::default() };
+    if crate::python::has_python_agent(&suite) {
+        let obstacle = Some("a Python agent is searched only by the command and by `runthrough ui`");
+        return Ok(Generated { obstacle, ..generated });
+    }
     let Some(workflow) = &suite.workflow else {
         return Ok(Generated {
             obstacle: Some("it has no workflow, so there are no transitions to cover"),

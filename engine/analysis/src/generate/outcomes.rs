@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use runthrough_drivers::Offline;
 use runthrough_formats::write::{CheckDraft, ScenarioDraft, slug};
 use runthrough_results::{EdgeFinder, Graph, Verdict};
-use runthrough_search::{Breadth, Move, OneThread, Space, starts};
+use runthrough_search::{Breadth, Move, OneThread, Space, World, starts};
 use runthrough_spec::{Suite, Workflow};
 use serde_json::json;
 
@@ -24,10 +24,11 @@ pub fn cover(
     wanted: &mut BTreeSet<usize>,
     drafts: &mut Vec<ScenarioDraft>,
 ) {
-    let (starts, finder) = (starts(suite), EdgeFinder::new(graph));
-    let space = Space::new(suite, workflow, starts.iter().map(|start| &start.scenario));
+    let (mut starts, finder) = (starts(suite), EdgeFinder::new(graph));
+    starts.retain(|start| !start.is_a_story);
+    let space = Space::new(suite, workflow, &starts);
     let mut search = Breadth::new(&space);
-    let is_any_missed = |search: &Breadth<'_, '_>| {
+    let is_any_missed = |search: &Breadth<'_, Space<'_>>| {
         !wanted.is_subset(&search.outcome.ways.keys().flat_map(|transition| transition.edges(&finder)).collect())
     };
     while is_any_missed(&search) && search.advance(MOST_STEPS, &OneThread(&Offline)) {}
@@ -42,13 +43,14 @@ pub fn cover(
         witness.moves.extend(space.replay(&witness, &Offline).is_in_a_step().then_some(Move::CloseStep));
         let (event, taken) =
             (transition.event.unwrap_or_default(), drafts.iter().map(|draft| draft.id.clone()).collect());
+        let turns = draft::turns(&witness, &space, &Offline);
         let draft = ScenarioDraft {
             id: rehearsal.free_id(&slug(&format!("cover {} {event}", transition.from)), &taken),
             comment: COMMENT.to_owned(),
             description: format!("Generated to cover {} -> {}.", transition.from, transition.to),
             tags: vec!["generated".to_owned()],
-            settings: draft::settings(&starts[witness.start]),
-            turns: draft::turns(&witness, &space, &Offline),
+            settings: draft::settings(&starts[witness.start], &turns),
+            turns,
             closing: vec![CheckDraft::Typed(
                 "transition",
                 json!({"from": transition.from, "event": event, "to": transition.to}),

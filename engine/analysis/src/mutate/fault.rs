@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use runthrough_lang::source::Span;
 use runthrough_results::{EdgeKind, ToolCall};
 use runthrough_spec::assert::Assertion;
-use runthrough_spec::{Suite, TRANSITION};
+use runthrough_spec::{Agent, Suite, TRANSITION, Transport};
 
 /// A fault, with what a report says of it and the runs that it can touch.
 pub struct Planted {
@@ -37,6 +37,8 @@ pub enum Fault {
     Idle,
     /// Whenever the tool or state `by` writes to `path`, a JSON Pointer with `*` for any place in a list and any record.
     Store { by: String, path: String, fault: StoreFault },
+    /// A Python agent's process plants it. The names say where.
+    InPython { kind: &'static str, names: Vec<String> },
 }
 
 pub enum WorkflowFault {
@@ -89,6 +91,7 @@ impl Fault {
             Self::Call(_, CallFault::Repeated) => "call_repeated",
             Self::Call(_, CallFault::OtherEvent(_)) => "event_changed",
             Self::Call(_, CallFault::ArgumentChanged(_)) => "argument_changed",
+            Self::InPython { kind, .. } => kind,
             Self::Idle => "agent_idle",
             Self::Forbidden(_) => "forbidden_planted",
             Self::Store { fault: StoreFault::WriteDropped, .. } => "write_dropped",
@@ -100,8 +103,14 @@ impl Fault {
         matches!(self, Self::Call(..) | Self::Idle)
     }
 
-    /// The suite as it would load with this fault in its workflow.
+    /// The suite as it would load with this fault in its workflow or its agent.
     pub fn apply(&self, suite: &Suite) -> Option<Suite> {
+        if let Self::InPython { kind, names } = self {
+            let mut agent = Agent::clone(suite.agent.as_ref()?);
+            let Transport::Python(python) = &mut agent.transport else { return None };
+            python.planted = Some((kind, names.clone()));
+            return Some(Suite { agent: Some(agent.into()), ..suite.clone() });
+        }
         let Self::Workflow(index, fault) = self else { return None };
         let workflow = suite.workflow.as_ref()?.with_state(*index, |state| {
             match fault {

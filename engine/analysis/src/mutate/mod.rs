@@ -7,6 +7,7 @@ mod alter;
 mod fault;
 mod faulty_model;
 mod forbidden;
+mod in_python;
 mod list;
 mod subject;
 mod suggest;
@@ -74,7 +75,10 @@ impl Campaign {
         if subjects.is_empty() {
             return Err(Refused::NothingToRun(left_out));
         }
-        let faults = list::faults(suite, &subjects);
+        let faults = match crate::python::has_python_agent(suite) {
+            true => in_python::faults(suite, &subjects, hosts).map_err(|why| Refused::NothingToRun(vec![why]))?,
+            false => list::faults(suite, &subjects),
+        };
         let ids = || faults.iter().map(|planted| planted.id.as_str());
         let stale =
             suite.waivers.iter().filter(|waiver| !faults.iter().any(|planted| planted.is_named(&waiver.id))).map(

@@ -8,7 +8,7 @@ use runthrough_lang::text::count;
 use runthrough_results::{Code, Results, Run, Source, Verdict};
 use runthrough_session::run_check;
 use runthrough_spec::assert::{Assertion, Needs};
-use runthrough_spec::{Scenario, Suite};
+use runthrough_spec::{Scenario, Suite, Target};
 
 use super::faulty_model::{Listening, LoggedReply};
 use super::writes::RecordIds;
@@ -70,8 +70,10 @@ pub fn play_baseline(suite: &Suite, hosts: &dyn Hosts) -> Baseline {
 fn why_left_out(suite: &Suite, job: &Job, hosts: &dyn Hosts) -> Option<&'static str> {
     if job.target.is_transcript() {
         Some("a transcript cannot be played again")
-    } else if suite.agent.is_some() {
+    } else if suite.agent.as_ref().is_some_and(|agent| agent.python().is_none_or(|own| own.imported.is_none())) {
         Some("the agent is an outside one")
+    } else if suite.agent.is_some() && matches!(job.target, Target::OwnModel) {
+        Some("the agent uses its own model")
     } else if job.source == Source::Live {
         Some("the model is live")
     } else if suite.compositions().next().is_some() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use runthrough_formats::write::{CheckDraft, literal_key, literal_matcher};
-use runthrough_results::{Event, EventKind, Json, Run, Status};
+use runthrough_results::{Approval, Event, EventKind, Json, Run, Status};
 use runthrough_spec::{Builtin, Format, Scenario, Speaker, TRANSITION};
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub fn candidates(format: Format, scenario: &Scenario, real: &Run, faulty: &Run)
     let own_turns = if has_persona { 0 } else { scenario.turns.len() as u32 };
     let turns = (1..=own_turns).map(Some).chain([None]);
     let views: Vec<_> = turns.map(|turn| (turn, [real, faulty].map(|run| Seen::new(run, turn, format)))).collect();
-    let aspects: [fn(&Seen<'_>, &Seen<'_>) -> Vec<Guess>; 5] = [path, calls, store, status, words];
+    let aspects: [fn(&Seen<'_>, &Seen<'_>) -> Vec<Guess>; 6] = [path, calls, store, status, outcomes, words];
     let mut suggestions = Vec::new();
     for aspect in aspects {
         let guesses = views.iter().map(|(turn, [real, faulty])| (*turn, aspect(real, faulty)));
@@ -128,6 +128,23 @@ fn path(real: &Seen<'_>, faulty: &Seen<'_>) -> Vec<Guess> {
         guesses.push(("no_tool_errors", json!({"tools": [TRANSITION]})));
     }
     guesses
+}
+
+/// For a tool that fails, a call that no longer waits, and a guardrail that no longer trips.
+fn outcomes(real: &Seen<'_>, faulty: &Seen<'_>) -> Vec<Guess> {
+    let guess = |event: &Event| match &event.kind {
+        EventKind::ToolResult { name, error: None, .. } => Some(("no_tool_errors", json!({"tools": [name]}))),
+        EventKind::ToolResult { name, .. } => Some(("tool_failed", json!(name))),
+        EventKind::Approval { name, status: Approval::Awaiting, .. } => Some(("awaits_approval", json!(name))),
+        EventKind::Guardrail { guardrail, .. } => Some(("guardrail_triggered", json!(guardrail))),
+        _ => None,
+    };
+    let wrong: Vec<Guess> = faulty.events.iter().filter_map(guess).collect();
+    real.events
+        .iter()
+        .filter_map(guess)
+        .filter(|guess| real.format == Format::Native && !wrong.contains(guess))
+        .collect()
 }
 
 fn calls(real: &Seen<'_>, faulty: &Seen<'_>) -> Vec<Guess> {

@@ -97,6 +97,12 @@ impl<'a> Trial<'a> {
             }
             Fault::Workflow(_, WorkflowFault::TerminalDropped) => "no run enters this state; add a scenario that does",
             Fault::Workflow(..) => "no run takes this edge; add a scenario that does, or try `runthrough generate`",
+            Fault::InPython { kind: "edge_removed" | "edge_redirected", .. } => {
+                "no run takes this handoff; add a scenario that does, or try `runthrough generate`"
+            }
+            Fault::InPython { kind: "guardrail_removed", .. } => {
+                "no run trips this guardrail; add a scenario that does"
+            }
             _ => "no run calls this tool; add a scenario that does",
         }
     }
@@ -106,6 +112,14 @@ impl<'a> Trial<'a> {
         let (run, unplayed_turn) = self.play(subject, job);
         if self.planted.fault.is_in_agent() {
             return judge_agent(&subject.run, run, unplayed_turn);
+        }
+        // A graph's or a session's own state is written after the tool has returned, where the fault cannot reach.
+        if self.planted.fault.kind() == "write_dropped"
+            && matches!(self.planted.fault, Fault::InPython { .. })
+            && run.session.store == subject.run.session.store
+            && !run.verdict.is_red()
+        {
+            return Finding::Inconclusive("its writes could not be undone, or made no difference".to_owned());
         }
         if run.verdict.is_red() && self.fails_its_trials(subject, job, &run) {
             Finding::Caught
@@ -138,7 +152,7 @@ impl<'a> Trial<'a> {
         }
         let (mut repeating, host) = (None, &mut *self.hosts.host());
         let played = match &self.planted.fault {
-            Fault::Workflow(..) | Fault::Forbidden(_) => play(suite, &job, &texts, host),
+            Fault::Workflow(..) | Fault::Forbidden(_) | Fault::InPython { .. } => play(suite, &job, &texts, host),
             Fault::Store { by, path, fault } => play(
                 suite,
                 &job,

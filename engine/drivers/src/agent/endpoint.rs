@@ -151,7 +151,7 @@ impl<'a> Endpoint<'a> {
         self.requests += 1;
         let id = digest(&format!("{} {}", session.conversation().saved().id, self.requests));
         let reply = match (
-            crate::improvise::reply(services, glimpse.now(), &request.tools, &id),
+            crate::improvise::reply(services, glimpse.now(), &request.tools, Some(request), &id),
             services.job.target.provider(),
         ) {
             (Some(reply), _) => reply,
@@ -227,7 +227,7 @@ impl<'a> Endpoint<'a> {
             let call = session.conversation().trace().call(number).clone();
             // Frameworks mend many such arguments, so only a call that then failed is a fault of the script.
             let misfit = match call.error {
-                Some(ToolErrorKind::Failed) => Some(call.result_text().to_string()),
+                Some(ToolErrorKind::Failed | ToolErrorKind::Crashed) => Some(call.result_text().to_string()),
                 None if has_crashed && call.result.is_none() => Some("they do not fit the agent's schema".to_owned()),
                 _ => None,
             };

@@ -29,6 +29,9 @@ pub struct Call {
     state: String,
     progress: Stage,
     result: Value,
+    /// What it raised, its own code did not raise on purpose.
+    #[serde(default)]
+    is_accident: bool,
     /// What it did to the data, if it ran.
     changes: Option<Vec<Change>>,
     #[serde(default)]
@@ -98,7 +101,10 @@ impl Hooks {
         self.seen.push(seen);
     }
 
-    fn call(&mut self, Call { id, name, arguments, state, progress, result, changes, rules }: Call) -> SeenCall {
+    fn call(
+        &mut self,
+        Call { id, name, arguments, state, progress, result, is_accident, changes, rules }: Call,
+    ) -> SeenCall {
         let result = Arc::new(result.as_str().map(parse_result).unwrap_or(result));
         let progress = match progress {
             Stage::Proposed => Progress::Proposed,
@@ -107,6 +113,7 @@ impl Hooks {
             Stage::Invalid => Progress::Failed(ToolErrorKind::InvalidArguments, result),
             Stage::Refused => Progress::Failed(ToolErrorKind::Refused, result),
             Stage::Returned => Progress::Returned(result),
+            Stage::Raised if is_accident => Progress::Failed(ToolErrorKind::Crashed, result),
             Stage::Raised => Progress::Failed(ToolErrorKind::Failed, result),
         };
         let verdict =
@@ -125,10 +132,14 @@ impl Hooks {
     }
 
     fn apply(&mut self, changes: Vec<Change>) -> Json {
-        for Change { path, value } in changes {
-            let step = |step: &Value| step.as_str().map_or_else(|| format!("/{step}"), pointer_step);
-            self.store.set(&path.iter().map(step).collect::<String>(), value.map(data::from_value));
-        }
+        apply_changes(&mut self.store, changes);
         self.store.clone()
+    }
+}
+
+pub fn apply_changes(store: &mut Json, changes: Vec<Change>) {
+    for Change { path, value } in changes {
+        let step = |step: &Value| step.as_str().map_or_else(|| format!("/{step}"), pointer_step);
+        store.set(&path.iter().map(step).collect::<String>(), value.map(data::from_value));
     }
 }

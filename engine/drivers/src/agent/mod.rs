@@ -4,7 +4,7 @@ mod answer;
 mod endpoint;
 mod exchanges;
 mod forward;
-mod hooks;
+pub mod hooks;
 mod http;
 mod overlap;
 mod python;

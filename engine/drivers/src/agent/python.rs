@@ -47,6 +47,8 @@ struct StandInCall {
 struct Crash {
     message: String,
     detail: String,
+    /// It is the framework's own limit on turns or retries.
+    is_limit: bool,
 }
 
 impl<'a> OutsideAgent<'a> {
@@ -66,9 +68,10 @@ impl<'a> OutsideAgent<'a> {
         let mut next = json!({"user": line["user"], "approvals": line["approvals"], "now": line["now"]});
         loop {
             next = match self.tell_python(session, services, next)? {
-                Told { crash: Some(Crash { message, detail }), .. } => {
+                Told { crash: Some(Crash { message, detail, is_limit }), .. } => {
+                    let code = if is_limit { Code::LimitExceeded } else { Code::AgentFault };
                     let message = format!("the agent's run ended in an exception: {message}");
-                    return Err(Stop::broken(Code::AgentFault, message, &self.agent.span).hint(detail));
+                    return Err(Stop::broken(code, message, &self.agent.span).hint(detail));
                 }
                 Told { reply: Some(reply), .. } => {
                     self.python.hooks.end_turn();
@@ -121,5 +124,6 @@ fn beginning(session: &Session<'_>, line: &Value) -> Value {
     let stand_ins: Vec<_> = served_tools(setting).into_iter().map(|tool| tool.name).collect();
     let begin =
         json!({"start": line["start"], "store": line["store"], "rules": Vec::from_iter(rules), "stand_ins": stand_ins});
-    json!({"begin": begin, "now": line["now"]})
+    let planted = setting.suite.agent.as_ref().and_then(|agent| agent.python()?.planted.as_ref());
+    json!({"begin": begin, "plant": planted, "now": line["now"]})
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use runthrough_lang::pattern::slips::Stake;
 use runthrough_lang::yaml::{Fields, Node};
-use runthrough_results::{Code, Severity, Sought};
+use runthrough_results::{Code, FindingKind, Severity, Sought};
 use runthrough_spec::{Invariant, Lints, Rule};
 
 use super::{Pack, condition, keys, python};
 
-pub const FORMS: [&str; 6] = ["holds", "python", "only_after", "user_said", "at_most", "approved"];
+pub const FORMS: [&str; 7] = ["holds", "python", "only_after", "user_said", "at_most", "approved", "never"];
 
 /// The pack's, and then those written here.
 pub fn read(pack: &Pack<'_>, fields: Fields<'_>) -> Arc<[Invariant]> {
@@ -37,7 +37,7 @@ fn invariant(pack: &Pack<'_>, node: Node<'_>) -> Option<Invariant> {
         [] => {
             return node.refuse(
                 Code::Missing,
-                "an invariant needs one of `holds`, `python`, `only_after`, `user_said`, `at_most` and `approved`",
+                "an invariant needs one of `holds`, `python`, `only_after`, `user_said`, `at_most`, `approved` and `never`",
             );
         }
         [first, second, ..] => {
@@ -70,6 +70,12 @@ fn invariant(pack: &Pack<'_>, node: Node<'_>) -> Option<Invariant> {
                     .refuse(Code::CannotFail, format!("{pattern} matches every text, so this could not fail; look for a `|` at an end, or a `*` or `?` too many"));
             }
             pattern => Rule::UserSaid(pattern),
+        },
+        "never" => match &*written.string()? {
+            "crash" => Rule::Never(FindingKind::Crash),
+            "failed_call_wrote" => Rule::Never(FindingKind::FailedCallWrote),
+            "lookup_wrote" => Rule::Never(FindingKind::LookupWrote),
+            _ => return written.refuse(Code::WrongValue, "write `crash`, `failed_call_wrote` or `lookup_wrote`"),
         },
         "approved" if written.flag()? => Rule::Approved,
         "approved" => {

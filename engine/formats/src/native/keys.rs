@@ -211,6 +211,7 @@ pub const INVARIANT: Table = Table(
         ("per", "text", "With `at_most`: an argument, for each of whose values the calls are counted."),
         ("attempts", "flag", "With `at_most`: calls that failed count too."),
         ("approved", "flag", "A person approved each call that ran."),
+        ("never", "text", "A fault that no call is: `crash`, `failed_call_wrote` or `lookup_wrote`."),
         ALLOW,
     ],
 );

@@ -1,6 +1,6 @@
 //! What one script call sees and does: `store`, `data`, `now`, `fire`, `reply`, `refuse` and `new_id`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use rhai::{Dynamic, Engine, EvalAltResult, NativeCallContext, Position};
@@ -25,6 +25,14 @@ pub struct Inputs<'a> {
     /// How many ids each pattern has given out.
     pub ids: &'a BTreeMap<String, u32>,
     pub unread: &'a Unread,
+    /// A search has one, as it makes the same calls over and over.
+    pub memo: Option<&'a super::Memo>,
+}
+
+impl Inputs<'_> {
+    pub(super) fn most_bytes(&self) -> u64 {
+        self.initial_bytes.saturating_add(crate::limits::STORE_GROWTH_BYTES)
+    }
 }
 
 /// What a finished call did.
@@ -46,6 +54,8 @@ struct Shared {
     data: Map,
     unread: Unread,
     most_bytes: u64,
+    /// The store's keys that were read or written. `None` once it was read whole, or if no memo asks.
+    touched: Mutex<Option<BTreeSet<String>>>,
     now: Option<String>,
     seed: String,
     /// Each value that the name `store` has stood for, to tell afterwards whether one was assigned to.
@@ -59,7 +69,8 @@ impl Frame {
             effects: Mutex::new(Effects { store: inputs.store.clone(), ids: inputs.ids.clone(), ..Effects::default() }),
             data: inputs.data.clone(),
             unread: inputs.unread.clone(),
-            most_bytes: inputs.initial_bytes.saturating_add(crate::limits::STORE_GROWTH_BYTES),
+            most_bytes: inputs.most_bytes(),
+            touched: Mutex::new(inputs.memo.map(|_| BTreeSet::new())),
             now: inputs.now.map(str::to_owned),
             seed: inputs.seed.join("\n"),
             mentions: Mutex::default(),
@@ -69,6 +80,19 @@ impl Frame {
 
     fn effects(&self) -> MutexGuard<'_, Effects> {
         self.0.effects.lock().expect("nothing panics while it is held")
+    }
+
+    fn touched(&self) -> MutexGuard<'_, Option<BTreeSet<String>>> {
+        self.0.touched.lock().expect("nothing panics while it is held")
+    }
+
+    fn touch(&self, key: &str) {
+        self.0.unread.read(Section::Store, key);
+        self.touched().iter_mut().for_each(|keys| _ = keys.insert(key.to_owned()));
+    }
+
+    pub fn touched_keys(&self) -> Option<BTreeSet<String>> {
+        self.touched().take()
     }
 
     pub fn of(context: &NativeCallContext<'_>) -> Fallible<Self> {
@@ -142,11 +166,12 @@ pub struct DataHandle(Map, Unread);
 impl StoreHandle {
     pub fn whole(&self) -> Json {
         self.0.0.unread.read_all(Section::Store);
+        *self.0.touched() = None;
         self.0.effects().store.clone()
     }
 
     fn get(&self, key: &str) -> Option<Json> {
-        self.0.0.unread.read(Section::Store, key);
+        self.0.touch(key);
         self.0.effects().store.get(key).cloned()
     }
 }
@@ -211,7 +236,7 @@ fn register_store(engine: &mut Engine) {
     });
     engine.register_indexer_set(|store: &mut StoreHandle, key: &str, value: Dynamic| -> Fallible<()> {
         let value = from_script(&value, 1)?;
-        store.0.0.unread.read(Section::Store, key);
+        store.0.touch(key);
         let mut effects = store.0.effects();
         // Rhai writes a value back after any method call on it, which must not create a missing key.
         if let Json::Map(map) = &mut effects.store
@@ -236,7 +261,7 @@ fn register_store(engine: &mut Engine) {
     engine.register_fn("keys", |store: StoreHandle| store.whole().as_map().map(keys).unwrap_or_default());
     engine.register_fn("to_string", |store: StoreHandle| runthrough_results::json::compact(&store.whole().to_value()));
     engine.register_fn("remove", |store: StoreHandle, key: &str| -> Fallible<Dynamic> {
-        store.0.0.unread.read(Section::Store, key);
+        store.0.touch(key);
         let removed = match &mut store.0.effects().store {
             Json::Map(map) => map.remove(key),
             _ => None,

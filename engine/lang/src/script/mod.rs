@@ -4,6 +4,8 @@ mod convert;
 mod frame;
 mod large;
 mod library;
+mod literals;
+mod memo;
 mod outline;
 mod sandbox;
 mod slips;
@@ -17,6 +19,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use frame::{Effects, Inputs};
+pub use literals::Literals;
+pub use memo::Memo;
 pub use outline::{Outline, Read};
 use rhai::{AST, CallFnOptions, Dynamic, Engine, EvalAltResult, Module};
 use runthrough_results::{Code, Severity};
@@ -24,6 +28,7 @@ pub use sandbox::set_stopwatch;
 use serde_json::Value;
 pub use written::WrittenKeys;
 
+use self::memo::Question;
 use crate::limits;
 use crate::source::{Position, SourceFile, Span};
 use crate::text::suggest;
@@ -158,10 +163,26 @@ impl Scripts {
         arguments: &[Json],
         inputs: Inputs<'_>,
     ) -> Result<Effects, ScriptError> {
+        let Some((memo, question)) =
+            inputs.memo.and_then(|memo| Some((memo, Question::new(call, arguments, &inputs)?)))
+        else {
+            return self.run_in(&frame::Frame::new(inputs), call, arguments);
+        };
+        if let Some(effects) = memo.recall(question, &inputs) {
+            return Ok(effects);
+        }
+        let (before, frame) = (inputs.store, frame::Frame::new(inputs));
+        let effects = self.run_in(&frame, call, arguments)?;
+        if let Some(keys) = frame.touched_keys() {
+            memo.keep(question, keys, before, &effects);
+        }
+        Ok(effects)
+    }
+
+    fn run_in(&self, frame: &frame::Frame, call: &ScriptCall, arguments: &[Json]) -> Result<Effects, ScriptError> {
         let at_call = |message| ScriptError { message: format!("`{}`: {message}", call.name), at: call.span.clone() };
         let arguments: Result<Vec<Dynamic>, _> = arguments.iter().map(convert::to_script).collect();
         let arguments = arguments.map_err(at_call)?;
-        let frame = frame::Frame::new(inputs);
         let options = CallFnOptions::new().eval_ast(false).with_tag(frame.clone());
         let outcome = sandbox::timed(|| {
             self.engine.call_fn_with_options::<Dynamic>(

@@ -1,6 +1,6 @@
 //! The calls that a model could make at a position.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use runthrough_lang::text::stable_hash;
@@ -10,50 +10,47 @@ use runthrough_spec::trace::CallOutcome;
 use runthrough_spec::{Builtin, Suite, TRANSITION, Tool};
 use serde_json::{Value, json};
 
+use super::written::{examples, literals_of_tool, passed_on};
+use crate::position::Learned;
 use crate::starts::is_contained;
 use crate::values::{Pool, shape, words};
-use crate::{Position, calls_for};
+use crate::{Offer, Position, Sources, calls_for};
 
-/// The lists of calls that are kept for use at other positions.
-const MOST_KEPT: usize = 4_096;
+/// The calls that are kept for use at other positions.
+const MOST_KEPT: usize = 30_000;
+/// It is more than an argument takes, so a search that drops a value also says that it took a sample.
+const MOST_LEARNED: usize = 32;
 
-type List = Arc<[Arc<ToolCall>]>;
+#[derive(Clone, Default)]
+struct List {
+    calls: Arc<[Arc<ToolCall>]>,
+    /// Some fitting values, or some combinations, are not among those.
+    is_a_sample: bool,
+}
 
 pub struct Calls<'a> {
     suite: &'a Suite,
     /// The values of the starts' stores and data.
     pool: Pool,
+    clocks: Vec<String>,
     tools: BTreeMap<&'a str, ToolCalls>,
     events: BTreeMap<&'a str, Arc<ToolCall>>,
-    /// By a hash of the tool and of the values that the starts lack.
-    kept: Mutex<BTreeMap<u64, List>>,
+    /// Each argument that a scenario fills by a template, with a word of that template.
+    passed_on: BTreeSet<(String, String)>,
+    /// By a hash of the tool and of the values that the starts lack, with the number of their calls.
+    kept: Mutex<(BTreeMap<u64, List>, usize)>,
 }
 
 struct ToolCalls {
     examples: Vec<Value>,
+    literals: Vec<Value>,
     at_the_start: List,
-    /// Some fitting values, or some combinations, are not among those.
-    is_a_sample: bool,
     /// The names, in words, of the arguments that take values which are lying about.
     open_arguments: Vec<String>,
 }
 
 fn call(name: &str, arguments: Value) -> Arc<ToolCall> {
     Arc::new(ToolCall { name: name.to_owned(), arguments: arguments.into(), ..ToolCall::default() })
-}
-
-/// The arguments of the scenarios' calls of a tool, without those that are templates.
-pub fn examples(suite: &Suite, tool: &str) -> Vec<Value> {
-    let steps = suite.scenarios.iter().flat_map(|scenario| &scenario.turns).flat_map(|turn| &turn.steps);
-    let calls = steps.flat_map(|step| &step.calls).filter(|call| call.name == tool);
-    let literal = |call: &runthrough_spec::ScriptedCall| {
-        let mut arguments = call.arguments.source();
-        if let Some(map) = arguments.as_object_mut().filter(|_| !call.arguments.is_literal()) {
-            map.retain(|_, value| !["{{", "{%"].iter().any(|opening| value.to_string().contains(opening)));
-        }
-        arguments
-    };
-    calls.map(literal).collect()
 }
 
 /// Those that are in `schema` at any depth and list no values of their own.
@@ -78,7 +75,9 @@ impl<'a> Calls<'a> {
         let events = suite.workflow.iter().flat_map(|workflow| workflow.events());
         let events =
             events.map(|event| (event.as_str(), call(TRANSITION, transition_arguments(suite, event)))).collect();
-        let mut calls = Self { suite, pool, tools: BTreeMap::new(), events, kept: Mutex::default() };
+        let clocks: BTreeSet<_> = starts.iter().filter_map(|start| start.conversation().saved().now.clone()).collect();
+        let (clocks, passed_on, (tools, kept)) = (Vec::from_iter(clocks), passed_on(suite), Default::default());
+        let mut calls = Self { suite, pool, clocks, tools, events, passed_on, kept };
         for tool in suite.tools.values() {
             let (examples, mut open) = (examples(suite, &tool.name), Vec::new());
             match &tool.parameters {
@@ -87,32 +86,28 @@ impl<'a> Calls<'a> {
                     open.extend(examples.iter().filter_map(Value::as_object).flatten().map(|(name, _)| words(name)))
                 }
             }
-            let (at_the_start, is_a_sample) = calls.list(tool, &examples, &Pool::default());
-            calls.tools.insert(&tool.name, ToolCalls { examples, at_the_start, is_a_sample, open_arguments: open });
+            let literals = literals_of_tool(suite, tool);
+            let mut own = ToolCalls { examples, literals, at_the_start: List::default(), open_arguments: open };
+            own.at_the_start = calls.list(tool, &own, &Pool::default());
+            calls.tools.insert(&tool.name, own);
         }
         calls
     }
 
-    /// Also says whether it is a sample.
-    fn list(&self, tool: &Tool, examples: &[Value], recent: &Pool) -> (List, bool) {
-        let schema = tool.parameters.as_ref();
-        let chosen = calls_for(
-            schema.map_or(&Value::Null, |schema| &schema.json),
-            examples,
-            &self.suite.explore.values,
-            &[recent, &self.pool],
-        );
+    fn list(&self, tool: &Tool, own: &ToolCalls, recent: &Pool) -> List {
+        let (schema, extra) = (tool.parameters.as_ref(), &self.suite.explore.values);
+        let sources = Sources { extra, literals: &own.literals, clocks: &self.clocks, recent, first: &self.pool };
+        let chosen = calls_for(schema.map_or(&Value::Null, |schema| &schema.json), &own.examples, sources);
         let valid =
             chosen.calls.into_iter().filter(|arguments| schema.is_none_or(|schema| schema.check(arguments).is_ok()));
-        (valid.map(|arguments| call(&tool.name, arguments)).collect(), chosen.is_a_sample)
-    }
-
-    pub fn sampled_tools(&self) -> impl Iterator<Item = &str> {
-        self.tools.iter().filter(|(_, calls)| calls.is_a_sample).map(|(name, _)| *name)
+        let calls: Arc<[_]> = valid.map(|arguments| call(&tool.name, arguments)).collect();
+        let mut declared = schema.into_iter().filter_map(|schema| schema.json["properties"].as_object()).flatten();
+        let lacks_one = declared.any(|(name, _)| calls.iter().all(|call| call.arguments.get(name).is_none()));
+        List { is_a_sample: chosen.is_a_sample || lacks_one && !calls.is_empty(), calls }
     }
 
     pub fn at_the_start(&self) -> impl Iterator<Item = (&str, &[Arc<ToolCall>])> {
-        self.tools.iter().map(|(name, calls)| (*name, &*calls.at_the_start))
+        self.tools.iter().map(|(name, own)| (*name, &*own.at_the_start.calls))
     }
 
     /// The suite's own copy of a call's name.
@@ -120,29 +115,20 @@ impl<'a> Calls<'a> {
         self.tools.get_key_value(call.name.as_str()).map_or(TRANSITION, |(name, _)| name)
     }
 
-    fn offered(&self, position: &Position<'a>) -> impl Iterator<Item = (&'a Tool, bool)> {
+    pub fn at(&self, position: &Position<'a>) -> Offer {
+        let (mut offer, recent) = (Offer::default(), std::cell::LazyCell::new(|| self.recent_values(position)));
         let scenario = position.session.now().setting.scenario;
-        let tools = position.session.offered_tools().into_iter().filter_map(|name| self.suite.tools.get(name));
-        tools.map(move |tool| (tool, is_contained(scenario.behavior_of(tool))))
-    }
-
-    /// Those that are outside the pack, and those for which no valid arguments were found.
-    pub fn untried(&self, position: &Position<'a>) -> Vec<&'a str> {
-        let has_no_call = |tool: &Tool| self.of_tool(tool, &self.recent_values(position)).is_empty();
-        let is_untried = |(tool, is_contained): &(&Tool, bool)| {
-            !is_contained || self.tools[&*tool.name].at_the_start.is_empty() && has_no_call(tool)
-        };
-        self.offered(position).filter(is_untried).map(|(tool, _)| tool.name.as_str()).collect()
-    }
-
-    pub fn at(&self, position: &Position<'a>) -> Vec<Arc<ToolCall>> {
-        let (mut calls, recent) = (Vec::new(), std::cell::LazyCell::new(|| self.recent_values(position)));
-        for (tool, _) in self.offered(position).filter(|(_, is_contained)| *is_contained) {
-            match &self.tools[&*tool.name] {
-                known if known.open_arguments.is_empty() => calls.extend(known.at_the_start.iter().cloned()),
-                _ => calls.extend(self.of_tool(tool, &recent).iter().cloned()),
-            }
+        for tool in position.session.offered_tools().into_iter().filter_map(|name| self.suite.tools.get(name)) {
+            let list = match &self.tools[&*tool.name] {
+                _ if !is_contained(scenario.behavior_of(tool)) => List::default(),
+                own if own.open_arguments.is_empty() => own.at_the_start.clone(),
+                _ => self.of_tool(tool, &recent),
+            };
+            offer.untried.extend(list.calls.is_empty().then(|| tool.name.clone()));
+            offer.sampled.extend(list.is_a_sample.then(|| tool.name.clone()));
+            offer.calls.extend(list.calls.iter().cloned());
         }
+        let calls = &mut offer.calls;
         // A step's second transition is refused, and changes nothing.
         let is_moving = position.open.as_ref().is_some_and(|(step, _)| step.leads_to().is_some());
         let state = position.session.now().state().filter(|state| !is_moving && !state.terminal);
@@ -152,24 +138,25 @@ impl<'a> Calls<'a> {
         let active = &position.session.conversation().saved().skills;
         let skills = self.suite.skills.iter().filter(|skill| !skill.tools.is_empty() && !active.contains(&skill.name));
         calls.extend(skills.map(|skill| call(Builtin::ActivateSkill.name(), json!({"name": skill.name}))));
-        calls
+        offer
     }
 
     fn of_tool(&self, tool: &Tool, recent: &Pool) -> List {
-        let known = &self.tools[&*tool.name];
+        let own = &self.tools[&*tool.name];
         if recent.items().is_empty() {
-            return known.at_the_start.clone();
+            return own.at_the_start.clone();
         }
         let key = stable_hash(format!("{} {:?}", tool.name, recent.items()));
         let kept = || self.kept.lock().expect("nothing panics while it is held");
-        if let Some(list) = kept().get(&key) {
+        if let Some(list) = kept().0.get(&key) {
             return list.clone();
         }
-        let (list, mut kept) = (self.list(tool, &known.examples, recent).0, kept());
-        if kept.len() >= MOST_KEPT {
-            kept.clear();
+        let (list, mut kept) = (self.list(tool, own, recent), kept());
+        if kept.1 >= MOST_KEPT {
+            *kept = Default::default();
         }
-        kept.entry(key).or_insert(list).clone()
+        kept.1 += list.calls.len();
+        kept.0.entry(key).or_insert(list).clone()
     }
 
     /// What the store and the results have shown since the start, and may be an argument.
@@ -188,7 +175,7 @@ impl<'a> Calls<'a> {
                 pool.add(table, "id", &id.as_str().into());
             }
         }
-        position.learned.iter().for_each(|(key, value)| pool.add("", key, &value.into()));
+        position.learned.iter().for_each(|Learned { name, value, .. }| pool.add("", name, &value.into()));
         pool.retain(|item| self.is_of_use(&item.name, &item.value) && !self.pool.has(&item.value));
         pool
     }
@@ -201,7 +188,7 @@ impl<'a> Calls<'a> {
     }
 
     /// Keeps what the latest call's result shows and neither the starts nor the store do.
-    pub fn learn(&self, position: &mut Position<'a>) {
+    pub fn learn(&self, position: &mut Position<'a>, is_generated: bool) {
         let conversation = position.session.conversation();
         let latest = conversation
             .trace()
@@ -221,14 +208,24 @@ impl<'a> Calls<'a> {
         let is_echo = |value: &Value| {
             call.arguments.as_object().is_some_and(|arguments| arguments.values().any(|own| own == value))
         };
-        shown.retain(|item| {
-            self.is_of_use(&item.name, &item.value) && !self.pool.has(&item.value) && !is_echo(&item.value)
-        });
-        if !shown.items().is_empty() {
-            let stored = self.recent_values(position);
-            for item in shown.items().iter().filter(|item| !stored.has(&item.value)) {
-                Arc::make_mut(&mut position.learned).insert(item.name.clone(), item.value.clone());
-            }
+        shown.retain(|item| !self.pool.has(&item.value) && !is_echo(&item.value));
+        let stored = std::cell::LazyCell::new(|| self.recent_values(position));
+        let mut new = Vec::new();
+        for item in shown.items() {
+            let is_passed_on = |(_, word): &&(String, String)| item.name.ends_with(word);
+            let as_arguments = self.passed_on.iter().filter(is_passed_on).map(|(argument, _)| argument);
+            let names = as_arguments.chain(self.is_of_use(&item.name, &item.value).then_some(&item.name));
+            let learned = |name: &String| Learned { name: name.clone(), value: item.value.clone(), is_generated };
+            new.extend(names.filter(|_| !stored.has(&item.value)).map(learned));
+        }
+        drop(stored);
+        if !new.is_empty() {
+            let learned = Arc::make_mut(&mut position.learned);
+            learned.retain(|old| !old.is_generated || new.iter().all(|own| own.name != old.name));
+            learned.extend(new);
+            learned.sort_by_cached_key(|own| (own.name.clone(), own.value.to_string()));
+            learned.dedup();
+            learned.truncate(MOST_LEARNED);
         }
     }
 }

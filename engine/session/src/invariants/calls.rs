@@ -109,7 +109,7 @@ fn check_own_call(now: Moment<'_, '_>, invariant: &Invariant, watch: &mut Watch,
                 Ok(())
             };
         }
-        Rule::AtMost { .. } | Rule::Holds(_) | Rule::Python(_) => return Ok(()),
+        Rule::AtMost { .. } | Rule::Holds(_) | Rule::Python(_) | Rule::Never(_) => return Ok(()),
     };
     if call.has_run() { Err(breach) } else { unknown(format!("the result of {}", describe(call))) }
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod condition;
+mod conduct;
 mod observed;
 pub(crate) mod python;
 
@@ -14,6 +15,7 @@ use runthrough_spec::{Invariant, Rule, TRANSITION};
 use serde::{Deserialize, Serialize};
 
 use self::condition::{Step, Stores};
+pub use self::conduct::misconduct;
 pub(crate) use self::observed::check_turn as check_observed_turn;
 pub use self::python::{RuleAnswer, RuleVerdict};
 use crate::{Conversation, Flow, Moment, Setting};
@@ -76,6 +78,11 @@ fn check_conditions(setting: Setting<'_>, conversation: &mut Conversation, step:
     let is_hidden = conversation.known_store().is_null();
     let stores = if is_hidden { Stores { before: &Json::Null, after: &Json::Null } } else { stores };
     check_each(setting, conversation, |now, invariant, watch| {
+        if let (Rule::Never(kind), Step::Call(call)) = (&invariant.rule, step)
+            && invariant.tools.contains(&call.name)
+        {
+            return conduct::check(now, invariant, *kind, call, stores);
+        }
         let Rule::Holds(condition) = &invariant.rule else { return Ok(()) };
         let is_about_it = |tools: &Vec<String>| matches!(step, Step::Call(call) if tools.contains(&call.name));
         watch.tested += u32::from(condition.only_for_tools.as_ref().is_none_or(is_about_it));

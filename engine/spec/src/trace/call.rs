@@ -113,12 +113,12 @@ impl Call {
     }
 
     pub fn outcome(&self) -> CallOutcome {
-        use ToolErrorKind::{Failed, InvalidArguments, NotOffered, NotRun, Refused, Repeated};
+        use ToolErrorKind::{Crashed, Failed, InvalidArguments, NotOffered, NotRun, Refused, Repeated};
         match (self.error, self.approval) {
             (Some(NotRun), _) => CallOutcome::Proposed,
             (Some(NotOffered | InvalidArguments | Repeated), _) => CallOutcome::Refused,
             (Some(Refused), _) if Builtin::named(&self.name).is_some() => CallOutcome::Refused,
-            (Some(Failed | Refused), _) => CallOutcome::Failed,
+            (Some(Failed | Crashed | Refused), _) => CallOutcome::Failed,
             (None, _) if self.result.is_some() => CallOutcome::Succeeded,
             (None, _) if self.is_known_to_run => CallOutcome::Unknown,
             (None, Some(Approval::Awaiting)) => CallOutcome::Awaiting,

@@ -4,10 +4,11 @@ import base64
 import dataclasses
 import datetime
 import enum
+import functools
 import json
 import math
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import PurePath
@@ -29,6 +30,7 @@ NOTHING: Any = object()
 Opaque = Callable[[object, tuple[str, ...]], Any]
 
 
+@functools.cache
 def is_machinery(kind: type) -> bool:
     packages = [base.__module__.partition(".")[0] for base in kind.__mro__ if not own_code.has_class(base)]
     return any(package in MACHINERY or package.startswith("langchain_") for package in packages)
@@ -80,6 +82,12 @@ class Reader:
             return sorted(items, key=_set_order) if isinstance(value, set | frozenset) else items
         simpler = self._simpler(value)
         return self.opaque(value, path) if simpler is NOTHING else self.read(simpler, path, above)
+
+    def of_record(self, value: object) -> Any:
+        """For `json.dumps`. It raises a `TypeError` for what only `read` can take."""
+        if isinstance(value, Collection) or (simpler := self._simpler(value)) is NOTHING:
+            raise TypeError
+        return simpler
 
     def _simpler(self, value: Any) -> Any:
         if isinstance(value, enum.Enum):

@@ -36,8 +36,8 @@ class Watched:
     def _text(self, key: str, value: object) -> str:
         """Empty for what is no data."""
         try:
-            # Most data is JSON already, and then this is many times quicker than a walk.
-            return json.dumps(value, separators=(",", ":"), allow_nan=False)
+            # Most data is JSON or records already, and then this is many times quicker than a walk.
+            return json.dumps(value, separators=(",", ":"), allow_nan=False, default=self.source.reader.of_record)
         except (TypeError, ValueError):
             plain = self.source.reader.read(value, (key,))
             return "" if plain is NOTHING else json.dumps(plain, separators=(",", ":"))

@@ -48,9 +48,13 @@ pub fn read(folder: Folder<'_>, pack: Fields<'_>) -> Option<PythonAgent> {
         return None;
     }
     match folder.options.python.as_ref().map(|importer| importer.import(&import)).transpose() {
-        Ok(imported) => {
-            Some(PythonAgent { import, imported, is_specified: pack.get("workflow").is_some(), drift: Vec::new() })
-        }
+        Ok(imported) => Some(PythonAgent {
+            import,
+            imported,
+            is_specified: pack.get("workflow").is_some(),
+            drift: Vec::new(),
+            planted: None,
+        }),
         Err(problem) => {
             note_inputs(folder, &problem.files);
             let at = fields.get(&problem.key).or(fields.get("python"))?;

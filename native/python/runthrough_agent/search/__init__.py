@@ -1,0 +1,1 @@
+"""What a search needs of the agent's process: direct calls of its tools, snapshots of its data, and planted faults."""

@@ -1,0 +1,1 @@
+"""For each driver, the way to its tools with no model."""
