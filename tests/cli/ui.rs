@@ -160,3 +160,19 @@ fn the_results_that_the_page_saves_are_those_of_the_files_as_they_are() {
 fn a_binary_with_no_site_says_how_to_get_one() {
     Project::copy_of("packs/orders").run("ui").exits(2).says("`scripts/package`");
 }
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn a_python_agent_is_imported_only_on_a_click() {
+    let ui = Ui::start();
+    let agent = "from agents import Agent\nopen('imported', 'w').close()\ndesk = Agent(name='desk')";
+    ui.project.write("pack/agent.py", agent);
+    ui.project.write("pack/pack.yaml", "format: 1\nname: p\nagent: {python: 'agent:desk'}");
+    ui.project.write(format!("pack/{SCENARIO}"), "turns: [{user: Hi, model: [say: Hi], expect: [state_is: desk]}]");
+    assert!(ui.post("run", json!({})).1.contains("until you press Run"));
+    ui.post("changes", json!({}));
+    assert!(!ui.project.path("pack/imported").exists());
+    ui.post("run", json!({"reach": "usual"}));
+    let results: Value = serde_json::from_str(&ui.post("results", json!({})).1).unwrap();
+    assert_eq!(results["runs"][0]["verdict"], "passed");
+}

@@ -18,6 +18,7 @@ pub enum Witness {
     Log,
     Command,
     Http,
+    Python,
 }
 
 /// A set of aspects.
@@ -121,6 +122,10 @@ fn explain(now: Moment<'_, '_>, missing: Missing, at: &Span) -> Stop {
         }
         (Missing::Requests, _) => ("no request to a model was seen".to_owned(), None),
         (Missing::Usage, _) => ("no model call with its time and tokens was seen".to_owned(), None),
+        (Missing::EarlierStore | Missing::Field("store"), Witness::Python) => (
+            "it needs the store, and no data was found in the agent's modules or its context".to_owned(),
+            Some("name the data, or a function that reads it, as the agent's `store`".to_owned()),
+        ),
         (Missing::EarlierStore, _) => {
             let hint = match (now.conversation.start().store.is_null(), witness) {
                 (false, _) => "report `store` in every turn",

@@ -98,3 +98,11 @@ fn a_module_that_is_imported_under_two_names_is_refused() {
     project.write("shop/agent.py", "import agent\ndesk = 1");
     project.run("run").exits(2).says("is imported both as `shop.agent` and as `agent`");
 }
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn a_store_in_which_nothing_was_found_does_not_pass_for_unchanged() {
+    let project = project("python: agent:desk", AGENT);
+    project.write("scenarios/s.yaml", format!("expect: [store_unchanged: true]\n{SCENARIO}"));
+    project.run("run").exits(3).says("no data was found");
+}

@@ -68,3 +68,17 @@ fn the_watcher_runs_again_when_a_module_outside_the_pack_changes() {
     watcher.wait().unwrap();
     assert!(first.contains("1 passed") && second.contains("1 failed"), "{first}\n{second}");
 }
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn a_judge_sees_the_calls_and_the_data() {
+    let ((project, model), judge) = (unscripted(), FakeProvider::start(|_| say(r#"{"score": 0, "reason": "Curt."}"#)));
+    let provider = |url: &str| format!("{{api: openai, model: m, base_url: '{url}', key_env: KEY}}");
+    let providers =
+        format!("providers: {{main: {}, grader: {}}}\njudge: grader", provider(&model.url), provider(&judge.url));
+    project.write("pack.yaml", project.read("pack.yaml") + providers.as_str());
+    project.edit("scenarios/s.yaml", "content_includes: yours", "llm_judge: Is polite");
+    project.run_with("run", &[("KEY", "test-key-4f9a77c1")]).exits(1).says("Curt.");
+    let asked = &judge.requests()[0].text;
+    assert!(asked.contains("call hire") && asked.contains("2027-05-03"), "{asked}");
+}

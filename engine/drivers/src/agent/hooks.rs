@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use runthrough_lang::data;
-use runthrough_results::{Json, ToolErrorKind, pointer_step};
+use runthrough_results::{Json, Map, ToolErrorKind, pointer_step};
 use runthrough_session::{RuleAnswer, RuleVerdict};
 use runthrough_wire::observation::{Aspect, Progress, Seen, SeenCall};
 use runthrough_wire::parse_result;
@@ -63,13 +63,16 @@ pub struct Change {
 pub struct Hooks {
     /// As it was last seen.
     store: Json,
+    /// The pack names no data and none was found, so the agent may keep it where it is not watched.
+    has_found_nothing: bool,
     /// In this turn.
     seen: Vec<Seen>,
     pub verdicts: Vec<RuleVerdict>,
 }
 
 impl Hooks {
-    pub fn begin(&mut self, store: Value) {
+    pub fn begin(&mut self, store: Value, is_named: bool) {
+        self.has_found_nothing = !is_named && store.as_object().is_some_and(serde_json::Map::is_empty);
         self.store = data::from_value(store);
     }
 
@@ -84,7 +87,11 @@ impl Hooks {
     }
 
     pub fn seen(&self) -> Vec<Seen> {
-        self.seen.clone()
+        let writes = |seen: &Seen| matches!(seen, Seen::Store(_) | Seen::Call(SeenCall { store: Some(_), .. }));
+        let is_blind =
+            self.has_found_nothing && self.store == Json::Map(Map::default()) && !self.seen.iter().any(writes);
+        let is_of_store = |seen: &Seen| matches!(seen, Seen::StoreBefore(_) | Seen::Shows(Aspect::Store));
+        self.seen.iter().filter(|seen| !(is_blind && is_of_store(seen))).cloned().collect()
     }
 
     pub fn has_tripped(&self) -> bool {

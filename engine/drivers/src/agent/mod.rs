@@ -44,7 +44,8 @@ pub struct OutsideAgent<'a> {
 
 pub fn witness(agent: &Agent) -> Witness {
     match agent.transport {
-        Transport::Command { .. } | Transport::Python(_) => Witness::Command,
+        Transport::Command { .. } => Witness::Command,
+        Transport::Python(_) => Witness::Python,
         Transport::Http { .. } => Witness::Http,
     }
 }

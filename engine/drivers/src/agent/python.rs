@@ -62,7 +62,9 @@ impl<'a> OutsideAgent<'a> {
         self.started(session, services)?;
         if !std::mem::replace(&mut self.python.has_begun, true) {
             let store = self.tell_python(session, services, beginning(session, line))?.store;
-            self.python.hooks.begin(store.unwrap_or_default());
+            let import = self.agent.python().map(|python| &python.import);
+            let is_named = import.is_some_and(|import| import.store.is_some() || import.context.is_some());
+            self.python.hooks.begin(store.unwrap_or_default(), is_named);
         }
         self.python.hooks.begin_turn();
         let mut next = json!({"user": line["user"], "approvals": line["approvals"], "now": line["now"]});
