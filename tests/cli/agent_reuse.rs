@@ -153,7 +153,7 @@ for request in map(json.loads, sys.stdin):
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}))
 "#;
 
-pub fn paying_server(settings: &str) -> Project {
+fn paying_server(settings: &str) -> Project {
     let pack = format!(
         "format: 1\nname: p\nmcp: {{s: {{command: [python3, server.py], {settings}}}}}\n\
          workflow: {{entry: a, states: {{a: {{prompt: Help., tools: [pay]}}}}}}"
@@ -177,4 +177,13 @@ fn a_server_is_reused_only_where_its_store_shows_nothing_of_another_run() {
         assert_eq!(project.read("starts"), starts);
         assert_eq!(finished.text.contains("`reuse` has no effect without `store`"), !settings.contains("store"));
     }
+}
+
+#[test]
+fn a_write_that_tool_exec_leaves_on_a_server_is_an_error() {
+    let project = paying_server("store: all");
+    project.write("scenarios/b.yaml", "turns: [{user: Hi, model: [say: Hello], expect: [tool_exec: pay]}]");
+    project.run("run").exits(3).says("`pay` changed /paid on its MCP server").says("1 passed");
+    project.edit("server.py", r#"(params["name"] == "pay")"#, "0");
+    project.run("run --scenario b").exits(0);
 }

@@ -254,7 +254,9 @@ pub fn apply(
         }
         Outcome::RunTool { name, arguments, then } => {
             let result = match now.setting.suite.tools.get(&name) {
-                Some(tool) => tool::run(now, outside, tool, &arguments, 0)?.result.map_err(|error| error.text),
+                Some(tool) => {
+                    tool::run_aside(now, outside, tool, &arguments, &assertion.span)?.map_err(|error| error.text)
+                }
                 None => Err(format!("there is no tool `{name}`")),
             };
             then(result.map(|result| json::compact(&result)))

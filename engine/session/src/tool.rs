@@ -7,8 +7,9 @@ use runthrough_lang::data::with_whole_numbers;
 use runthrough_lang::outside_json;
 use runthrough_lang::schema::{Misfit, Schema};
 use runthrough_lang::script::Effects;
+use runthrough_lang::source::Span;
 use runthrough_lang::template::Scope;
-use runthrough_results::{Code, Json, ToolErrorKind};
+use runthrough_results::{Change, Code, Json, ToolErrorKind};
 use runthrough_spec::trace::CallOutcome;
 use runthrough_spec::{Behavior, Callable, CannedRule, Memories, Tool};
 use serde_json::{Value, json};
@@ -44,6 +45,25 @@ pub struct ToolRun<'a> {
     pub effects: Option<(&'a Callable, Effects)>,
     /// As the tool itself leaves it, such as on its MCP server.
     pub store: Option<Json>,
+}
+
+/// Runs a tool for the check at `asked_at`, outside the conversation, and drops what it wrote. A server's writes cannot
+/// be dropped, and the rest of the run would pass on them.
+pub fn run_aside<'a>(
+    now: Moment<'a, '_>,
+    outside: &mut dyn Outside,
+    tool: &'a Tool,
+    arguments: &Value,
+    asked_at: &Span,
+) -> Flow<ToolResult> {
+    let ToolRun { result, store, .. } = run(now, outside, tool, arguments, 0)?;
+    let on_server = store.filter(|_| matches!(now.setting.scenario.behavior_of(tool), Behavior::Mcp));
+    let changes = on_server.map(|after| Change::between(&now.conversation.saved().store, &after)).unwrap_or_default();
+    let Some(change) = changes.first() else { return Ok(result) };
+    let message =
+        format!("`{}` changed {} on its MCP server, where a write cannot be taken back", tool.name, change.path);
+    let hint = "run a tool that only reads, or have the model call this one".to_owned();
+    Err(Stop::broken(Code::CannotCheck, message, asked_at).hint(hint))
 }
 
 /// `number` is the call's, by which a stand-in with several results picks one.

@@ -109,7 +109,8 @@ pub const TYPES: &[AssertionType] = &[
     AssertionType {
         names: &["tool_exec"],
         doc: "Runs the tool now, outside the conversation, keeping none of its writes. It must succeed, and its result, \
-              as one line of JSON, must match `success_pattern` and not `failure_pattern`.",
+              as one line of JSON, must match `success_pattern` and not `failure_pattern`. \
+              A real tool's writes cannot be taken back, so it is an error if an MCP server's `store` shows one.",
         params: &[
             TOOL,
             optional(&["args"], Kind::Map),
