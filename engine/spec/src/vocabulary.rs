@@ -75,6 +75,7 @@ pub struct Vocabulary {
     pub judge_prompts: BTreeMap<String, Template>,
     pub patterns: Patterns,
     pub scripts: Option<Arc<Scripts>>,
+    pub checks: crate::assert::AlikeChecks,
 }
 
 #[derive(Clone, Debug)]

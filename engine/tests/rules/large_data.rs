@@ -200,3 +200,26 @@ fn a_large_pack_on_one_line_loads_and_its_errors_keep_their_columns() {
     assert_eq!(pack("name").run().passes().session()["store"]["rows"][19_999], 19_999);
     pack("nmae").is_refused(&["pack.yaml:1:15"]);
 }
+
+#[test]
+fn checks_that_are_written_alike_are_each_told_at_their_own_place() {
+    let scenario = |check: &str| format!("turns: [{{user: Hi, model: [say: '5'], expect: [{check}]}}]");
+    let pack = |first: &str, second: &str| {
+        shop().file("scenarios/a.yaml", &scenario(first)).file("scenarios/b.yaml", &scenario(second))
+    };
+    let verdicts = |first, second| {
+        let results = runthrough_engine::run_offline(&pack(first, second).load(), &Default::default());
+        let told = |run: &runthrough_results::Run| {
+            let result = run.assertions().next().unwrap();
+            format!("{} in {}", result.verdict.as_str(), result.detail.at.as_ref().unwrap().file)
+        };
+        results.runs.iter().map(told).collect::<Vec<_>>().join(", ")
+    };
+    assert_eq!(verdicts("min_length: 9", "min_length: 9"), "failed in scenarios/a.yaml, failed in scenarios/b.yaml");
+    assert_eq!(verdicts("min_length: 9", "max_length: 9"), "failed in scenarios/a.yaml, passed in scenarios/b.yaml");
+    assert_eq!(
+        verdicts("min_length: 9", "not: {min_length: 9}"),
+        "failed in scenarios/a.yaml, passed in scenarios/b.yaml"
+    );
+    pack("state_is: nowhere", "state_is: nowhere").is_refused(&["scenarios/a.yaml", "scenarios/b.yaml"]);
+}

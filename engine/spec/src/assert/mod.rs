@@ -1,5 +1,6 @@
 //! Assertions. Each type is written once, in `types/`: its params, check, doc and example.
 
+mod alike;
 mod finding;
 mod needle;
 mod params;
@@ -13,6 +14,7 @@ mod view;
 
 use std::sync::Arc;
 
+pub use alike::AlikeChecks;
 pub use finding::{Breach, Doubt, Finding, Outcome, Question};
 pub use read::{BESIDE_TYPE, Place, WHEN_KEYS, WRAPPERS, read};
 pub use reads::{Part, Reads};
@@ -49,7 +51,7 @@ pub struct Assertion {
     /// It compares this tool's result with `last_result`.
     pub compares_with_last_result: Option<String>,
     /// A wrapper's bounds, which outrank those in the params.
-    bounds: Bounds,
+    bounds: Option<Box<Bounds>>,
     body: Body,
 }
 
@@ -173,8 +175,7 @@ impl Assertion {
 
     /// The least and the greatest score that hold.
     pub fn range(&self, check: &Check) -> (f64, f64) {
-        let Bounds { min, max } =
-            if self.bounds.min.or(self.bounds.max).is_some() { self.bounds } else { check.bounds };
+        let Bounds { min, max } = *self.bounds.as_deref().unwrap_or(&check.bounds);
         let is_graded = self.kind.needs == Needs::Judge && !self.dialect.judge_needs_full_score;
         let default_min = match max {
             Some(_) => 0.0,

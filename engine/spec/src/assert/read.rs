@@ -140,7 +140,8 @@ fn unwrap(written: Written<'_>, place: Place<'_>, is_negated: bool) -> Option<As
             let bound = |key| fields.get(key).and_then(Node::fraction);
             let bounds = Bounds { min: bound("min_score"), max: bound("max_score") };
             bounds.refuse_if_idle(written.name, place.dialect);
-            Some(Assertion { bounds, ..unwrap(wrapped, place, is_negated != bounds.wants_a_low_score())? })
+            let inner = unwrap(wrapped, place, is_negated != bounds.wants_a_low_score())?;
+            Some(Assertion { bounds: bounds.min.or(bounds.max).map(|_| Box::new(bounds)), ..inner })
         }
         _ => {
             let Some(kind) = find(name) else {
@@ -169,7 +170,7 @@ fn unwrap(written: Written<'_>, place: Place<'_>, is_negated: bool) -> Option<As
                 dialect: place.dialect,
                 negated: false,
                 pass_threshold: None,
-                bounds: Bounds::default(),
+                bounds: None,
                 body,
             })
         }
@@ -192,9 +193,9 @@ fn body(
         _ => None,
     };
     let Some(params) = template else {
-        let (check, sought) = params::build(kind, given, name, form, place.vocabulary)?;
+        let (check, sought) = super::alike::build(kind, given, name, form, place.vocabulary)?;
         let is_negative = check.breach.is_some();
-        return Some((Body::Ready(Arc::new(check)), is_negative, sought));
+        return Some((Body::Ready(check), is_negative, sought));
     };
     // All that does not depend on a template's value is checked now, not when a run reaches it.
     let sink = Sink::default();
