@@ -62,7 +62,7 @@ impl Section {
             return None;
         }
 
-        let blank_lines = "\n".repeat(memchr::memchr_iter(b'\n', text[heading.end..end].as_bytes()).count());
+        let blank_lines = "\n".repeat(memchr::memchr_iter(b'\n', &text.as_bytes()[heading.end..end]).count());
         let root = parse_alone(&[&text[..heading.end], &blank_lines, &text[end..]].concat(), 0)?;
         let Shape::Map(entries) = &root.shape else { return None };
         entries.iter().find(|(name, value)| name.position.line == heading_line && value.is_null())?;
