@@ -4,7 +4,6 @@ import base64
 import dataclasses
 import datetime
 import enum
-import functools
 import json
 import math
 from collections import deque
@@ -27,11 +26,19 @@ DEEPEST = 60
 #: Stands for a value that is to be left out.
 NOTHING: Any = object()
 
+_machinery: dict[type, bool] = {}
+
 Opaque = Callable[[object, tuple[str, ...]], Any]
 
 
-@functools.cache
 def is_machinery(kind: type) -> bool:
+    """It is asked of every record, so each class is looked at once."""
+    if kind not in _machinery:
+        _machinery[kind] = _is_of_a_framework(kind)
+    return _machinery[kind]
+
+
+def _is_of_a_framework(kind: type) -> bool:
     packages = [base.__module__.partition(".")[0] for base in kind.__mro__ if not own_code.has_class(base)]
     return any(package in MACHINERY or package.startswith("langchain_") for package in packages)
 

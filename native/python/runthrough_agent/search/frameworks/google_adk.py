@@ -10,9 +10,10 @@ from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.agents.run_config import RunConfig
 from google.adk.flows.llm_flows.extensions._agent_transfer import _get_transfer_targets
 from google.adk.sessions import Session
-from google.adk.tools import BaseTool, ToolContext
 from google.adk.tools.agent_tool import AgentTool
+from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_confirmation import ToolConfirmation
+from google.adk.tools.tool_context import ToolContext
 
 from ...frameworks.google_adk import TRANSFER, USER, _children, _parameters, _tree
 from ...outline import Tool
@@ -88,11 +89,14 @@ class Adk(Direct):
     async def _call(self, agent: LlmAgent, tool: BaseTool, arguments: dict[str, Any]) -> object:
         context = ToolContext(self._invocation(agent), function_call_id="call", tool_confirmation=self._approved)
         given: Any = {"tool": tool, "args": copy.deepcopy(arguments), "tool_context": context}
-        for before in agent.canonical_before_tool_callbacks:
+        # The framework calls them by keyword, whatever their types say.
+        befores: Any = agent.canonical_before_tool_callbacks
+        afters: Any = agent.canonical_after_tool_callbacks
+        for before in befores:
             if await settled(before(**given)):
                 raise Refused
         result = await tool.run_async(args=given["args"], tool_context=context)
-        for after in agent.canonical_after_tool_callbacks:
+        for after in afters:
             if replaced := await settled(after(**given, tool_response=result)):
                 result = replaced
                 break
