@@ -6,7 +6,7 @@ use runthrough_engine::analysis::diff::Missing;
 use runthrough_engine::drivers::Options;
 use runthrough_engine::report::{self, Explainer};
 use runthrough_engine::service::{Concluded, Event, Order, Plan, Record, Recorded};
-use runthrough_engine::spec::Format as SuiteFormat;
+use runthrough_engine::spec::Dialect;
 use runthrough_results::{Run, Summary};
 use serde_json::json;
 
@@ -100,7 +100,7 @@ fn accept(
             .to_owned()
             .into());
     }
-    let has_an_arena = suites.iter().any(|loaded| loaded.suite.format == SuiteFormat::PromptArena);
+    let has_an_arena = suites.iter().any(|loaded| loaded.suite.dialect == Dialect::PromptArena);
     let mut idle = args.arena.idle(has_an_arena);
     idle.extend((!has_an_arena && args.suites.allow.iter().any(|codes| !codes.is_empty())).then_some("--allow"));
     arena_flags::warn_of_idle(&idle, args.gates.deny_warnings, terminal)?;
@@ -139,7 +139,7 @@ fn write_arena_index(
     regions: &[String],
     started: Instant,
 ) -> Result<(), String> {
-    let arenas: Vec<_> = suites.iter().filter(|loaded| loaded.suite.format == SuiteFormat::PromptArena).collect();
+    let arenas: Vec<_> = suites.iter().filter(|loaded| loaded.suite.dialect == Dialect::PromptArena).collect();
     match reports.index_path() {
         Some(path) if !arenas.is_empty() => {
             super::output::replace(&path, arena_index::render(&arenas, summary, regions, started.elapsed()).as_bytes())

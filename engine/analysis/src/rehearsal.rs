@@ -8,7 +8,7 @@ use runthrough_formats::write::{ArenaWriter, ScenarioDraft, free_name, scenario_
 use runthrough_formats::{LoadOptions, load};
 use runthrough_lang::files::Files;
 use runthrough_results::{Code, Diagnostic, Run, Severity};
-use runthrough_spec::{Format, Policy, Suite};
+use runthrough_spec::{Dialect, Policy, Suite};
 
 const RUNS_AT_ONCE: usize = 64;
 
@@ -57,7 +57,7 @@ impl<'a> Rehearsal<'a> {
         folder: &'static str,
     ) -> Result<Self, Vec<Diagnostic>> {
         let arena =
-            (suite.format == Format::PromptArena).then(|| ArenaWriter::read(files, entry, suite)).transpose()?;
+            (suite.dialect == Dialect::PromptArena).then(|| ArenaWriter::read(files, entry, suite)).transpose()?;
         // The drafts bring their own mock, which must not be replaced.
         let options = LoadOptions {
             mock_provider: false,

@@ -8,11 +8,9 @@ use runthrough_lang::yaml::{
 };
 use runthrough_results::EdgeKind;
 use runthrough_spec::assert::{
-    Assertion, Dialect, Place, Scope, {self},
+    Assertion, Place, Scope, {self},
 };
-use runthrough_spec::{Format, Suite, Vocabulary};
-
-use super::arena;
+use runthrough_spec::{Dialect, Suite, Vocabulary};
 
 /// `None` if the text would give an error or a warning.
 pub fn read_assertion(suite: &Suite, text: &str, is_closing: bool) -> Option<Assertion> {
@@ -25,9 +23,9 @@ pub fn read_assertion(suite: &Suite, text: &str, is_closing: bool) -> Option<Ass
         any_tool: true,
         ..Vocabulary::default()
     });
-    let (scope, dialect) = match suite.format {
-        Format::Native => (if is_closing { Scope::Conversation } else { Scope::Turn }, Dialect::default()),
-        Format::PromptArena => (Scope::Conversation, arena::DIALECT),
+    let (scope, dialect) = match suite.dialect {
+        Dialect::Native => (if is_closing { Scope::Conversation } else { Scope::Turn }, Dialect::Native),
+        Dialect::PromptArena => (Scope::Conversation, Dialect::PromptArena),
     };
     let (document, sink) = (yaml::parse(&SourceFile::new("suggestion", text.to_owned())).ok()?, Sink::default());
     let place = Place { scope, dialect, vocabulary: &vocabulary, extra_keys: &[] };

@@ -29,7 +29,7 @@ fn skill<'a>(suite: &'a Suite, name: &str) -> Result<&'a Skill, ToolError> {
 pub fn activate_skill(setting: Setting<'_>, conversation: &mut Conversation, name: &str) -> ToolResult {
     let (suite, skill) = (setting.suite, skill(setting.suite, name)?);
     let is_exempt = skill.preload || conversation.saved().skills.contains(&skill.name);
-    let filter_applies = !suite.rules.settings_lag_a_turn || conversation.turn().from.moves > 0;
+    let filter_applies = !suite.dialect.settings_lag_a_turn() || conversation.turn().from.moves > 0;
     if filter_applies
         && !is_exempt
         && let Some(glob) = setting.at(conversation).settings_state().and_then(|state| state.skills.as_deref())

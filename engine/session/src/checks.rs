@@ -41,7 +41,7 @@ pub fn evaluate_on_a_part(
     if result.verdict == Verdict::Failed {
         result.detail.code = Code::PartialRun;
         result.detail.hint = Some(result.detail.hint.map_or(stopped.clone(), |own| format!("{own}\n{stopped}")));
-    } else if result.verdict == Verdict::Passed && !setting.suite.rules.closing_checks_see_any_part {
+    } else if result.verdict == Verdict::Passed && !setting.suite.dialect.closing_checks_see_any_part() {
         result = skipped(assertion, &stopped);
         result.detail.code = Code::PartialRun;
     }
@@ -108,7 +108,7 @@ fn decide(
     tripwires::note(setting, conversation, outside, assertion, &check);
     let view = view(setting.at(conversation), assertion, &reads);
     let turns = if assertion.scope == Scope::Turn { 1 } else { conversation.turns_played() as usize };
-    let untested = !assertion.dialect.lenient && (finding.is_untested || view.read_nothing());
+    let untested = !assertion.dialect.is_lenient() && (finding.is_untested || view.read_nothing());
     finding.actual = evidence(&finding, view.describe_reads(turns), assertion.negated);
     Ok(AssertionResult { untested, ..found(assertion, &check, finding, judgement) })
 }
@@ -142,7 +142,7 @@ fn unmeasured(setting: Setting<'_>, conversation: &mut Conversation, assertion: 
         _ => return None,
     };
     let mut result = skipped(assertion, FREE);
-    if assertion.dialect.lenient {
+    if assertion.dialect.is_lenient() {
         // The same suite also runs live.
         if !is_measured {
             conversation.warn(Code::CannotFail, FREE.to_owned(), &assertion.span);
@@ -283,7 +283,7 @@ pub fn apply(
 /// What a check finds among the calls that ran, if it holds only by one that did not.
 fn without_calls_that_never_ran(now: Moment<'_, '_>, assertion: &Assertion, check: &Check) -> Option<Finding> {
     // A scripted call that the engine refuses fails the run by itself, unless the scenario is about that refusal.
-    if assertion.dialect.lenient || check.counts_attempts || !check.needs.contains(&Needs::Calls) {
+    if assertion.dialect.is_lenient() || check.counts_attempts || !check.needs.contains(&Needs::Calls) {
         return None;
     }
     let reads = Reads::new(true);

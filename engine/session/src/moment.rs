@@ -82,7 +82,7 @@ impl<'a: 'c, 'c> Moment<'a, 'c> {
 
     /// The state whose guardrails and skill filter apply.
     pub(crate) fn settings_state(self) -> Option<&'a State> {
-        if self.setting.suite.rules.settings_lag_a_turn {
+        if self.setting.suite.dialect.settings_lag_a_turn() {
             self.state_named(self.conversation.turn().from.state.as_deref()?)
         } else {
             self.state()

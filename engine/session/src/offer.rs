@@ -56,10 +56,10 @@ pub fn offered_tools<'a>(now: Moment<'a, '_>) -> Vec<&'a str> {
     names.extend(
         Builtin::ALL.into_iter().filter(|builtin| has_builtin(suite, *builtin)).map(|builtin| builtin.name() as &str),
     );
-    if !suite.rules.one_transition_tool && listed_events(now).is_empty() {
+    if !suite.dialect.has_one_transition_tool() && listed_events(now).is_empty() {
         names.retain(|name| *name != TRANSITION);
     }
-    if suite.rules.retire_failing_tools {
+    if suite.dialect.retires_failing_tools() {
         let this_turn = &conversation.trace().calls()[conversation.turn().from.calls..];
         names.retain(|name| this_turn.iter().filter(|call| call.got_error() && call.name == *name).count() < 2);
     }
@@ -79,7 +79,7 @@ pub fn has_builtin(suite: &Suite, builtin: Builtin) -> bool {
 
 pub fn required_arguments(suite: &Suite, builtin: Builtin) -> &'static [&'static str] {
     match builtin {
-        Builtin::Transition if suite.rules.one_transition_tool => &["event", "context"],
+        Builtin::Transition if suite.dialect.has_one_transition_tool() => &["event", "context"],
         Builtin::Transition => &["event"],
         Builtin::SetArtifact => &["name", "value"],
         Builtin::ActivateSkill | Builtin::DeactivateSkill => &["name"],
@@ -95,7 +95,7 @@ pub fn artifact_names(suite: &Suite) -> impl Iterator<Item = &str> {
 fn listed_events<'a>(now: Moment<'a, '_>) -> Vec<&'a str> {
     let suite = now.setting.suite;
     match (&suite.workflow, now.state()) {
-        (Some(workflow), _) if suite.rules.one_transition_tool => {
+        (Some(workflow), _) if suite.dialect.has_one_transition_tool() => {
             workflow.events().iter().map(String::as_str).collect()
         }
         (_, Some(state)) if !state.terminal => state.events(EdgeKind::Event).collect(),

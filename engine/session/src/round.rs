@@ -201,7 +201,7 @@ impl<'a, 'r> Round<'a, 'r> {
         let place =
             self.conversation.saved().state.as_ref().map_or("the prompt".to_owned(), |state| format!("`{state}`"));
         let message = format!("`{name}` was called, but {place} does not offer it");
-        if suite.rules.run_unoffered_tools {
+        if suite.dialect.runs_unoffered_tools() {
             self.conversation.warn(Code::NotOffered, message.clone(), origin);
             if suite.tools.contains_key(name) || suite.server_of(name).is_some() {
                 return true;
@@ -263,7 +263,7 @@ impl<'a, 'r> Round<'a, 'r> {
     fn event_of(&self, call: &ToolCall) -> Option<&'a str> {
         let (suite, written) = (self.setting.suite, call.arguments["event"].as_str()?);
         let events = suite.workflow.as_ref()?.events();
-        let is_near = |event: &&String| suite.rules.coerce_arguments && event.eq_ignore_ascii_case(written.trim());
+        let is_near = |event: &&String| suite.dialect.coerces_arguments() && event.eq_ignore_ascii_case(written.trim());
         events.get(written).or_else(|| events.iter().find(is_near)).map(String::as_str)
     }
 
@@ -280,7 +280,8 @@ impl<'a, 'r> Round<'a, 'r> {
                 self.missing_argument(Builtin::Transition, later).is_none() && self.event_of(later).is_some();
             later.name == TRANSITION && later.arguments != call.arguments && is_valid
         };
-        let is_outranked = self.setting.suite.rules.last_transition_wins && later_calls.iter().any(is_other_transition);
+        let is_outranked =
+            self.setting.suite.dialect.takes_last_transition() && later_calls.iter().any(is_other_transition);
         let proposed = if self.step.pending.is_some() || is_outranked {
             Err(format!("`{event}` was not taken, as another transition was asked for in the same step"))
         } else {

@@ -77,7 +77,7 @@ pub fn run<'a>(
     let scenario = now.setting.scenario;
     let mut arguments = Cow::Borrowed(arguments);
     if let Some(schema) = &tool.parameters {
-        if now.setting.suite.rules.coerce_arguments {
+        if now.setting.suite.dialect.coerces_arguments() {
             schema.coerce(arguments.to_mut());
         }
         if let Some(reason) = misfit(schema, &arguments, tool)? {

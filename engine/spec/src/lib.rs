@@ -4,6 +4,7 @@
 mod agent;
 pub mod assert;
 pub mod composition;
+mod dialect;
 mod invariant;
 mod lints;
 mod mcp;
@@ -20,6 +21,7 @@ mod vocabulary;
 mod workflow;
 
 pub use agent::*;
+pub use dialect::Dialect;
 pub use invariant::*;
 pub use lints::*;
 pub use mcp::*;

@@ -1,4 +1,4 @@
-//! A whole suite, and the points at which formats run differently.
+//! A whole suite.
 
 use crate::composition::Composition;
 use std::collections::BTreeMap;
@@ -20,8 +20,7 @@ use crate::{Agent, Callable, Provider, Scenario, Tool, Workflow};
 pub struct Suite {
     pub name: String,
     pub span: Span,
-    /// For writing files in the suite's own format, and never for deciding how it runs.
-    pub format: Format,
+    pub dialect: crate::Dialect,
     pub workflow: Option<Workflow>,
     /// If there is one, it plays the turns, and the workflow is what it must obey.
     pub agent: Option<Arc<Agent>>,
@@ -42,7 +41,6 @@ pub struct Suite {
     pub failures: FailureRule,
     pub waivers: Vec<Waiver>,
     pub explore: Arc<Exploring>,
-    pub rules: Rules,
     /// The report formats that the suite's own file asks for.
     pub formats: Vec<String>,
     /// All that loading found and that is not allowed, with the lints of its checks and scenarios.
@@ -59,34 +57,6 @@ pub struct Pending {
     pub allowed: Vec<Allowance>,
     pub idle_allowances: Vec<Allowance>,
     pub sought: Vec<Sought>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Native,
-    PromptArena,
-}
-
-/// The points at which formats run differently. The default is the native format.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Rules {
-    /// A known tool runs, with a warning, even where the prompt does not offer it.
-    pub run_unoffered_tools: bool,
-    /// Every state offers the transition tool, with all events and a required `context`.
-    pub one_transition_tool: bool,
-    /// Of several transitions in one round the last is taken, not the first.
-    pub last_transition_wins: bool,
-    /// See [`runthrough_lang::schema::Schema::coerce`].
-    pub coerce_arguments: bool,
-    /// A tool that has failed twice in a turn is not offered again in it.
-    pub retire_failing_tools: bool,
-    /// Guardrails and skill filters are those of the state in which the turn began, and the first state filters no
-    /// skills.
-    pub settings_lag_a_turn: bool,
-    /// A state with no events is terminal, whatever its flag says.
-    pub dead_ends_are_terminal: bool,
-    /// A closing assertion can pass on a conversation that a failure cut short.
-    pub closing_checks_see_any_part: bool,
 }
 
 /// What a search tries.
@@ -185,7 +155,7 @@ impl Suite {
 
     /// Its files cannot take `allow`.
     pub fn allows_by_flag(&self) -> bool {
-        self.format == Format::PromptArena
+        self.dialect == crate::Dialect::PromptArena
     }
 
     /// What a viewer needs to know of this suite.

@@ -45,7 +45,8 @@ pub fn add_suggestion(mut sources: Sources, mutant: &Mutant) -> Result<Addition,
         .find(|scenario| scenario.id == *id)
         .ok_or_else(|| format!("there is no scenario `{id}` now"))?;
     let file = scenario.span.file.path.to_string();
-    let text = with_check(&file, sources.text(&file).unwrap_or_default(), suite.format, mutant.suggestion_turn, check)?;
+    let text =
+        with_check(&file, sources.text(&file).unwrap_or_default(), suite.dialect, mutant.suggestion_turn, check)?;
     sources.write(&file, text.clone());
     let results = run_offline(&sources.load_or_say()?, &Options { scenarios: vec![id.clone()], ..Options::default() });
     Ok(Addition { file, text, faults: results.runs.iter().flat_map(Run::faults).map(|fault| fault.headline).collect() })

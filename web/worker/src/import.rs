@@ -5,7 +5,7 @@ use std::sync::Arc;
 use runthrough_engine::analysis::import::{Destination, Imported, Privacy, import};
 use runthrough_engine::drivers::Offline;
 use runthrough_engine::lang::files::{Files, MemoryFiles, stem};
-use runthrough_engine::spec::Format;
+use runthrough_engine::spec::Dialect;
 use runthrough_engine::wire::log;
 use runthrough_engine::{Sources, first_error};
 use runthrough_messages::ImportedLog;
@@ -36,7 +36,7 @@ pub fn import_log(sources: &Sources, name: &str, text: &str) -> Result<ImportedL
         Ok::<_, String>((all, known))
     };
     if let Some((entry, suite)) =
-        sources.entry().ok().zip(suite.as_ref().filter(|suite| suite.format == Format::Native))
+        sources.entry().ok().zip(suite.as_ref().filter(|suite| suite.dialect == Dialect::Native))
     {
         let (imported, known) = import_into(sources, Destination::Pack(entry, suite))?;
         if known > 0 || !imported.files.is_empty() {

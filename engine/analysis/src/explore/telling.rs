@@ -9,7 +9,7 @@ use runthrough_lang::yaml::flow;
 use runthrough_results::{Code, Detail, EventKind, Finding, FindingKind, Run};
 use runthrough_search::{Cause, Space, Start, Witness};
 use runthrough_session::Functions;
-use runthrough_spec::{Format, Suite, TRANSITION};
+use runthrough_spec::{Dialect, Suite, TRANSITION};
 use serde_json::{Value, json};
 
 use super::draft;
@@ -182,7 +182,7 @@ pub fn tell(suite: &Suite, hosts: &dyn Hosts, rehearsal: &Rehearsal<'_>, mut lea
     }
     let mut runs = vec![None; leads.len()];
     // PromptArena's format has no adversarial scenarios.
-    if suite.format == Format::Native && !leads.is_empty() {
+    if suite.dialect == Dialect::Native && !leads.is_empty() {
         rehearsal.play(&drafts, hosts, &mut |index, run| runs[index] = run.ok());
     }
     let finding = |((lead, draft), run): ((Lead, ScenarioDraft), Option<Run>)| {

@@ -79,7 +79,7 @@ pub fn generate(files: &dyn Files, entry: &str, options: &LoadOptions) -> Result
             break unreached;
         }
         let tours: Vec<_> =
-            walks.iter().map(|moves| Tour { workflow, graph: &graph, format: suite.format, moves }).collect();
+            walks.iter().map(|moves| Tour { workflow, graph: &graph, format: suite.dialect, moves }).collect();
         for outcome in rehearse(&rehearsal, &tours, &drafts) {
             match outcome {
                 Ok((draft, taken)) => {

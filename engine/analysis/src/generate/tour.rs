@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use runthrough_formats::write::{CheckDraft, ScenarioDraft, StepDraft, TurnDraft};
 use runthrough_lang::text::recent;
 use runthrough_results::Graph;
-use runthrough_spec::{Builtin, Format, Workflow};
+use runthrough_spec::{Builtin, Dialect, Workflow};
 use serde_json::json;
 
 use super::search::Move;
@@ -28,14 +28,14 @@ pub struct Guess {
 pub struct Tour<'a> {
     pub workflow: &'a Workflow,
     pub graph: &'a Graph,
-    pub format: Format,
+    pub format: Dialect,
     pub moves: &'a [Move],
 }
 
 impl Tour<'_> {
     /// Those worth trying, the likeliest first.
     pub fn guesses(&self) -> Vec<Guess> {
-        let may_need_artifacts = self.format == Format::Native && !self.workflow.artifacts().is_empty();
+        let may_need_artifacts = self.format == Dialect::Native && !self.workflow.artifacts().is_empty();
         let ends_in_logic = self.moves.last().is_some_and(|last| self.graph.states[last.to].logic);
         let all = [(false, false), (false, true), (true, false), (true, true)];
         let possible =
@@ -64,7 +64,7 @@ impl Tour<'_> {
             turns[0].steps.splice(..0, names.into_iter().map(set));
         }
         let mut closing = Vec::new();
-        if self.format == Format::PromptArena {
+        if self.format == Dialect::PromptArena {
             closing.push(CheckDraft::Typed("workflow_transition_order", json!({"sequence": path[1..]})));
             if self.moves.last().is_some_and(|last| self.graph.states[last.to].terminal) {
                 closing.push(CheckDraft::Typed("completed", json!({"value": true})));
@@ -89,7 +89,7 @@ impl Tour<'_> {
         if !(to.ends_turn || enters_logic && guess.script_replies) {
             turn.steps.push(StepDraft::Say(REPLY_TEXT.to_owned()));
         }
-        if self.format == Format::PromptArena {
+        if self.format == Dialect::PromptArena {
             turn.expect.push(CheckDraft::Typed("state_is", json!({"state": to.name})));
             return turn;
         }

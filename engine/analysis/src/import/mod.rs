@@ -15,7 +15,7 @@ use runthrough_formats::write::slug;
 use runthrough_formats::{LoadOptions, load};
 use runthrough_lang::files::{Files, map_each};
 use runthrough_results::{Code, Diagnostic, Run, Severity};
-use runthrough_spec::{Format, Suite, python};
+use runthrough_spec::{Dialect, Suite, python};
 use runthrough_wire::log::Found;
 
 use self::difference::Audit;
@@ -82,7 +82,7 @@ pub fn import(
             (&overlay as &dyn Files, PACK_FILE, &drafted)
         }
     };
-    if suite.format != Format::Native {
+    if suite.dialect != Dialect::Native {
         let message = "logs can be imported only into a native pack";
         return Err(vec![Diagnostic::new(Severity::Error, Code::Usage, None, message)]);
     }

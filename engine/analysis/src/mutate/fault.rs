@@ -119,7 +119,7 @@ impl Fault {
                 WorkflowFault::TerminalDropped => state.terminal = false,
                 WorkflowFault::LimitDropped => state.max_visits = None,
             }
-            state.terminal |= suite.rules.dead_ends_are_terminal && state.events(EdgeKind::Event).next().is_none();
+            state.terminal |= suite.dialect.dead_ends_are_terminal() && state.events(EdgeKind::Event).next().is_none();
         });
         Some(Suite { workflow: Some(workflow), ..suite.clone() })
     }

@@ -121,7 +121,7 @@ impl<'a> List<'a> {
             self.add(fault(WorkflowFault::Removed(number)), &[name, label], description, &edge.span, &affected);
         }
         let is_terminal_anyway =
-            self.suite.rules.dead_ends_are_terminal && state.events(EdgeKind::Event).next().is_none();
+            self.suite.dialect.dead_ends_are_terminal() && state.events(EdgeKind::Event).next().is_none();
         if state.terminal && !is_terminal_anyway {
             let (description, affected) = (format!("`{name}` is no longer terminal"), touched.states.get(name));
             let affected = affected.cloned().unwrap_or_default();

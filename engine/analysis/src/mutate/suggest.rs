@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use runthrough_formats::write::{CheckDraft, literal_key, literal_matcher};
 use runthrough_results::{Approval, Event, EventKind, Json, Run, Status};
-use runthrough_spec::{Builtin, Format, Scenario, Speaker, TRANSITION};
+use runthrough_spec::{Builtin, Dialect, Scenario, Speaker, TRANSITION};
 use serde_json::{Value, json};
 
 pub struct Suggestion {
@@ -18,7 +18,7 @@ pub struct Suggestion {
 type Guess = (&'static str, Value);
 
 /// The best first: by what is checked (the path, the calls, the store, the words), then by the earliest turn.
-pub fn candidates(format: Format, scenario: &Scenario, real: &Run, faulty: &Run) -> Vec<Suggestion> {
+pub fn candidates(format: Dialect, scenario: &Scenario, real: &Run, faulty: &Run) -> Vec<Suggestion> {
     // A persona's turn stands for several, so an assertion cannot be aimed at one of them.
     let has_persona = scenario.turns.iter().any(|turn| matches!(turn.speaker, Speaker::Persona(_)));
     let own_turns = if has_persona { 0 } else { scenario.turns.len() as u32 };
@@ -45,7 +45,7 @@ const TURNS_TRIED: usize = 3;
 /// What an assertion of one turn, or a closing one, can see of a run.
 struct Seen<'a> {
     run: &'a Run,
-    format: Format,
+    format: Dialect,
     is_closing: bool,
     /// Before its scope.
     earlier: &'a [Event],
@@ -53,13 +53,13 @@ struct Seen<'a> {
 }
 
 impl<'a> Seen<'a> {
-    fn new(run: &'a Run, turn: Option<u32>, format: Format) -> Self {
+    fn new(run: &'a Run, turn: Option<u32>, format: Dialect) -> Self {
         let after = |turn: u32| {
             run.events.iter().rposition(|event| event.turn.is_some_and(|own| own <= turn)).map_or(0, |at| at + 1)
         };
         let end = turn.map_or(run.events.len(), after);
         let start = match turn {
-            Some(turn) if format == Format::Native => after(turn - 1),
+            Some(turn) if format == Dialect::Native => after(turn - 1),
             _ => 0,
         };
         Self { run, format, is_closing: turn.is_none(), earlier: &run.events[..start], events: &run.events[start..end] }
@@ -117,7 +117,7 @@ fn path(real: &Seen<'_>, faulty: &Seen<'_>) -> Vec<Guess> {
     if right != wrong {
         // PromptArena has this type too, so its suites stay its own.
         let in_order = ("workflow_transition_order", json!({"sequence": right.get(1..)}));
-        guesses.extend((real.format == Format::PromptArena).then_some(in_order));
+        guesses.extend((real.format == Dialect::PromptArena).then_some(in_order));
         guesses.push(("path_is", json!({"path": right})));
     }
     let lost = Seen::moves(real.events).find(|step| !Seen::moves(faulty.events).any(|other| other == *step));
@@ -143,7 +143,7 @@ fn outcomes(real: &Seen<'_>, faulty: &Seen<'_>) -> Vec<Guess> {
     real.events
         .iter()
         .filter_map(guess)
-        .filter(|guess| real.format == Format::Native && !wrong.contains(guess))
+        .filter(|guess| real.format == Dialect::Native && !wrong.contains(guess))
         .collect()
 }
 
@@ -157,13 +157,13 @@ fn calls(real: &Seen<'_>, faulty: &Seen<'_>) -> Vec<Guess> {
             let differing =
                 right.as_object().into_iter().flatten().filter(|(key, value)| wrong.get(key) != Some(value));
             let expected: Value = differing.map(|(key, value)| (key.clone(), value.clone())).collect();
-            let expected = if real.format == Format::Native { literal_matcher(&expected) } else { expected };
+            let expected = if real.format == Dialect::Native { literal_matcher(&expected) } else { expected };
             guesses.push(("tool_args", json!({"tool_name": tool, "expected_args": expected})));
         }
     }
     let [right, wrong] =
         [real, faulty].map(|seen| seen.calls().filter(|(name, _)| !Builtin::is_of_workflow(name)).collect::<Vec<_>>());
-    if right != wrong && real.format == Format::Native {
+    if right != wrong && real.format == Dialect::Native {
         let describe =
             |(name, arguments): &(&str, &Value)| json!({"name": name, "arguments": literal_matcher(arguments)});
         guesses.push(("tool_calls", right.iter().map(describe).collect()));

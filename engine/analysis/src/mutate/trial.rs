@@ -174,7 +174,7 @@ impl<'a> Trial<'a> {
     /// An assertion that holds in the real run and catches the fault. Both are seen, by playing with it added.
     fn advise(&self, subject: &'a Subject, faulty: &Run) -> Option<Suggestion> {
         let scenario = &subject.job.scenario;
-        suggest::candidates(self.suite.format, scenario, &subject.run, faulty).into_iter().find(|suggestion| {
+        suggest::candidates(self.suite.dialect, scenario, &subject.run, faulty).into_iter().find(|suggestion| {
             let Some(assertion) = read_assertion(self.suite, &suggestion.text, suggestion.turn.is_none()) else {
                 return false;
             };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use runthrough_lang::source::Span;
 use runthrough_lang::yaml::{Fields, Node, Sink, Tree};
 use runthrough_results::Code;
-use runthrough_spec::{Format, Suite, Vocabulary, Workflow};
+use runthrough_spec::{Dialect, Suite, Vocabulary, Workflow};
 
 use super::mocks::{
     MockPath, {self},
@@ -15,8 +15,7 @@ use super::scenario::{
     Context, Draft, {self},
 };
 use super::{
-    RULES, Resource, compositions, evals, lacking, matrix, mcp, memory, personas, prompts, providers, read_spec,
-    states, tools,
+    Resource, compositions, evals, lacking, matrix, mcp, memory, personas, prompts, providers, read_spec, states, tools,
 };
 use crate::folder::{Folder, Recordings};
 use crate::skills;
@@ -126,7 +125,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     Some(Suite {
         name: arena.name.and_then(Node::string).unwrap_or_else(|| "arena".to_owned()),
         span: arena.name.unwrap_or(root).span(),
-        format: Format::PromptArena,
+        dialect: Dialect::PromptArena,
         agent: None,
         mcp: servers.into(),
         explore: Arc::default(),
@@ -142,7 +141,6 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         masks: Default::default(),
         failures: Default::default(),
         waivers: Vec::new(),
-        rules: RULES,
         formats: defaults.and_then(formats).unwrap_or_default(),
         warnings: Vec::new(),
         lints: Default::default(),

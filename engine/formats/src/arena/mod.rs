@@ -18,29 +18,8 @@ mod tools;
 pub use config::load;
 use runthrough_lang::yaml::{Document, Fields, Node};
 use runthrough_results::{Code, Severity};
-use runthrough_spec::Rules;
-use runthrough_spec::assert::Dialect;
 
 use super::folder::Folder;
-
-const RULES: Rules = Rules {
-    run_unoffered_tools: true,
-    one_transition_tool: true,
-    last_transition_wins: true,
-    coerce_arguments: true,
-    retire_failing_tools: true,
-    settings_lag_a_turn: true,
-    dead_ends_are_terminal: true,
-    closing_checks_see_any_part: true,
-};
-
-pub const DIALECT: Dialect = Dialect {
-    lenient: true,
-    last_reply_only: true,
-    compare_as_printed: true,
-    count_bytes: true,
-    judge_needs_full_score: true,
-};
 
 /// A `spec`, from its own file or from an inline `*_specs` entry.
 #[derive(Clone, Copy)]

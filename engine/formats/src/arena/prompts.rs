@@ -7,12 +7,13 @@ use runthrough_lang::files::{join, parent};
 use runthrough_lang::template::{Template, unresolved};
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::{Code, Severity};
+use runthrough_spec::Dialect;
 use runthrough_spec::assert::{
     Place, Scope, {self},
 };
 use runthrough_spec::{Builtin, Guardrail, Prompt, Vocabulary, names_tool};
 
-use super::{DIALECT, Resource, each_resource, read_spec};
+use super::{Resource, each_resource, read_spec};
 use crate::folder::Folder;
 
 const USED: &[&str] = &[
@@ -151,7 +152,11 @@ fn guardrail(node: Node<'_>, vocabulary: &Arc<Vocabulary>) -> Option<Guardrail> 
     if let Some(inert) = node.peek("fail_on_violation") {
         inert.warn(Code::NoEffect, "`fail_on_violation` has no effect on a run");
     }
-    let place =
-        Place { scope: Scope::Turn, dialect: DIALECT, vocabulary, extra_keys: &["enabled", "fail_on_violation"] };
+    let place = Place {
+        scope: Scope::Turn,
+        dialect: Dialect::PromptArena,
+        vocabulary,
+        extra_keys: &["enabled", "fail_on_violation"],
+    };
     Guardrail::new(assert::read(node, place)?, node.peek("params").and_then(|params| params.peek("direction")))
 }

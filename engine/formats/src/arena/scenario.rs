@@ -9,6 +9,7 @@ use runthrough_lang::template::Template;
 use runthrough_lang::text::closest;
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::{Code, Severity};
+use runthrough_spec::Dialect;
 use runthrough_spec::assert::{
     Assertion, Place, Scope, {self},
 };
@@ -18,7 +19,7 @@ use serde_json::Value;
 use super::personas::Cast;
 use super::prompts::{Config, Prompts};
 use super::states::Tasks;
-use super::{DIALECT, Resource, lacking, read_spec};
+use super::{Resource, lacking, read_spec};
 use crate::exactly_sized;
 use crate::workflow::limit;
 
@@ -108,8 +109,12 @@ impl Context<'_> {
 
     /// Wherever one stands, it sees the whole conversation so far.
     pub fn assertions(&self, fields: Fields<'_>, key: &str, obstacle: &mut Obstacle) -> Vec<Assertion> {
-        let place =
-            Place { scope: Scope::Conversation, dialect: DIALECT, vocabulary: self.vocabulary, extra_keys: &[] };
+        let place = Place {
+            scope: Scope::Conversation,
+            dialect: Dialect::PromptArena,
+            vocabulary: self.vocabulary,
+            extra_keys: &[],
+        };
         let read = |node: Node<'_>| {
             let kind = node.peek("params").and_then(|params| params.peek("eval_type")).or(node.peek("type"));
             let name = kind.and_then(|kind| kind.tree.text()).unwrap_or_default();

@@ -34,10 +34,10 @@ use runthrough_lang::source::Span;
 use runthrough_lang::yaml::{Fields, Node, Sink};
 use runthrough_results::Code;
 use runthrough_spec::assert::{
-    Assertion, Dialect, Place, Scope, {self},
+    Assertion, Place, Scope, {self},
 };
 use runthrough_spec::{
-    Callable, Format, Lints, Policy, Provider, Rules, Scenario, Suite, ToolSchemas, Vocabulary, Waiver, World,
+    Callable, Dialect, Lints, Policy, Provider, Scenario, Suite, ToolSchemas, Vocabulary, Waiver, World,
 };
 use runthrough_wire::recording::Masks;
 pub use schema::{SchemaKind, json_schema};
@@ -149,7 +149,7 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         agent: agent::read(fields, python).map(Arc::new),
         name: name?.to_owned(),
         span: fields.get("name")?.span(),
-        format: Format::Native,
+        dialect: Dialect::Native,
         workflow,
         tools: Arc::new(tools),
         mcp: servers.into(),
@@ -164,7 +164,6 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
         failures: tools::failure_rule(&pack, fields),
         scripts: pack.scripts.into_inner(),
         waivers: waivers(fields),
-        rules: Rules::default(),
         formats: Vec::new(),
         warnings: Vec::new(),
         lints,
@@ -277,7 +276,7 @@ impl Pack<'_> {
     }
 
     fn place(&self, scope: Scope) -> Place<'_> {
-        Place { scope, dialect: Dialect::default(), vocabulary: &self.vocabulary, extra_keys: &[] }
+        Place { scope, dialect: Dialect::Native, vocabulary: &self.vocabulary, extra_keys: &[] }
     }
 
     fn assertions(&self, fields: Fields<'_>, key: &str, scope: Scope) -> Vec<Assertion> {

@@ -2,17 +2,17 @@
 
 use runthrough_lang::source::SourceFile;
 use runthrough_lang::yaml::{Node, Sink, parse};
-use runthrough_spec::Format;
+use runthrough_spec::Dialect;
 
 /// `turn` counts from 1, and is `None` for the closing assertions. `check` is one line of YAML.
-pub fn with_check(file: &str, text: &str, format: Format, turn: Option<u32>, check: &str) -> Result<String, String> {
+pub fn with_check(file: &str, text: &str, format: Dialect, turn: Option<u32>, check: &str) -> Result<String, String> {
     let (document, sink) =
         (parse(&SourceFile::new(file, text.to_owned())).map_err(|error| error.message)?, Sink::default());
     let root = document.root(&sink);
     let (scenario, key) = match (format, turn) {
-        (Format::Native, _) => (Some(root), "expect"),
-        (Format::PromptArena, Some(_)) => (root.peek("spec"), "assertions"),
-        (Format::PromptArena, None) => (root.peek("spec"), "conversation_assertions"),
+        (Dialect::Native, _) => (Some(root), "expect"),
+        (Dialect::PromptArena, Some(_)) => (root.peek("spec"), "assertions"),
+        (Dialect::PromptArena, None) => (root.peek("spec"), "conversation_assertions"),
     };
     let owner = match turn {
         Some(turn) => scenario.and_then(|scenario| scenario.peek("turns")?.items().nth(turn as usize - 1)),
@@ -80,9 +80,9 @@ mod tests {
             (None, "turns:\r\n- user: A\r\n", "- user: A\r\nexpect:\r\n  - new: 2\r\n"),
         ];
         for (turn, before, ending) in cases {
-            let after = with_check("a.yaml", before, Format::Native, turn, "new: 2").unwrap();
+            let after = with_check("a.yaml", before, Dialect::Native, turn, "new: 2").unwrap();
             assert!(after.ends_with(ending), "{after}");
         }
-        assert!(with_check("a.yaml", "turns: [{user: A}]", Format::Native, Some(1), "new: 2").is_err());
+        assert!(with_check("a.yaml", "turns: [{user: A}]", Dialect::Native, Some(1), "new: 2").is_err());
     }
 }

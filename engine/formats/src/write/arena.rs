@@ -10,7 +10,7 @@ use runthrough_lang::yaml::{
     Shape, Sink, Tree, {self},
 };
 use runthrough_results::{Code, Diagnostic, Severity};
-use runthrough_spec::{Format, Suite, TRANSITION};
+use runthrough_spec::{Dialect, Suite, TRANSITION};
 use serde_json::{Value, json};
 
 use super::{CheckDraft, ScenarioDraft, StepDraft, free_name, scalar, sentence};
@@ -94,7 +94,7 @@ impl ArenaWriter {
             format!("  description: {}", scalar(&draft.description)),
             format!("  providers: [{}]\n  turns:", self.provider),
         ];
-        let item = |indent: usize, check: &CheckDraft| format!("{:indent$}- {}", "", check.line(Format::PromptArena));
+        let item = |indent: usize, check: &CheckDraft| format!("{:indent$}- {}", "", check.line(Dialect::PromptArena));
         for turn in &draft.turns {
             lines.push(format!("    - role: user\n      content: {}\n      assertions:", sentence(&turn.user)));
             lines.extend(turn.expect.iter().map(|check| item(8, check)));

@@ -1,7 +1,7 @@
 //! An assertion as one line of YAML, and values as matchers that take them literally.
 
 use runthrough_lang::yaml::flow;
-use runthrough_spec::Format;
+use runthrough_spec::Dialect;
 use runthrough_spec::assert::{self, Kind};
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ pub enum CheckDraft {
 }
 
 impl CheckDraft {
-    pub fn line(&self, format: Format) -> String {
+    pub fn line(&self, format: Dialect) -> String {
         let (name, params) = match self {
             Self::Typed(name, params) => (*name, params),
             Self::Written(line) => return line.clone(),
@@ -26,12 +26,12 @@ impl CheckDraft {
         let named = given.iter().map(|(key, value)| format!("{key}: {value}")).collect::<Vec<_>>().join(", ");
         let whole = if given.is_empty() { flow(params) } else { format!("{{{named}}}") };
         match (format, given.as_slice()) {
-            (Format::PromptArena, _) if name == "completed" && params["value"] == true => {
+            (Dialect::PromptArena, _) if name == "completed" && params["value"] == true => {
                 "{type: workflow_complete}".to_owned()
             }
-            (Format::PromptArena, _) => format!("{{type: {name}, params: {whole}}}"),
-            (Format::Native, [(_, only)]) => format!("{name}: {only}"),
-            (Format::Native, _) => format!("{name}: {whole}"),
+            (Dialect::PromptArena, _) => format!("{{type: {name}, params: {whole}}}"),
+            (Dialect::Native, [(_, only)]) => format!("{name}: {only}"),
+            (Dialect::Native, _) => format!("{name}: {whole}"),
         }
     }
 }

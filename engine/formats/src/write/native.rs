@@ -2,7 +2,7 @@
 
 use super::literal_value;
 use runthrough_lang::yaml::flow;
-use runthrough_spec::Format;
+use runthrough_spec::Dialect;
 use serde_json::Value;
 use serde_json::json;
 
@@ -73,7 +73,7 @@ pub fn block_lines(key: &str, value: &Value, levels: usize) -> Vec<String> {
 }
 
 fn check_lines(checks: &[CheckDraft]) -> Vec<String> {
-    checks.iter().map(|check| check.line(Format::Native)).collect()
+    checks.iter().map(|check| check.line(Dialect::Native)).collect()
 }
 
 /// No lines if there are no items.

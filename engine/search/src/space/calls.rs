@@ -231,7 +231,7 @@ impl<'a> Calls<'a> {
 }
 
 fn transition_arguments(suite: &Suite, event: &str) -> Value {
-    if suite.rules.one_transition_tool {
+    if suite.dialect.has_one_transition_tool() {
         json!({"event": event, "context": "Explored."})
     } else {
         json!({"event": event})

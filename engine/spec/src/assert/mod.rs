@@ -31,7 +31,7 @@ pub use types::{check_request_keys, describe_change};
 pub use view::View;
 
 use crate::trace::Call;
-use crate::{Lints, Names, Vocabulary};
+use crate::{Dialect, Lints, Names, Vocabulary};
 
 #[derive(Clone, Debug)]
 pub struct Assertion {
@@ -62,30 +62,15 @@ pub enum Scope {
     Conversation,
 }
 
-/// The points at which formats read an assertion differently. The default is the native format.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Dialect {
-    /// Doubtful input is a warning, params are not templates, and only the long form exists.
-    pub lenient: bool,
-    /// Most text checks see the last reply alone.
-    pub last_reply_only: bool,
-    /// Arguments compare as they print, so `5` equals `"5"`, in place of matchers.
-    pub compare_as_printed: bool,
-    /// Lengths count bytes, not characters.
-    pub count_bytes: bool,
-    /// A judge's score must be 1 unless `min_score` says otherwise.
-    pub judge_needs_full_score: bool,
-}
-
 impl Dialect {
     /// Of doubtful input.
     fn severity(self) -> Severity {
-        if self.lenient { Severity::Warning } else { Severity::Error }
+        if self.is_lenient() { Severity::Warning } else { Severity::Error }
     }
 
     /// Reports a name that the suite lacks. A PromptArena suite that defines no tool at all may forbid any.
     fn unknown(self, name: Node<'_>, noun: &str, known: &Names) {
-        match self.lenient && (noun != "tool" || known.iter().next().is_some()) {
+        match self.is_lenient() && (noun != "tool" || known.iter().next().is_some()) {
             true => name.undefined(noun, known.iter()),
             false => name.unknown(self.severity(), noun, known.iter()),
         }
@@ -176,7 +161,7 @@ impl Assertion {
     /// The least and the greatest score that hold.
     pub fn range(&self, check: &Check) -> (f64, f64) {
         let Bounds { min, max } = *self.bounds.as_deref().unwrap_or(&check.bounds);
-        let is_graded = self.kind.needs == Needs::Judge && !self.dialect.judge_needs_full_score;
+        let is_graded = self.kind.needs == Needs::Judge && !self.dialect.judge_needs_full_score();
         let default_min = match max {
             Some(_) => 0.0,
             None if is_graded => DEFAULT_JUDGE_THRESHOLD,

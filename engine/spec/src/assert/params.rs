@@ -124,9 +124,9 @@ impl<'a> Params<'a> {
                 Some(param) if self.node(param.names[0]).is_some() => {
                     key.error(Code::Duplicate, format!("`{name}` gives `{}` a second time", param.names[0]));
                 }
-                Some(param) if self.dialect.lenient && value.tree.is_null() && param.kind != Kind::Json => {}
+                Some(param) if self.dialect.is_lenient() && value.tree.is_null() && param.kind != Kind::Json => {}
                 Some(param) => self.values.push((param.names[0], value)),
-                None if matches!(name, "message" | "direction") && self.dialect.lenient => {}
+                None if matches!(name, "message" | "direction") && self.dialect.is_lenient() => {}
                 None => {
                     let hint = suggest(name, self.kind.all_params().flat_map(|param| param.names));
                     key.report(

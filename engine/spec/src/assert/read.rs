@@ -65,9 +65,9 @@ fn read_within(node: Node<'_>, place: Place<'_>, is_negated: bool) -> Option<Ass
     let mut assertion = unwrap(written, place, is_negated)?;
     assertion.name = written.name.string()?;
     let beside = |key| node.peek(key).filter(|value| !value.tree.is_null());
-    let inner_message = || if place.dialect.lenient { written.given?.peek("message") } else { None };
+    let inner_message = || if place.dialect.is_lenient() { written.given?.peek("message") } else { None };
     if let Some(message) = beside("message").or_else(inner_message) {
-        if !place.dialect.lenient {
+        if !place.dialect.is_lenient() {
             warn_of_our_template(message);
         }
         assertion.message = message.string().filter(|message| !message.is_empty());
@@ -88,7 +88,7 @@ fn read_within(node: Node<'_>, place: Place<'_>, is_negated: bool) -> Option<Ass
 }
 
 fn split<'a>(node: Node<'a>, place: Place<'_>) -> Option<Written<'a>> {
-    if node.tree.text().is_some() && !place.dialect.lenient {
+    if node.tree.text().is_some() && !place.dialect.is_lenient() {
         return node.name().map(|_| Written { name: node, given: None, short: true });
     }
     let is_beside = |key: &str| BESIDE_TYPE.contains(&key) || place.extra_keys.contains(&key);
@@ -133,7 +133,7 @@ fn unwrap(written: Written<'_>, place: Place<'_>, is_negated: bool) -> Option<As
         "assertion" | "guardrail" => {
             let mut known = vec!["eval_type", "eval_params", "min_score", "max_score", "action", "message"];
             // Only PromptArena has a validator's `direction` among its params.
-            known.extend(place.dialect.lenient.then_some("direction"));
+            known.extend(place.dialect.is_lenient().then_some("direction"));
             let fields = inner()?.fields_or(place.dialect.severity(), &known)?;
             let wrapped =
                 Written { name: fields.require("eval_type")?, given: fields.get("eval_params"), short: false };
@@ -187,7 +187,7 @@ fn body(
     let Written { name, given, short } = written;
     let form = params::Form { is_short: short, dialect: place.dialect, is_negated };
     let template = match given {
-        Some(given) if !place.dialect.lenient => {
+        Some(given) if !place.dialect.is_lenient() => {
             Some(TreeTemplate::read(given)?).filter(|template| !template.is_literal())
         }
         _ => None,
@@ -222,7 +222,7 @@ fn read_when(node: Node<'_>, place: Place<'_>) -> Option<When> {
         place.dialect.unknown(fields.get("tool_called")?, "tool", tools);
     }
     let any = fields.flag("any_tool_called");
-    if any == Some(false) && !place.dialect.lenient {
+    if any == Some(false) && !place.dialect.is_lenient() {
         fields.get("any_tool_called")?.error(Code::WrongValue, "`any_tool_called` can only be `true`");
     }
     let min_calls = (fields.count("min_tool_calls").unwrap_or(0) as usize).max(usize::from(any == Some(true)));

@@ -38,7 +38,7 @@ impl<'a> View<'a> {
     /// The messages in which most text checks search.
     pub fn searched(&self) -> &'a [Arc<Reply>] {
         let replies = self.replies();
-        if self.dialect.last_reply_only { &replies[replies.len().saturating_sub(1)..] } else { replies }
+        if self.dialect.searches_last_reply_only() { &replies[replies.len().saturating_sub(1)..] } else { replies }
     }
 
     /// As [`Self::searched`], without the messages that only make calls.
@@ -81,7 +81,7 @@ impl<'a> View<'a> {
     }
 
     pub fn length_of(&self, text: &str) -> usize {
-        if self.dialect.count_bytes { text.len() } else { runthrough_lang::text::normal(text).chars().count() }
+        if self.dialect.counts_bytes() { text.len() } else { runthrough_lang::text::normal(text).chars().count() }
     }
 
     pub fn show_replies(&self, replies: &[Arc<Reply>]) -> String {

@@ -10,7 +10,7 @@ use runthrough_engine::drivers::{Job, Offline, Texts, model_for, play_with};
 use runthrough_engine::formats::write::{CheckDraft, DecisionDraft, StepDraft, TurnDraft, turn_lines, with_turn};
 use runthrough_engine::lang::source::SourceFile;
 use runthrough_engine::lang::yaml;
-use runthrough_engine::spec::{Format, Suite, Target};
+use runthrough_engine::spec::{Dialect, Suite, Target};
 use runthrough_messages::{Addition, NewTurn, Offer, Step, TurnPreview};
 use runthrough_results::{Code, Event, EventKind, Run, Verdict};
 use serde_json::Value;
@@ -88,7 +88,7 @@ impl Played {
 fn play(sources: &mut Sources, turn: &NewTurn) -> Result<Played, String> {
     let find = |suite: &Suite| suite.scenarios.iter().find(|scenario| *scenario.span.file.path == turn.file).cloned();
     let before = sources.load_or_say()?;
-    if before.format != Format::Native {
+    if before.dialect != Dialect::Native {
         return Err("a PromptArena suite keeps its replies in a mock file, so turns cannot be played into it".into());
     }
     let earlier_turns = find(&before).map_or(0, |scenario| scenario.turns.len());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use runthrough_engine::formats::write::{CheckDraft, literal_key, literal_matcher, literal_text};
 use runthrough_engine::lang::yaml::flow;
-use runthrough_engine::spec::{Builtin, Format};
+use runthrough_engine::spec::{Builtin, Dialect};
 use runthrough_results::{Approval, Event, EventKind, Run, Status, pointer_steps};
 use serde_json::{Map, Value, json};
 
@@ -98,7 +98,7 @@ pub fn assertions(turn: &[Event], run: &Run) -> Vec<String> {
     let mut seen = BTreeSet::new();
     checks
         .into_iter()
-        .map(|(name, value)| CheckDraft::Typed(name, value).line(Format::Native))
+        .map(|(name, value)| CheckDraft::Typed(name, value).line(Dialect::Native))
         .filter(|line| seen.insert(line.clone()))
         .collect()
 }

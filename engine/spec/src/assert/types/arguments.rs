@@ -313,7 +313,7 @@ fn read_excluded(params: &Params<'_>, tool: &str, argument: &str, values: Node<'
     let whole = (values.is_list() && may_be_list).then_some(values);
     let schema = if whole.is_some() { &Value::Null } else { declared };
     let read = |value: Node<'_>| {
-        let matcher = match params.dialect.compare_as_printed {
+        let matcher = match params.dialect.compares_as_printed() {
             true => None,
             false => Some(params.matcher_of_call(value, true, (Sought::ARGUMENTS, Some(tool)), &[argument])?),
         };

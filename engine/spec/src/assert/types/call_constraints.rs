@@ -21,7 +21,7 @@ pub enum Expected {
 
 impl Expected {
     pub fn read(params: &Params<'_>, tool: Option<&str>, node: Node<'_>, null_is_any: bool) -> Option<Self> {
-        if params.dialect.compare_as_printed {
+        if params.dialect.compares_as_printed() {
             if node.is_map() && node.entries().next().is_none() {
                 node.warn(Code::CannotFail, "this checks no argument");
             }

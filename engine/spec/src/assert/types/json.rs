@@ -140,7 +140,7 @@ fn json_path(params: &Params<'_>) -> Option<Test> {
     if let Some(max) = params.number("max") {
         conditions.push((format!("is at most {max}"), Box::new(move |found| found.as_f64().map(|n| n <= max))));
     }
-    let max = params.count("max_results").filter(|max| *max > 0 || !params.dialect.lenient);
+    let max = params.count("max_results").filter(|max| *max > 0 || !params.dialect.is_lenient());
     let items = Range { min: params.count("min_results").unwrap_or(0), max };
     let is_crossed = params.number("min").zip(params.number("max")).is_some_and(|(min, max)| min > max)
         || items.max.is_some_and(|max| items.min > max);

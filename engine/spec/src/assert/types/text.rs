@@ -245,7 +245,7 @@ fn spread_words(needles: &[Needle], view: &View<'_>) -> Option<String> {
 
 fn max_length(params: &Params<'_>) -> Option<Test> {
     const BYTES_IN_A_TOKEN: usize = 4;
-    let limit = |name| params.count(name).filter(|limit| *limit > 0 || !params.dialect.lenient);
+    let limit = |name| params.count(name).filter(|limit| *limit > 0 || !params.dialect.is_lenient());
     let (max, max_tokens) = (limit("max"), limit("max_tokens"));
     if max.or(max_tokens).is_none() {
         return params.nothing_to_check("`max` or `max_tokens`");
@@ -254,7 +254,7 @@ fn max_length(params: &Params<'_>) -> Option<Test> {
         (max.unwrap_or(usize::MAX), max_tokens.map_or(usize::MAX, |tokens| tokens.saturating_mul(BYTES_IN_A_TOKEN)));
     params.cuts_at.set(Some(Cut {
         characters: length,
-        bytes: if params.dialect.count_bytes { length.min(bytes) } else { bytes },
+        bytes: if params.dialect.counts_bytes() { length.min(bytes) } else { bytes },
     }));
     test(move |view| {
         let longest = view.answers().map(|reply| view.length_of(&reply.text)).max().unwrap_or(0);
