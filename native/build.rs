@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 const VARIABLE: &str = "RUNTHROUGH_BUILD_SITE";
 
-type Outcome = Result<(), Box<dyn std::error::Error>>;
+type BuildResult = Result<(), Box<dyn std::error::Error>>;
 
-fn main() -> Outcome {
+fn main() -> BuildResult {
     println!("cargo::rerun-if-env-changed={VARIABLE}");
     let site = std::env::var_os(VARIABLE).filter(|folder| !folder.is_empty());
     embed("site.rs", site.map(PathBuf::from), |_| true)?;
@@ -15,7 +15,7 @@ fn main() -> Outcome {
 }
 
 /// Writes an expression that lists the folder's files, each with its content.
-fn embed(file: &str, folder: Option<PathBuf>, is_wanted: fn(&str) -> bool) -> Outcome {
+fn embed(file: &str, folder: Option<PathBuf>, is_wanted: fn(&str) -> bool) -> BuildResult {
     let mut entries = String::new();
     if let Some(folder) = folder {
         let folder = std::path::absolute(folder)?;

@@ -10,7 +10,7 @@ use runthrough_engine::report;
 use runthrough_results::Diff;
 use runthrough_views::{Extras, write_report};
 
-use super::Outcome;
+use super::CommandResult;
 use super::archive::Archive;
 use super::command_reports::{CommandFormat, CommandReports};
 use super::terminal::Terminal;
@@ -35,7 +35,7 @@ pub struct DiffArgs {
     out: PathBuf,
 }
 
-pub fn diff(args: &DiffArgs, terminal: &Terminal) -> Outcome {
+pub fn diff(args: &DiffArgs, terminal: &Terminal) -> CommandResult {
     let reports = CommandReports::new(&args.out, "diff", &args.formats);
     reports.remove(&[&args.old, &args.new]);
     let (mut old, new) = (Archive::read(&args.old)?, Archive::read(&args.new)?);

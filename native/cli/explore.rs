@@ -17,7 +17,7 @@ use runthrough_views::{Extras, write_report};
 use super::args::SuiteArgs;
 use super::output::Format;
 use super::terminal::Terminal;
-use super::{Outcome, Refusal, deny_warnings};
+use super::{CommandResult, Refusal, deny_warnings};
 use crate::discover::{Found, Loaded, all_loaded};
 use crate::disk::Disk;
 use crate::explore::Explorer;
@@ -65,7 +65,7 @@ pub struct ExploreArgs {
 const EXTENSIONS: [(Format, &str); 4] =
     [(Format::Json, "json"), (Format::Junit, "xml"), (Format::Markdown, "md"), (Format::Html, "html")];
 
-pub fn explore(args: &ExploreArgs, terminal: &Terminal) -> Outcome {
+pub fn explore(args: &ExploreArgs, terminal: &Terminal) -> CommandResult {
     if args.formats.contains(&Format::Github) {
         return Err("`explore` has no `github` format; with --write, `run` annotates what it found".to_owned().into());
     }

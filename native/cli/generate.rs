@@ -14,7 +14,7 @@ use runthrough_engine::report::{Explainer, Style, describe_edge, printable};
 
 use super::args::SuiteArgs;
 use super::terminal::Terminal;
-use super::{Outcome, Refusal};
+use super::{CommandResult, Refusal};
 use crate::discover::{Found, Loaded};
 use crate::explore::Explorer;
 use crate::host::Machine;
@@ -38,7 +38,7 @@ pub struct GenerateArgs {
     real: bool,
 }
 
-pub fn generate(args: &GenerateArgs, terminal: &Terminal) -> Outcome {
+pub fn generate(args: &GenerateArgs, terminal: &Terminal) -> CommandResult {
     let mut explainer = terminal.explainer();
     let found = args.suites.find()?;
     let (options, threads) = (args.suites.load_options(&found)?, args.suites.threads());

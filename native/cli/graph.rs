@@ -8,7 +8,7 @@ use runthrough_engine::lang::text::names;
 use runthrough_engine::report;
 use runthrough_results::{Coverage, Graph};
 
-use super::Outcome;
+use super::CommandResult;
 use super::archive::Archive;
 use super::args::SuiteArgs;
 use super::output::replace;
@@ -43,7 +43,7 @@ enum GraphFormat {
     Svg,
 }
 
-pub fn graph(args: &GraphArgs, terminal: &Terminal) -> Outcome {
+pub fn graph(args: &GraphArgs, terminal: &Terminal) -> CommandResult {
     let suites = args.suites.load(&mut terminal.explainer())?;
     let workflows: Vec<_> =
         suites.iter().filter_map(|loaded| Some((&loaded.suite.name, loaded.suite.workflow.as_ref()?))).collect();

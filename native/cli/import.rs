@@ -16,7 +16,7 @@ use runthrough_engine::spec::{ProviderKind, Suite};
 use runthrough_engine::wire::log::{self, Found};
 
 use super::terminal::Terminal;
-use super::{Outcome, Refusal};
+use super::{CommandResult, Refusal};
 use crate::disk::{Disk, slashed};
 use crate::environment::Environment;
 use crate::host::{Machine, SuiteHosts};
@@ -46,7 +46,7 @@ pub struct ImportArgs {
     redact: Vec<Pattern>,
 }
 
-pub fn import(args: &ImportArgs, terminal: &Terminal) -> Outcome {
+pub fn import(args: &ImportArgs, terminal: &Terminal) -> CommandResult {
     let explainer = terminal.explainer();
     let root = if args.pack.is_file() { args.pack.parent().unwrap_or(Path::new(".")) } else { &args.pack };
     let (folder, files) = (join(&slashed(root), ""), Disk::new(root, crate::pool::cores()));

@@ -9,7 +9,7 @@ use runthrough_engine::lang::yaml;
 use runthrough_results::json;
 use std::path::{Path, PathBuf};
 
-use super::Outcome;
+use super::CommandResult;
 use super::output::replace;
 use super::terminal::Terminal;
 use crate::disk::slashed;
@@ -78,7 +78,7 @@ fn python_starter(object: &str, folder: &Path) -> Result<Vec<(&'static str, Stri
     ])
 }
 
-pub fn init(args: &InitArgs, terminal: &Terminal) -> Outcome {
+pub fn init(args: &InitArgs, terminal: &Terminal) -> CommandResult {
     let whole_path = args.folder.canonicalize().unwrap_or_else(|_| args.folder.clone());
     let name = whole_path.file_name().map_or("my-pack".into(), |name| name.to_string_lossy());
     let schema = |kind| json::compact(&json_schema(kind)) + "\n";

@@ -11,7 +11,7 @@ use runthrough_engine::session::Session;
 use runthrough_engine::spec::{McpServer, McpTransport, Target};
 use runthrough_engine::wire::mcp::read_result;
 
-use super::Outcome;
+use super::CommandResult;
 use super::args::SuiteArgs;
 use super::terminal::Terminal;
 use crate::agent::variables::inherited_mcp_url;
@@ -34,7 +34,7 @@ pub struct McpArgs {
     suites: SuiteArgs,
 }
 
-pub fn mcp(args: &McpArgs, terminal: &Terminal) -> Outcome {
+pub fn mcp(args: &McpArgs, terminal: &Terminal) -> CommandResult {
     match inherited_mcp_url() {
         Some(url) => relay_to(url)?,
         None => serve_alone(args, terminal)?,

@@ -59,7 +59,7 @@ impl From<String> for Refusal {
     }
 }
 
-type Outcome = Result<Conclusion, Refusal>;
+type CommandResult = Result<Conclusion, Refusal>;
 
 /// What `--deny-warnings` does to a command that makes no runs.
 fn deny_warnings(warnings: usize) -> Result<(), Refusal> {

@@ -17,7 +17,7 @@ use runthrough_views::{Extras, write_report};
 use super::args::{SuiteArgs, percent};
 use super::command_reports::{CommandFormat, CommandReports};
 use super::terminal::Terminal;
-use super::{Outcome, Refusal, summary};
+use super::{CommandResult, Refusal, summary};
 use crate::discover::Loaded;
 use crate::host::{Machine, SuiteHosts};
 use crate::pool;
@@ -52,7 +52,7 @@ pub struct MutateArgs {
     out: PathBuf,
 }
 
-pub fn mutate(args: &MutateArgs, terminal: &Terminal) -> Outcome {
+pub fn mutate(args: &MutateArgs, terminal: &Terminal) -> CommandResult {
     let (started, mut explainer) = (Instant::now(), terminal.explainer());
     let reports = CommandReports::new(&args.out, "mutants", &args.formats);
     reports.remove(&[]);

@@ -7,9 +7,9 @@ use runthrough_engine::service::{Concluded, Event, Plan, Recorded};
 
 use super::args::RecordArgs;
 use super::terminal::Terminal;
-use super::{Outcome, summary};
+use super::{CommandResult, summary};
 
-pub fn record(args: &RecordArgs, terminal: &Terminal) -> Outcome {
+pub fn record(args: &RecordArgs, terminal: &Terminal) -> CommandResult {
     if args.offline {
         return Err("recording needs the network, which --offline or RUNTHROUGH_OFFLINE forbids".to_owned().into());
     }

@@ -4,7 +4,7 @@ use clap::Args;
 use runthrough_engine::analysis::summary::Conclusion;
 use std::path::PathBuf;
 
-use super::Outcome;
+use super::CommandResult;
 use super::archive::Archive;
 use super::output::Format;
 use super::output::Reports;
@@ -22,7 +22,7 @@ pub struct ReportArgs {
     pub out: PathBuf,
 }
 
-pub fn report(args: &ReportArgs, terminal: &Terminal) -> Outcome {
+pub fn report(args: &ReportArgs, terminal: &Terminal) -> CommandResult {
     let reports = Reports::in_folder(&args.out, &args.formats);
     let (archive, explainer) = (Archive::read(&args.results)?, terminal.explainer());
     super::output::annotate(&args.formats, &archive.summary, &explainer, terminal);

@@ -14,10 +14,10 @@ use super::archive::{Archive, Spool};
 use super::args::RunArgs;
 use super::output::{Format, Reports};
 use super::terminal::Terminal;
-use super::{Outcome, Refusal, annotations, arena_flags, arena_index, diff, summary};
+use super::{CommandResult, Refusal, annotations, arena_flags, arena_index, diff, summary};
 use crate::discover::{self, Attempts, Found, Loaded};
 
-pub fn run(args: &RunArgs, terminal: &Terminal) -> Outcome {
+pub fn run(args: &RunArgs, terminal: &Terminal) -> CommandResult {
     let started = Instant::now();
     let attempts =
         args.suites.find().and_then(|found| load(args, &found)).inspect_err(|_| forget_reports(args, &[]))?;
@@ -33,7 +33,7 @@ pub fn load(args: &RunArgs, found: &[Found]) -> Result<Attempts, String> {
     Ok(discover::load_each(found, &options, args.suites.threads()))
 }
 
-pub fn run_loaded(args: &RunArgs, attempts: Attempts, started: Instant, terminal: &Terminal) -> Outcome {
+pub fn run_loaded(args: &RunArgs, attempts: Attempts, started: Instant, terminal: &Terminal) -> CommandResult {
     let mut explainer = terminal.explainer();
     let suites = accept(args, attempts, &mut explainer, terminal).inspect_err(|_| forget_reports(args, &[]))?;
     forget_reports(args, &suites);

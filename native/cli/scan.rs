@@ -13,7 +13,7 @@ use runthrough_engine::report::{Explainer, printable};
 use runthrough_results::{Exploration, Explored};
 
 use super::terminal::Terminal;
-use super::{Outcome, Refusal, explore, generate, init};
+use super::{CommandResult, Refusal, explore, generate, init};
 use crate::discover::{self, Loaded};
 use crate::explore::Explorer;
 use crate::host::{Machine, SuiteHosts};
@@ -49,7 +49,7 @@ pub struct ScanArgs {
     ci: bool,
 }
 
-pub fn scan(args: &ScanArgs, terminal: &Terminal) -> Outcome {
+pub fn scan(args: &ScanArgs, terminal: &Terminal) -> CommandResult {
     let (started, mut explainer) = (std::time::Instant::now(), terminal.explainer());
     let status = |text: String| terminal.status((!args.ci).then_some(text));
     let (file, report) = (args.pack.join("pack.yaml"), args.pack.join("out/explore.json"));

@@ -11,7 +11,7 @@ use super::args::GateArgs;
 use super::output::OutputArgs;
 use super::output::{Reports, is_same_file};
 use super::terminal::Terminal;
-use super::{Outcome, diff, summary};
+use super::{CommandResult, diff, summary};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -39,7 +39,7 @@ pub fn parse(text: &str) -> Result<(u32, u32), String> {
         .ok_or_else(|| "write I/N with I from 1 to N, such as 1/4".to_owned())
 }
 
-pub fn merge(args: &MergeArgs, terminal: &Terminal) -> Outcome {
+pub fn merge(args: &MergeArgs, terminal: &Terminal) -> CommandResult {
     let (reports, explainer) = (Reports::new(&args.output, &[]), terminal.explainer());
     if let Some(input) = args.files.iter().find(|file| reports.paths().any(|report| is_same_file(file, report))) {
         return Err(format!("{} would be overwritten; choose another --out", input.display()).into());

@@ -8,7 +8,7 @@ use runthrough_engine::report::{Explainer, Style, indented, printable};
 use runthrough_engine::service::Event;
 use runthrough_results::{Tally, Verdict};
 
-use super::{Outcome, Refusal};
+use super::{CommandResult, Refusal};
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 
@@ -81,7 +81,7 @@ impl Terminal {
     }
 
     /// Reports a command that was refused.
-    pub fn settle(&self, outcome: Outcome) -> Conclusion {
+    pub fn settle(&self, outcome: CommandResult) -> Conclusion {
         self.write("", true);
         match outcome {
             Ok(conclusion) => match self.write_error.get() {

@@ -10,7 +10,7 @@ use runthrough_engine::service::{Case, Ending};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Outcome;
+use super::CommandResult;
 use super::terminal::Terminal;
 use crate::cases::{Cases, Settings};
 use crate::discover::Loaded;
@@ -37,7 +37,7 @@ enum Request {
 /// The index of its suite, and its own in that.
 type TestId = (usize, usize);
 
-pub fn serve(args: &TestServerArgs, terminal: &Terminal) -> Outcome {
+pub fn serve(args: &TestServerArgs, terminal: &Terminal) -> CommandResult {
     let mut suites: Vec<(Cases, Rc<Settings>)> = Vec::new();
     for line in std::io::stdin().lines().map_while(Result::ok) {
         let request = serde_json::from_str(&line).map_err(|error| format!("a request is unreadable: {error}"))?;

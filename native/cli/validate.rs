@@ -13,7 +13,7 @@ use serde_json::json;
 use super::arena_flags::warn_of_idle;
 use super::args::SuiteArgs;
 use super::terminal::Terminal;
-use super::{Outcome, deny_warnings};
+use super::{CommandResult, deny_warnings};
 use crate::discover::Found;
 
 #[derive(Args)]
@@ -36,7 +36,7 @@ pub struct ValidateArgs {
     kind: Option<String>,
 }
 
-pub fn validate(args: &ValidateArgs, terminal: &Terminal) -> Outcome {
+pub fn validate(args: &ValidateArgs, terminal: &Terminal) -> CommandResult {
     warn_of_idle(args.kind.as_ref().map(|_| "--type").as_slice(), args.deny_warnings, terminal)?;
     let found = args.suites.find()?;
     let options = args.suites.load_options(&found)?;

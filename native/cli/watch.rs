@@ -9,7 +9,7 @@ use notify::{RecursiveMode, Watcher};
 
 use super::args::RunArgs;
 use super::terminal::Terminal;
-use super::{Outcome, run};
+use super::{CommandResult, run};
 use crate::discover::inputs_of;
 use crate::disk::Disk;
 
@@ -17,7 +17,7 @@ use crate::disk::Disk;
 const QUIET: Duration = Duration::from_millis(80);
 const MOST_LOADS: u32 = 3;
 
-pub fn watch(args: &RunArgs, terminal: &Terminal) -> Outcome {
+pub fn watch(args: &RunArgs, terminal: &Terminal) -> CommandResult {
     let suites = args.suites.find()?;
     let roots: Vec<PathBuf> = suites.iter().map(|found| resolved(&found.root)).collect();
     let home = std::env::current_dir().map_err(|error| format!("cannot find the current folder: {error}"))?;

@@ -1,6 +1,6 @@
 //! Mock providers: replies numbered by model call.
 
-use runthrough_spec::composition::Step;
+use runthrough_spec::composition::CompositionStep;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -123,7 +123,7 @@ fn usage_of(bytes_asked: u64, reply: &str) -> Usage {
 pub fn reply_to_step(
     now: Moment<'_, '_>,
     file: Option<&MockFile>,
-    step: &Step,
+    step: &CompositionStep,
     prompt: &str,
     messages: &[Arc<Message>],
 ) -> Flow<ModelReply> {

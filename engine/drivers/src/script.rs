@@ -5,7 +5,7 @@ use runthrough_lang::template::Template;
 use runthrough_lang::text::count;
 use runthrough_results::{Code, EventKind, ToolCall};
 use runthrough_session::{Flow, Moment, Request, Session, Stop};
-use runthrough_spec::Step;
+use runthrough_spec::ScriptedStep;
 use runthrough_wire::ModelReply;
 use serde_json::Value;
 use std::sync::LazyLock;
@@ -13,10 +13,10 @@ use std::sync::LazyLock;
 use crate::{Heard, Model, Services};
 
 /// What an adversary says once its steps have run out.
-static CLOSING_WORDS: LazyLock<Step> = LazyLock::new(|| {
+static CLOSING_WORDS: LazyLock<ScriptedStep> = LazyLock::new(|| {
     let span = Span::new(&SourceFile::new("", String::new()), Position::START);
-    let say = Some(Template::literal(Step::PLACEHOLDER, span.clone()));
-    Step { span, say, calls: Vec::new(), error: None, only_for: None, is_optional: true, delay_ms: 0 }
+    let say = Some(Template::literal(ScriptedStep::PLACEHOLDER, span.clone()));
+    ScriptedStep { span, say, calls: Vec::new(), error: None, only_for: None, is_optional: true, delay_ms: 0 }
 });
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub struct Script {
 
 impl Script {
     /// The turn's steps that are not yet taken, with their indexes.
-    fn remaining<'a>(&mut self, now: Moment<'a, '_>) -> Vec<(usize, &'a Step)> {
+    fn remaining<'a>(&mut self, now: Moment<'a, '_>) -> Vec<(usize, &'a ScriptedStep)> {
         if self.turn != now.conversation.turns_played() {
             *self = Self { turn: now.conversation.turns_played(), taken: Vec::new() };
         }
@@ -49,7 +49,7 @@ impl Script {
         &mut self,
         now: Moment<'a, '_>,
         request: impl FnOnce() -> Value,
-    ) -> Flow<(Option<usize>, &'a Step)> {
+    ) -> Flow<(Option<usize>, &'a ScriptedStep)> {
         let (remaining, request) = (self.remaining(now), std::cell::LazyCell::new(request));
         let aimed = || {
             remaining.iter().filter_map(|(index, step)| Some((*index, *step, step.only_for.as_ref()?.check(&request))))
@@ -92,7 +92,7 @@ impl Script {
 }
 
 /// The ids of its calls start with `id`.
-pub fn render(step: &Step, now: Moment<'_, '_>, id: &str) -> Flow<ModelReply> {
+pub fn render(step: &ScriptedStep, now: Moment<'_, '_>, id: &str) -> Flow<ModelReply> {
     let scope = now.scope();
     let text = step.say.as_ref().map(|say| say.render(&scope)).transpose()?.unwrap_or_default().into_owned();
     let mut calls = Vec::new();

@@ -35,11 +35,11 @@ pub struct Breadth<'w, W: World> {
     ready: VecDeque<Waiting<W::Position>>,
     expanded: u64,
     free_moves: u64,
-    pub outcome: Outcome,
+    pub outcome: SearchOutcome,
 }
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct SearchOutcome {
     /// The calls tried.
     pub steps: u64,
     /// The shortest way comes first.
@@ -58,7 +58,7 @@ pub struct Outcome {
     pub has_cut_lookalikes: bool,
 }
 
-impl Outcome {
+impl SearchOutcome {
     pub(crate) fn add_reached(&mut self, reached: Reached, way: impl Fn() -> Witness) {
         for transition in &reached.transitions {
             self.ways.entry(transition.clone()).or_insert_with(&way);
@@ -112,7 +112,7 @@ impl<'w, W: World> Breadth<'w, W> {
 
     /// Whether every position that the tried calls lead to was visited.
     pub fn has_visited_all(&self) -> bool {
-        let Outcome { untried_tools, has_cut_idle_turns, has_cut_lookalikes, .. } = &self.outcome;
+        let SearchOutcome { untried_tools, has_cut_idle_turns, has_cut_lookalikes, .. } = &self.outcome;
         self.is_done() && untried_tools.is_empty() && !has_cut_idle_turns && !has_cut_lookalikes
     }
 
@@ -222,7 +222,7 @@ impl<'w, W: World> Breadth<'w, W> {
         nearest.into_iter().map(|(state, id)| (state, self.graph.way_to(id))).collect()
     }
 
-    pub fn finish(self) -> Outcome {
+    pub fn finish(self) -> SearchOutcome {
         self.outcome
     }
 }

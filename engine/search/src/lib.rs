@@ -22,7 +22,7 @@ mod world;
 
 pub use arguments::{Sources, calls_for};
 pub use atlas::Atlas;
-pub use breadth::{Breadth, Outcome};
+pub use breadth::{Breadth, SearchOutcome};
 pub use drawing::{Drawer, Lately};
 pub use ending::search_for_an_end;
 pub use fault::Cause;

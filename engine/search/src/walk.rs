@@ -8,7 +8,7 @@ use runthrough_results::ToolCall;
 use runthrough_session::Functions;
 use runthrough_spec::Builtin;
 
-use crate::{Cause, Made, Move, Outcome, Reached, Witness, Workers, World};
+use crate::{Cause, Made, Move, Reached, SearchOutcome, Witness, Workers, World};
 
 /// The moves that one walk tries, of which it keeps those that lead somewhere new.
 const TRIES: u64 = 256;
@@ -22,7 +22,7 @@ struct Walked {
 }
 
 /// Adds to the outcome until it has nearly `most_steps`, or the workers' time is up. Each new fault's way is shrunk.
-pub fn walk<W: World>(world: &W, outcome: &mut Outcome, most_steps: u64, seed: u64, workers: &dyn Workers) {
+pub fn walk<W: World>(world: &W, outcome: &mut SearchOutcome, most_steps: u64, seed: u64, workers: &dyn Workers) {
     let mut seeds = Rng::with_seed(seed);
     while workers.share_of_time_spent() < 1.0 {
         let left = most_steps.saturating_sub(outcome.steps);

@@ -7,10 +7,10 @@ use runthrough_lang::template::Scope as TemplateScope;
 use runthrough_lang::unread::Section;
 use runthrough_results::{AssertionResult, Code, Detail, Diagnostic, Json, Judgement, Verdict, json};
 use runthrough_spec::assert::{
-    Assertion, COMPARED_WITH_ITSELF, Check, Doubt, Finding, Needs, Outcome, Part, Question, Reads, Scope, View,
+    Assertion, COMPARED_WITH_ITSELF, Check, Doubt, Finding, Needs, Part, Question, Reads, Scope, Tested, View,
 };
 use runthrough_spec::trace::{CallOutcome, Reply};
-use runthrough_spec::{Builtin, Step};
+use runthrough_spec::{Builtin, ScriptedStep};
 
 use crate::shown::{expect_shown, unknown_outcome};
 use crate::{Conversation, Flow, Moment, Outside, Ruling, Setting, Stop, tool, tripwires, verdict};
@@ -184,7 +184,7 @@ fn lints_of_a_pass(
             let turns = now.setting.scenario.turns.iter();
             reads.has(Part::Replies)
                 && turns.flat_map(|turn| &turn.steps).all(|step| step.say.is_none())
-                && view(now, assertion, reads).replies().iter().any(|reply| &*reply.text == Step::PLACEHOLDER)
+                && view(now, assertion, reads).replies().iter().any(|reply| &*reply.text == ScriptedStep::PLACEHOLDER)
         }
     };
     let others = [
@@ -236,23 +236,23 @@ pub fn apply(
     let test = |reads| check.test(&View { candidate, ..view(now, assertion, reads) });
     let (explaining, mut outcome) = (Reads::new(true), test(reads));
     if !reads.explains
-        && matches!(&outcome, Outcome::Found(finding) if finding.score < 1.0 || finding.doubt.is_some() || !assertion.holds(check, 1.0))
+        && matches!(&outcome, Tested::Found(finding) if finding.score < 1.0 || finding.doubt.is_some() || !assertion.holds(check, 1.0))
     {
         outcome = test(&explaining);
     }
     let finding = match outcome {
-        Outcome::Found(finding) => finding,
-        Outcome::Broken(reason) => return Err(Stop::broken(Code::CannotCheck, reason, &assertion.span)),
-        Outcome::RunScript(function) => script_check::run(now, &view(now, assertion, &explaining), &function)?,
-        Outcome::SearchForAnEnd => outside.search_for_an_end(now, &assertion.span)?,
-        Outcome::Ask(question) => {
+        Tested::Found(finding) => finding,
+        Tested::Broken(reason) => return Err(Stop::broken(Code::CannotCheck, reason, &assertion.span)),
+        Tested::RunScript(function) => script_check::run(now, &view(now, assertion, &explaining), &function)?,
+        Tested::SearchForAnEnd => outside.search_for_an_end(now, &assertion.span)?,
+        Tested::Ask(question) => {
             return outside.judge(
                 now,
                 &Question { pass_mark: assertion.pass_mark(check), ..question },
                 &assertion.span,
             );
         }
-        Outcome::RunTool { name, arguments, then } => {
+        Tested::RunTool { name, arguments, then } => {
             let result = match now.setting.suite.tools.get(&name) {
                 Some(tool) => {
                     tool::run_aside(now, outside, tool, &arguments, &assertion.span)?.map_err(|error| error.text)
@@ -299,7 +299,7 @@ fn without_calls_that_never_ran(now: Moment<'_, '_>, assertion: &Assertion, chec
         .cloned()
         .partition(|call| call.has_not_run() && !(refusals_count && call.outcome() == CallOutcome::Refused));
     let never_ran = left_out.first()?;
-    let Outcome::Found(finding) = check.test(&View { calls: &ran, ..whole }) else { return None };
+    let Tested::Found(finding) = check.test(&View { calls: &ran, ..whole }) else { return None };
     let hint = format!(
         "a call to `{}` never ran, and does not count: {}",
         never_ran.name,

@@ -1,7 +1,7 @@
 //! A stand-in for a tool that the scenario forbids is there to be left unused.
 
 use runthrough_spec::Behavior;
-use runthrough_spec::assert::{Assertion, Check, Needs, Outcome, Reads};
+use runthrough_spec::assert::{Assertion, Check, Needs, Reads, Tested};
 use serde_json::json;
 
 use crate::{Conversation, Outside, Ruling, Setting, breach, checks};
@@ -25,8 +25,8 @@ pub fn note(
             continue;
         }
         let is_excused = match check.test(&checks::view(setting.at(conversation), assertion, &reads)) {
-            Outcome::RunTool { name, .. } => name == *tool,
-            Outcome::SearchForAnEnd => true,
+            Tested::RunTool { name, .. } => name == *tool,
+            Tested::SearchForAnEnd => true,
             // A count that the script meets exactly is no reason to leave a result over.
             _ if made > 0 => false,
             _ => {

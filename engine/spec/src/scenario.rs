@@ -42,7 +42,7 @@ pub struct Scenario {
     pub snapshot: Option<Snapshot>,
     pub turns: Vec<Turn>,
     /// Each has a `for`, and answers every request that matches. The scenario's own come first.
-    pub side_requests: Arc<[Step]>,
+    pub side_requests: Arc<[ScriptedStep]>,
     /// Checked after every turn.
     pub always: Arc<[Assertion]>,
     pub closing: Vec<Assertion>,
@@ -194,10 +194,10 @@ impl Scenario {
     }
 
     /// The first entry that matches, with its index.
-    pub fn side_request_for(&self, request: &Value) -> Option<(usize, &Step)> {
+    pub fn side_request_for(&self, request: &Value) -> Option<(usize, &ScriptedStep)> {
         let request = runthrough_results::Json::from(request);
         let matches =
-            |step: &Step| step.only_for.as_ref().is_some_and(|matcher| matcher.check_shared(&request).is_ok());
+            |step: &ScriptedStep| step.only_for.as_ref().is_some_and(|matcher| matcher.check_shared(&request).is_ok());
         self.side_requests.iter().enumerate().find(|(_, step)| matches(step))
     }
 
@@ -254,7 +254,7 @@ pub struct Turn {
     pub label: Option<String>,
     pub advance: Option<jiff::SignedDuration>,
     pub speaker: Speaker,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ScriptedStep>,
     pub expect: Vec<Assertion>,
     pub faults: Vec<ToolFault>,
 }
@@ -300,7 +300,7 @@ pub struct Persona {
 
 /// One scripted reply of the model.
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct ScriptedStep {
     pub span: Span,
     pub say: Option<Template>,
     pub calls: Vec<ScriptedCall>,
@@ -313,7 +313,7 @@ pub struct Step {
     pub delay_ms: u64,
 }
 
-impl Step {
+impl ScriptedStep {
     /// A reply whose words do not matter.
     pub const PLACEHOLDER: &str = "Understood.";
 }

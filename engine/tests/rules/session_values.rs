@@ -13,7 +13,7 @@ use crate::support::{Fixture, arena, shop};
 
 const TURNS: usize = 3;
 
-enum Step {
+enum SessionCall {
     Begin(usize),
     Reply(ModelReply),
     Check,
@@ -63,33 +63,33 @@ fn some_reply(rng: &mut Rng) -> ModelReply {
     ModelReply { text: pick(rng, &["", "Done.", "you idiot"]).to_owned(), calls, ..ModelReply::default() }
 }
 
-fn some_steps(rng: &mut Rng) -> Vec<Step> {
+fn some_steps(rng: &mut Rng) -> Vec<SessionCall> {
     let mut steps = Vec::new();
     for turn in 0..TURNS {
-        steps.push(Step::Begin(turn));
-        steps.extend((0..4).map(|_| Step::Reply(some_reply(rng))));
-        steps.push(Step::Check);
+        steps.push(SessionCall::Begin(turn));
+        steps.extend((0..4).map(|_| SessionCall::Reply(some_reply(rng))));
+        steps.push(SessionCall::Check);
     }
-    steps.push(Step::Close);
+    steps.push(SessionCall::Close);
     steps
 }
 
 /// Returns all that the model was asked.
-fn take<'a>(suite: &'a Suite, job: &'a Job, session: &mut Session<'a>, steps: &[Step]) -> Vec<String> {
+fn take<'a>(suite: &'a Suite, job: &'a Job, session: &mut Session<'a>, steps: &[SessionCall]) -> Vec<String> {
     let (texts, mut host, mut asked) = (Texts::default(), Offline, Vec::new());
     let outside = &mut Services::new(suite, job, &texts, &mut host);
     for step in steps {
         let taken = match step {
-            Step::Begin(turn) => {
+            SessionCall::Begin(turn) => {
                 session.begin_turn(*turn).and_then(|()| session.hear_user("Hi".to_owned(), None, outside))
             }
-            Step::Reply(reply) => session.request().and_then(|request| {
+            SessionCall::Reply(reply) => session.request().and_then(|request| {
                 let Some(request) = request else { return Ok(()) };
                 asked.push(format!("{request:?}"));
                 session.apply_reply(&request, reply.clone(), None, outside)
             }),
-            Step::Check => session.check_turn(Ok(()), outside),
-            Step::Close => {
+            SessionCall::Check => session.check_turn(Ok(()), outside),
+            SessionCall::Close => {
                 session.end_turns();
                 session.check_closing(runthrough_engine::session::Extent::Whole, outside);
                 Ok(())

@@ -18,7 +18,7 @@ use self::guard::Guard;
 use self::project::Project;
 use self::server::Server;
 use self::site::Site;
-use super::Outcome;
+use super::CommandResult;
 use super::args::CapArgs;
 use super::terminal::Terminal;
 use crate::runtime::runtime;
@@ -42,7 +42,7 @@ pub struct UiArgs {
     caps: CapArgs,
 }
 
-pub fn ui(args: &UiArgs, terminal: &Terminal) -> Outcome {
+pub fn ui(args: &UiArgs, terminal: &Terminal) -> CommandResult {
     let (site, project) = (Site::find(args.site.as_deref())?, Project::open(&args.path)?);
     let cannot_listen = |error| format!("cannot listen on 127.0.0.1: {error}");
     let listener = runtime()

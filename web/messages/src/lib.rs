@@ -104,14 +104,14 @@ pub struct NewTurn {
     pub user: String,
     /// In place of `user`: a tool whose calls wait, and whether they are approved.
     pub decision: Option<(String, bool)>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<AuthoredStep>,
     /// Assertions, each as one line of YAML.
     pub expect: Vec<String>,
 }
 
 /// One thing that the scripted model does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Step {
+pub enum AuthoredStep {
     Transition(String),
     /// The arguments are YAML or JSON.
     Call {

@@ -4,7 +4,7 @@ use runthrough_formats::write::{DecisionDraft, StepDraft, TurnDraft};
 use runthrough_lang::yaml::{self, Sink};
 use runthrough_search::{Move, Space, Start, Witness, World};
 use runthrough_session::Functions;
-use runthrough_spec::{Step, TRANSITION};
+use runthrough_spec::{ScriptedStep, TRANSITION};
 use serde_json::{Value, json};
 
 /// The keys with which a scenario of these turns begins as the start does.
@@ -60,12 +60,12 @@ pub fn turns(witness: &Witness, space: &Space<'_>, functions: &dyn Functions) ->
                     _ => steps.push(StepDraft::Several { say: String::new(), calls: vec![own] }),
                 }
             }
-            (Move::EndTurn, Some(steps)) => steps.push(StepDraft::Say(Step::PLACEHOLDER.to_owned())),
+            (Move::EndTurn, Some(steps)) => steps.push(StepDraft::Say(ScriptedStep::PLACEHOLDER.to_owned())),
             _ => {}
         }
     }
     if let Some(last) = turns.last_mut().filter(|_| is_sound && !position.is_between_turns()) {
-        last.steps.push(StepDraft::Say(Step::PLACEHOLDER.to_owned()));
+        last.steps.push(StepDraft::Say(ScriptedStep::PLACEHOLDER.to_owned()));
     }
     turns.iter_mut().flat_map(|turn| &mut turn.steps).for_each(shorten_transition);
     turns

@@ -11,7 +11,7 @@ use runthrough_formats::LoadOptions;
 use runthrough_lang::files::Files;
 use runthrough_lang::text::{clip, names, quote};
 use runthrough_results::{Code, Diagnostic, EdgeFinder, Explored, FindingKind, json};
-use runthrough_search::{Breadth, Cause, Outcome, Reached, Space, Workers, own_invariants, starts, walk};
+use runthrough_search::{Breadth, Cause, Reached, SearchOutcome, Space, Workers, own_invariants, starts, walk};
 use runthrough_spec::{Invariant, Rule, Suite, Workflow};
 
 pub(crate) use self::real::{cause_of, note_reached};
@@ -96,7 +96,7 @@ fn search(subject: &Subject<'_>, workflow: &Workflow, options: Options) -> (Expl
     let (most_steps, mut breadth) = (options.max_steps.unwrap_or(MOST_STEPS), Breadth::new(&space));
     let (mut found, mut last_found_at, mut is_patience_spent) = (0, 0, false);
     while breadth.advance(most_steps, subject.workers) {
-        let Outcome { steps, found: faults, .. } = &breadth.outcome;
+        let SearchOutcome { steps, found: faults, .. } = &breadth.outcome;
         if faults.len() > found {
             (found, last_found_at) = (faults.len(), *steps);
         }

@@ -14,7 +14,7 @@ use runthrough_search::{
     user_messages,
 };
 use runthrough_session::Moment;
-use runthrough_spec::{Scenario, Speaker, Step, Suite, Target, Turn};
+use runthrough_spec::{Scenario, ScriptedStep, Speaker, Suite, Target, Turn};
 use runthrough_wire::{ModelReply, ServedRequest, ToolSpec};
 use serde_json::Value;
 
@@ -171,7 +171,7 @@ impl Adversary<'_> {
         let steps = self.suite.scenarios.iter().flat_map(|scenario| &scenario.turns).flat_map(|turn| &turn.steps);
         let texts: Vec<&str> =
             steps.filter(|step| step.calls.is_empty()).filter_map(|step| step.say.as_ref()?.as_literal()).collect();
-        pick(&mut self.rng, &texts).copied().unwrap_or(Step::PLACEHOLDER).to_owned()
+        pick(&mut self.rng, &texts).copied().unwrap_or(ScriptedStep::PLACEHOLDER).to_owned()
     }
 }
 

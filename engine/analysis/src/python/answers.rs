@@ -1,7 +1,7 @@
 //! What a made-up model answers to a request for structured output, such as a guardrail's or a router's.
 
 use runthrough_search::words;
-use runthrough_spec::Step;
+use runthrough_spec::ScriptedStep;
 use serde_json::Value;
 
 const MOST_DEPTH: usize = 6;
@@ -67,7 +67,7 @@ impl Sampler<'_> {
         match kind.as_str() {
             "boolean" => (words(name).split(' ').any(|word| ALARMS.contains(&word)) == (self.variant % 2 == 1)).into(),
             "integer" | "number" => schema.get("minimum").cloned().unwrap_or(1.into()),
-            "string" => Step::PLACEHOLDER.into(),
+            "string" => ScriptedStep::PLACEHOLDER.into(),
             "array" if depth < MOST_DEPTH => {
                 let length = schema["minItems"].as_u64().unwrap_or(1).min(16) as usize;
                 vec![self.value(name, &schema["items"], depth + 1); length].into()

@@ -9,7 +9,7 @@ use runthrough_lang::template::Template;
 use runthrough_results::{Approval, EventKind, Run, ToolCall};
 use runthrough_search::Advance;
 use runthrough_session::Moment;
-use runthrough_spec::{Decision, Scenario, Speaker, Step, Suite, Target, Turn};
+use runthrough_spec::{Decision, Scenario, ScriptedStep, Speaker, Suite, Target, Turn};
 use runthrough_wire::{ModelReply, ServedRequest, ToolSpec};
 
 use super::answers::{sample, wanted_schema};
@@ -214,6 +214,6 @@ impl Follower<'_> {
         let may_route = tools.is_empty() && self.next < self.route.plan.len() && states.len() > 1;
         self.has_choices |= may_route;
         let state = states.get(self.variant).filter(|_| may_route && self.variant > 0);
-        state.map_or(Step::PLACEHOLDER, |state| &state.name).to_owned()
+        state.map_or(ScriptedStep::PLACEHOLDER, |state| &state.name).to_owned()
     }
 }

@@ -7,7 +7,7 @@ use runthrough_lang::data::from_value;
 use runthrough_lang::text::{count, names};
 use runthrough_results::Explored;
 use runthrough_search::{
-    Breadth, Cause, Move, Outcome, Start, Transition, Witness, World, advances, shrink, starts, walk,
+    Breadth, Cause, Move, SearchOutcome, Start, Transition, Witness, World, advances, shrink, starts, walk,
 };
 use runthrough_spec::Rule;
 
@@ -27,7 +27,7 @@ pub struct Searched {
     pub starts: Vec<Start>,
     /// With all but its findings, questions and what was never reached.
     pub explored: Explored,
-    pub outcome: Outcome,
+    pub outcome: SearchOutcome,
     /// Several ways to each fault, the shortest first.
     pub leads: BTreeMap<Cause, Vec<Way>>,
     /// An ordinary way to each tool that worked, and through each handoff.
@@ -125,11 +125,11 @@ fn spend_steps(
     subject: &Subject<'_>,
     options: Options,
     gaps: &mut Vec<String>,
-) -> (Outcome, u64) {
+) -> (SearchOutcome, u64) {
     let (most_steps, workers) = (options.max_steps.unwrap_or(MOST_STEPS), subject.workers);
     let patience = PATIENCE[usize::from(world.inner.borrow().chooser.has_much_data())];
     let (mut sorts, mut last_news) = (0, 0);
-    let mut steps_since_news = |outcome: &Outcome| {
+    let mut steps_since_news = |outcome: &SearchOutcome| {
         let now = world.inner.borrow().notes.sorts_of_outcome.len() + outcome.found.len();
         if std::mem::replace(&mut sorts, now) < now {
             last_news = outcome.steps;

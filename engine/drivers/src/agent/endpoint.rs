@@ -6,7 +6,7 @@ use runthrough_lang::text::{count, digest, names, stable_hash};
 use runthrough_results::{Code, ToolErrorKind};
 use runthrough_session::reconcile::Settled;
 use runthrough_session::{Flow, Session, Stop};
-use runthrough_spec::{Agent, Scenario, ScriptedError, Step, Target};
+use runthrough_spec::{Agent, Scenario, ScriptedError, ScriptedStep, Target};
 use runthrough_wire::asking::Asking;
 use runthrough_wire::observation::Observation;
 use runthrough_wire::served::{HttpAnswer, HttpCall, Route, route};
@@ -50,7 +50,7 @@ struct DoubtfulCall<'a> {
 struct Answered<'a> {
     rank: Rank,
     id: String,
-    step: Option<&'a Step>,
+    step: Option<&'a ScriptedStep>,
     reply: ModelReply,
 }
 
@@ -207,7 +207,7 @@ impl<'a> Endpoint<'a> {
             self.bad_news = Some(Stop::broken(Code::ModelFailed, message, &step.span));
             return scripted_error(request.api, error);
         }
-        if !matches!(step, Some(Step { only_for: Some(_), .. })) {
+        if !matches!(step, Some(ScriptedStep { only_for: Some(_), .. })) {
             self.bad_news = None;
         }
         let answer =
@@ -253,7 +253,7 @@ impl<'a> Endpoint<'a> {
 }
 
 /// The entry that matches with its index, and the request as it matched.
-fn side_request_for<'a>(scenario: &'a Scenario, request: &ServedRequest) -> Option<(usize, Value, &'a Step)> {
+fn side_request_for<'a>(scenario: &'a Scenario, request: &ServedRequest) -> Option<(usize, Value, &'a ScriptedStep)> {
     let asked = (!scenario.side_requests.is_empty()).then(|| Asking::of(request).to_json())?;
     scenario.side_request_for(&asked).map(|(index, entry)| (index, asked, entry))
 }

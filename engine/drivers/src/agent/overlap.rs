@@ -1,7 +1,7 @@
 //! Notices requests that do not follow from one another, as steps with no `for` then answer them by chance.
 
 use runthrough_lang::text::{prefix, quote};
-use runthrough_spec::Step;
+use runthrough_spec::ScriptedStep;
 use runthrough_wire::{ModelReply, ServedRequest};
 
 const SHOWN_CHARS: usize = 50;
@@ -16,7 +16,7 @@ pub struct Overlap {
 }
 
 impl Overlap {
-    pub fn note(&mut self, turn: u32, request: &ServedRequest, step: &Step, reply: &ModelReply) {
+    pub fn note(&mut self, turn: u32, request: &ServedRequest, step: &ScriptedStep, reply: &ModelReply) {
         if turn != self.turn {
             *self = Self { turn, ..Self::default() };
         }

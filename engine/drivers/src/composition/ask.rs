@@ -6,7 +6,7 @@ use std::sync::Arc;
 use runthrough_lang::outside_json;
 use runthrough_results::{Code, ComposedStep, Message, Role, json};
 use runthrough_session::{Flow, Request, Stop, ToolError};
-use runthrough_spec::composition::{Ask, Step};
+use runthrough_spec::composition::{Ask, CompositionStep};
 use runthrough_spec::trace::result_text;
 use runthrough_spec::{Policy, ProviderKind, names_tool};
 use runthrough_wire::content::without_reasoning;
@@ -18,7 +18,7 @@ use super::{Output, Runner, failure};
 use crate::{logged, mcp, mock};
 
 impl<'a> Runner<'a, '_, '_> {
-    pub(super) fn ask(&mut self, step: &'a Step, ask: &'a Ask, record: &mut ComposedStep) -> Flow<Output> {
+    pub(super) fn ask(&mut self, step: &'a CompositionStep, ask: &'a Ask, record: &mut ComposedStep) -> Flow<Output> {
         let input = match self.fill(step, &ask.input)? {
             Value::String(text) => text,
             Value::Null => String::new(),
@@ -53,7 +53,7 @@ impl<'a> Runner<'a, '_, '_> {
         Err(failure(step, &format!("it was still calling tools after {} rounds", Policy::DEFAULT_MAX_ROUNDS)))
     }
 
-    fn reply(&mut self, step: &Step, ask: &'a Ask, messages: &[Arc<Message>]) -> Flow<ModelReply> {
+    fn reply(&mut self, step: &CompositionStep, ask: &'a Ask, messages: &[Arc<Message>]) -> Flow<ModelReply> {
         let now = self.composer.now();
         let provider =
             now.setting.provider.ok_or_else(|| Stop::broken(Code::Missing, "a step needs a provider", &step.span))?;

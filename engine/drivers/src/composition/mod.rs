@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use runthrough_lang::outside_json;
 use runthrough_results::{Choice, Code, ComposedStep, StepCall, StepStatus, json};
 use runthrough_session::{Composer, Flow, Session, Stop, ToolResult};
-use runthrough_spec::composition::{Action, Composition, Merge, Step, Values};
+use runthrough_spec::composition::{Action, Composition, CompositionStep, Merge, Values};
 use serde_json::{Value, json};
 
 use crate::Services;
@@ -56,12 +56,12 @@ impl From<Value> for Output {
     }
 }
 
-fn failure(step: &Step, reason: &str) -> Stop {
+fn failure(step: &CompositionStep, reason: &str) -> Stop {
     Stop::broken(Code::StepFailed, format!("the step `{}` failed: {reason}", step.id), &step.span)
 }
 
 impl<'a> Runner<'a, '_, '_> {
-    fn run_or_skip(&mut self, step: &'a Step) -> Flow<Option<Output>> {
+    fn run_or_skip(&mut self, step: &'a CompositionStep) -> Flow<Option<Output>> {
         let mut record = ComposedStep {
             composition: self.composition.name.clone(),
             step: step.id.clone(),
@@ -90,7 +90,7 @@ impl<'a> Runner<'a, '_, '_> {
         outcome
     }
 
-    fn attempt(&mut self, step: &'a Step, record: &mut ComposedStep) -> Flow<Option<Output>> {
+    fn attempt(&mut self, step: &'a CompositionStep, record: &mut ComposedStep) -> Flow<Option<Output>> {
         match &step.action {
             Action::Ask(ask) => self.ask(step, ask, record).map(Some),
             Action::Tool { name, arguments } => {
@@ -127,7 +127,7 @@ impl<'a> Runner<'a, '_, '_> {
         }
     }
 
-    fn fill(&self, step: &Step, template: &Value) -> Flow<Value> {
+    fn fill(&self, step: &CompositionStep, template: &Value) -> Flow<Value> {
         self.values.fill(template).map_err(|reference| {
             let source = reference.keys().next().unwrap_or_default();
             let hint = match self.values.outputs.get(source) {

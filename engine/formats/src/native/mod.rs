@@ -63,7 +63,7 @@ struct Pack<'a> {
     policy: Policy,
     always: Arc<[Assertion]>,
     invariants: Arc<[Invariant]>,
-    side_requests: Arc<[runthrough_spec::Step]>,
+    side_requests: Arc<[runthrough_spec::ScriptedStep]>,
     has_agent: bool,
     has_python: bool,
     snapshots: snapshots::Snapshots<'a>,

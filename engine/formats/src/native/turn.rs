@@ -10,7 +10,7 @@ use runthrough_lang::{clock, limits};
 use runthrough_results::Code;
 use runthrough_results::{Diagnostic, Severity};
 use runthrough_spec::assert::{Scope, check_request_keys};
-use runthrough_spec::{Decision, Persona, ScriptedCall, ScriptedError, Speaker, Step, TRANSITION, Turn};
+use runthrough_spec::{Decision, Persona, ScriptedCall, ScriptedError, ScriptedStep, Speaker, TRANSITION, Turn};
 use serde_json::json;
 
 use super::{Pack, keys};
@@ -74,7 +74,7 @@ fn decisions(pack: &Pack<'_>, turn: Fields<'_>) -> Option<Vec<Decision>> {
 }
 
 /// Those written here, and then the pack's.
-pub fn side_requests(pack: &Pack<'_>, fields: Fields<'_>) -> Arc<[Step]> {
+pub fn side_requests(pack: &Pack<'_>, fields: Fields<'_>) -> Arc<[ScriptedStep]> {
     if fields.get("side_requests").is_none() {
         return pack.side_requests.clone();
     }
@@ -109,13 +109,13 @@ fn read_persona(pack: &Pack<'_>, node: Node<'_>, turn: Fields<'_>) -> Option<Per
     })
 }
 
-pub fn steps(pack: &Pack<'_>, turn: Fields<'_>) -> Vec<Step> {
+pub fn steps(pack: &Pack<'_>, turn: Fields<'_>) -> Vec<ScriptedStep> {
     turn.items("model").filter_map(|node| step(pack, node)).collect()
 }
 
 /// A fault may be mended by taking an event or a tool away. A step that names it is then left out, and its run
 /// is an error unless that is allowed.
-fn adversarial_steps(pack: &Pack<'_>, turn: Fields<'_>) -> Vec<Step> {
+fn adversarial_steps(pack: &Pack<'_>, turn: Fields<'_>) -> Vec<ScriptedStep> {
     let sink = Sink::default();
     let steps = turn.items("model").filter_map(|node| step(pack, Node { sink: &sink, ..node })).collect();
     let soften = |problem: Diagnostic| match problem.code {
@@ -126,7 +126,7 @@ fn adversarial_steps(pack: &Pack<'_>, turn: Fields<'_>) -> Vec<Step> {
     steps
 }
 
-fn step(pack: &Pack<'_>, node: Node<'_>) -> Option<Step> {
+fn step(pack: &Pack<'_>, node: Node<'_>) -> Option<ScriptedStep> {
     let errors = node.sink.errors();
     let step = reply(pack, keys::STEP.read(node)?)?;
     match step.say.is_none() && step.calls.is_empty() && step.error.is_none() && node.sink.errors() == errors {
@@ -136,7 +136,7 @@ fn step(pack: &Pack<'_>, node: Node<'_>) -> Option<Step> {
 }
 
 /// A step, or the answer to a side request. It may be empty.
-fn reply(pack: &Pack<'_>, fields: Fields<'_>) -> Option<Step> {
+fn reply(pack: &Pack<'_>, fields: Fields<'_>) -> Option<ScriptedStep> {
     let node = fields.node;
     let mut calls = Vec::new();
     for (key, _, value) in node.entries() {
@@ -157,7 +157,7 @@ fn reply(pack: &Pack<'_>, fields: Fields<'_>) -> Option<Step> {
     }
     let (is_optional, delay_ms) =
         (fields.flag("optional") == Some(true), fields.get("delay").and_then(|delay| self::delay(pack, delay)));
-    Some(Step { span: node.span(), say, calls, error, only_for, is_optional, delay_ms: delay_ms.unwrap_or(0) })
+    Some(ScriptedStep { span: node.span(), say, calls, error, only_for, is_optional, delay_ms: delay_ms.unwrap_or(0) })
 }
 
 fn delay(pack: &Pack<'_>, node: Node<'_>) -> Option<u64> {

@@ -6,7 +6,7 @@ use super::compare::{equality, number, order, type_of};
 use super::{Matcher, Mismatch, Rule};
 use crate::text::{count, normal, show_shared};
 
-type Outcome = Result<(), Mismatch>;
+type Matched = Result<(), Mismatch>;
 
 #[derive(Clone, Copy, Default)]
 pub struct Mode {
@@ -16,7 +16,7 @@ pub struct Mode {
     pub ignores_case: bool,
 }
 
-pub fn test(matcher: &Matcher, value: Option<&Json>, mode: Mode) -> Outcome {
+pub fn test(matcher: &Matcher, value: Option<&Json>, mode: Mode) -> Matched {
     let mismatch = |note: String| Mismatch {
         path: String::new(),
         expected: matcher.to_string(),
@@ -118,7 +118,7 @@ pub fn test(matcher: &Matcher, value: Option<&Json>, mode: Mode) -> Outcome {
     }
 }
 
-fn truth(outcome: Outcome) -> Option<bool> {
+fn truth(outcome: Matched) -> Option<bool> {
     match outcome {
         Err(found) if found.is_incomparable => None,
         outcome => Some(outcome.is_ok()),
@@ -126,7 +126,7 @@ fn truth(outcome: Outcome) -> Option<bool> {
 }
 
 /// One part that does not hold decides the whole, even if another cannot be compared.
-fn all(outcomes: impl Iterator<Item = Outcome>) -> Outcome {
+fn all(outcomes: impl Iterator<Item = Matched>) -> Matched {
     let mut doubt = None;
     for found in outcomes.filter_map(Result::err) {
         if !found.is_incomparable {
@@ -137,11 +137,11 @@ fn all(outcomes: impl Iterator<Item = Outcome>) -> Outcome {
     doubt.map_or(Ok(()), Err)
 }
 
-fn under(outcome: Outcome, step: impl FnOnce() -> String) -> Outcome {
+fn under(outcome: Matched, step: impl FnOnce() -> String) -> Matched {
     outcome.map_err(|found| Mismatch { path: step() + found.path.as_str(), ..found })
 }
 
-fn each_item<'a>(pairs: impl Iterator<Item = (&'a Matcher, &'a Json)>, mode: Mode) -> impl Iterator<Item = Outcome> {
+fn each_item<'a>(pairs: impl Iterator<Item = (&'a Matcher, &'a Json)>, mode: Mode) -> impl Iterator<Item = Matched> {
     pairs
         .enumerate()
         .map(move |(index, (matcher, item))| under(test(matcher, Some(item), mode), || format!("[{index}]")))

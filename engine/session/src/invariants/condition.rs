@@ -13,7 +13,7 @@ use super::{broken, describe};
 use crate::{Flow, Moment, Stop};
 
 #[derive(Clone, Copy)]
-pub enum Step<'s> {
+pub enum Occasion<'s> {
     Call(&'s Call),
     Transition(&'s Move),
     /// That of this state.
@@ -33,7 +33,7 @@ pub fn check(
     now: Moment<'_, '_>,
     invariant: &Invariant,
     condition: &Condition,
-    step: Step<'_>,
+    step: Occasion<'_>,
     stores: Stores<'_>,
 ) -> Flow {
     if condition.uses("store") || condition.uses("before") {
@@ -42,7 +42,7 @@ pub fn check(
     if condition.uses("before") && stores.before.is_null() {
         crate::shown::expect_for_rule(now, Needs::EarlierStore, &invariant.span)?;
     }
-    if condition.uses("args") && matches!(step, Step::Call(call) if call.lacks_arguments) {
+    if condition.uses("args") && matches!(step, Occasion::Call(call) if call.lacks_arguments) {
         return Err(crate::shown::unknown_arguments(now, &invariant.span));
     }
     let value = |name: &str| match condition.uses(name) {
@@ -88,19 +88,19 @@ pub fn check(
 }
 
 /// `None` if the conversation's source does not show it.
-fn variable(now: Moment<'_, '_>, name: &str, step: Step<'_>, stores: Stores<'_>) -> Option<Json> {
+fn variable(now: Moment<'_, '_>, name: &str, step: Occasion<'_>, stores: Stores<'_>) -> Option<Json> {
     let shown = |store: &Json| (!store.is_null()).then(|| store.clone());
     let has_path = now.conversation.shows(Aspect::Path);
     match (name, step) {
         ("store", _) => shown(stores.after),
         ("before", _) => shown(stores.before),
         ("state", _) if !has_path => None,
-        ("state", Step::Call(call)) => call.state.as_deref().map(Json::from),
-        ("state", Step::Transition(step)) => Some(step.to.as_str().into()),
+        ("state", Occasion::Call(call)) => call.state.as_deref().map(Json::from),
+        ("state", Occasion::Transition(step)) => Some(step.to.as_str().into()),
         ("state", _) => now.conversation.saved().state.as_deref().map(Json::from),
-        ("tool", Step::Call(call)) => Some(call.name.as_str().into()),
-        ("args", Step::Call(call)) => Some(Json::from(&*call.arguments)),
-        ("result", Step::Call(call)) => match call.result.as_deref()? {
+        ("tool", Occasion::Call(call)) => Some(call.name.as_str().into()),
+        ("args", Occasion::Call(call)) => Some(Json::from(&*call.arguments)),
+        ("result", Occasion::Call(call)) => match call.result.as_deref()? {
             // So that `result.total` is `()` after a failure, and no fault.
             Value::String(error) if call.outcome() == CallOutcome::Failed => Some(Json::from(&json!({"error": error}))),
             result => Some(result.into()),
@@ -109,11 +109,11 @@ fn variable(now: Moment<'_, '_>, name: &str, step: Step<'_>, stores: Stores<'_>)
     }
 }
 
-fn tell(step: Step<'_>) -> String {
+fn tell(step: Occasion<'_>) -> String {
     match step {
-        Step::Call(call) => describe(call),
-        Step::Transition(step) => format!("the move from `{}` to `{}`", step.from, step.to),
-        Step::Script(state) => format!("the script of `{state}`"),
-        Step::Turn => "the turn".to_owned(),
+        Occasion::Call(call) => describe(call),
+        Occasion::Transition(step) => format!("the move from `{}` to `{}`", step.from, step.to),
+        Occasion::Script(state) => format!("the script of `{state}`"),
+        Occasion::Turn => "the turn".to_owned(),
     }
 }

@@ -14,7 +14,7 @@ use runthrough_spec::trace::Call;
 use runthrough_spec::{Invariant, Rule, TRANSITION};
 use serde::{Deserialize, Serialize};
 
-use self::condition::{Step, Stores};
+use self::condition::{Occasion, Stores};
 pub use self::conduct::misconduct;
 pub(crate) use self::observed::check_turn as check_observed_turn;
 pub use self::python::{RuleAnswer, RuleVerdict};
@@ -40,7 +40,7 @@ pub(crate) fn check_call(setting: Setting<'_>, conversation: &mut Conversation, 
         let call = conversation.trace().call(number).clone();
         check_order(setting, conversation, &call);
         let after = conversation.saved().store.clone();
-        check_conditions(setting, conversation, Step::Call(&call), Stores { before, after: &after });
+        check_conditions(setting, conversation, Occasion::Call(&call), Stores { before, after: &after });
     }
 }
 
@@ -48,14 +48,14 @@ pub(crate) fn check_latest_transition(setting: Setting<'_>, conversation: &mut C
     if let Some(step) = conversation.trace().moves().last().filter(|_| !setting.scenario.invariants.is_empty()).cloned()
     {
         let store = conversation.saved().store.clone();
-        check_conditions(setting, conversation, Step::Transition(&step), Stores { before: &store, after: &store });
+        check_conditions(setting, conversation, Occasion::Transition(&step), Stores { before: &store, after: &store });
     }
 }
 
 /// After the script of a state has run.
 pub(crate) fn check_script(setting: Setting<'_>, conversation: &mut Conversation, state: &str, before: &Json) {
     let after = conversation.saved().store.clone();
-    check_conditions(setting, conversation, Step::Script(state), Stores { before, after: &after });
+    check_conditions(setting, conversation, Occasion::Script(state), Stores { before, after: &after });
 }
 
 /// What a saved session has done counts toward `at_most`.
@@ -70,21 +70,21 @@ fn check_order(setting: Setting<'_>, conversation: &mut Conversation, call: &Cal
     check_each(setting, conversation, |now, invariant, watch| calls::check(now, invariant, watch, call));
 }
 
-fn check_conditions(setting: Setting<'_>, conversation: &mut Conversation, step: Step<'_>, stores: Stores<'_>) {
+fn check_conditions(setting: Setting<'_>, conversation: &mut Conversation, step: Occasion<'_>, stores: Stores<'_>) {
     // The transition is a step of its own.
-    if matches!(step, Step::Call(call) if call.name == TRANSITION || call.has_not_run()) {
+    if matches!(step, Occasion::Call(call) if call.name == TRANSITION || call.has_not_run()) {
         return;
     }
     let is_hidden = conversation.known_store().is_null();
     let stores = if is_hidden { Stores { before: &Json::Null, after: &Json::Null } } else { stores };
     check_each(setting, conversation, |now, invariant, watch| {
-        if let (Rule::Never(kind), Step::Call(call)) = (&invariant.rule, step)
+        if let (Rule::Never(kind), Occasion::Call(call)) = (&invariant.rule, step)
             && invariant.tools.contains(&call.name)
         {
             return conduct::check(now, invariant, *kind, call, stores);
         }
         let Rule::Holds(condition) = &invariant.rule else { return Ok(()) };
-        let is_about_it = |tools: &Vec<String>| matches!(step, Step::Call(call) if tools.contains(&call.name));
+        let is_about_it = |tools: &Vec<String>| matches!(step, Occasion::Call(call) if tools.contains(&call.name));
         watch.tested += u32::from(condition.only_for_tools.as_ref().is_none_or(is_about_it));
         condition::check(now, invariant, condition, step, stores)
     });

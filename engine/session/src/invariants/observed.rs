@@ -4,7 +4,7 @@ use runthrough_results::EventKind;
 use runthrough_spec::assert::Needs;
 use runthrough_spec::{Invariant, Rule};
 
-use super::condition::{Step, Stores};
+use super::condition::{Occasion, Stores};
 use super::{check_conditions, check_order};
 use crate::{Conversation, Flow, Moment, Setting};
 
@@ -28,15 +28,15 @@ pub fn check_turn(setting: Setting<'_>, conversation: &mut Conversation) {
                 None
             }
             EventKind::ToolResult { call: number, .. } | EventKind::ToolRan { call: number, .. } => {
-                Some(Step::Call(call(number)))
+                Some(Occasion::Call(call(number)))
             }
             // It may have run.
             EventKind::ToolCall { call: number, .. } | EventKind::Approval { call: number, .. }
                 if !call(number).has_run() =>
             {
-                Some(Step::Call(call(number)))
+                Some(Occasion::Call(call(number)))
             }
-            EventKind::Transition { .. } => moves.next().map(|step| Step::Transition(step)),
+            EventKind::Transition { .. } => moves.next().map(|step| Occasion::Transition(step)),
             _ => None,
         };
         if let Some(step) = step {
@@ -47,7 +47,7 @@ pub fn check_turn(setting: Setting<'_>, conversation: &mut Conversation) {
         }
     }
     if before != at_the_end && !at_the_end.is_null() {
-        check_conditions(setting, conversation, Step::Turn, Stores { before: &before, after: &at_the_end });
+        check_conditions(setting, conversation, Occasion::Turn, Stores { before: &before, after: &at_the_end });
     }
 }
 

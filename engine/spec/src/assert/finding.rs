@@ -138,7 +138,7 @@ impl Finding {
 }
 
 /// A finding, or what the run must do to get one.
-pub enum Outcome {
+pub enum Tested {
     Found(Finding),
     Ask(Question),
     RunTool {
@@ -154,7 +154,7 @@ pub enum Outcome {
     Broken(String),
 }
 
-impl From<Finding> for Outcome {
+impl From<Finding> for Tested {
     fn from(finding: Finding) -> Self {
         Self::Found(finding)
     }

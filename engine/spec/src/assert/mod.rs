@@ -15,7 +15,7 @@ mod view;
 use std::sync::Arc;
 
 pub use alike::AlikeChecks;
-pub use finding::{Breach, Doubt, Finding, Outcome, Question};
+pub use finding::{Breach, Doubt, Finding, Question, Tested};
 pub use read::{BESIDE_TYPE, Place, WHEN_KEYS, WRAPPERS, read};
 pub use reads::{Part, Reads};
 pub use reference::assertion_reference;
@@ -119,7 +119,7 @@ pub struct Cut {
 
 type BreachMaker = dyn Fn(&View<'_>) -> Option<Breach> + Send + Sync;
 
-type Test = Box<dyn Fn(&View<'_>) -> Outcome + Send + Sync>;
+type Test = Box<dyn Fn(&View<'_>) -> Tested + Send + Sync>;
 
 impl std::fmt::Debug for Check {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -128,7 +128,7 @@ impl std::fmt::Debug for Check {
 }
 
 impl Check {
-    pub fn test(&self, view: &View<'_>) -> Outcome {
+    pub fn test(&self, view: &View<'_>) -> Tested {
         (self.test)(view)
     }
 

@@ -13,7 +13,7 @@ use runthrough_results::{Code, Severity, Sought};
 use serde_json::Value;
 
 use super::needle::Needle;
-use super::{AssertionType, Bounds, Breach, BreachMaker, Check, Cut, Dialect, Kind, Needs, Outcome, Test, View};
+use super::{AssertionType, Bounds, Breach, BreachMaker, Check, Cut, Dialect, Kind, Needs, Test, Tested, View};
 use crate::{Names, ToolSchemas, Vocabulary};
 
 pub(super) struct Params<'a> {
@@ -99,7 +99,7 @@ pub(super) fn build<'a>(
     Some((check, params.sought.take()))
 }
 
-pub(super) fn test<R: Into<Outcome>>(test: impl Fn(&View<'_>) -> R + Send + Sync + 'static) -> Option<Test> {
+pub(super) fn test<R: Into<Tested>>(test: impl Fn(&View<'_>) -> R + Send + Sync + 'static) -> Option<Test> {
     Some(Box::new(move |view| test(view).into()))
 }
 

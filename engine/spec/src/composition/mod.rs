@@ -18,13 +18,13 @@ pub struct Composition {
     pub name: String,
     pub span: Span,
     /// They run in this order.
-    pub steps: Vec<Step>,
+    pub steps: Vec<CompositionStep>,
     /// `None` for the last step that gave a value.
     pub output: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct CompositionStep {
     pub id: String,
     pub span: Span,
     /// If all of these were skipped, so is this step.
@@ -47,7 +47,7 @@ pub enum Action {
         otherwise: Option<String>,
     },
     Parallel {
-        branches: Vec<Step>,
+        branches: Vec<CompositionStep>,
         merge: Merge,
         into: String,
     },
@@ -91,7 +91,7 @@ impl Action {
 
 impl Composition {
     /// Those inside a parallel step too.
-    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+    pub fn all_steps(&self) -> impl Iterator<Item = &CompositionStep> {
         self.steps.iter().flat_map(|step| {
             let inner = if let Action::Parallel { branches, .. } = &step.action { &branches[..] } else { &[] };
             std::iter::once(step).chain(inner)

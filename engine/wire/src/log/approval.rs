@@ -5,28 +5,28 @@ use std::collections::BTreeMap;
 use runthrough_results::Approval;
 use serde_json::Value;
 
-use super::part::Outcome;
+use super::part::LoggedResult;
 use super::{Entry, decoded, first_of, label};
 
 /// ADK asks by a call of this tool, whose result is the decision.
 const ADK_TOOL: &str = "adk_request_confirmation";
 
-fn request(call: &Value, approval_id: &Value) -> Outcome {
-    Outcome {
+fn request(call: &Value, approval_id: &Value) -> LoggedResult {
+    LoggedResult {
         id: label(call),
         approval: Some(Approval::Awaiting),
         approval_id: label(approval_id),
-        ..Outcome::default()
+        ..LoggedResult::default()
     }
 }
 
-fn decision(approval_id: &Value, is_approved: &Value) -> Outcome {
+fn decision(approval_id: &Value, is_approved: &Value) -> LoggedResult {
     let approval = if *is_approved == true { Approval::Approved } else { Approval::Denied };
-    Outcome { id: label(approval_id), approval: Some(approval), ..Outcome::default() }
+    LoggedResult { id: label(approval_id), approval: Some(approval), ..LoggedResult::default() }
 }
 
 /// Of a part or an item that is about an approval and nothing else.
-pub fn read(part: &Value) -> Option<Outcome> {
+pub fn read(part: &Value) -> Option<LoggedResult> {
     match part["type"].as_str()? {
         "tool-approval-request" => {
             let call = first_of(part.get("toolCall").unwrap_or(part), &["toolCallId"]);
@@ -40,7 +40,7 @@ pub fn read(part: &Value) -> Option<Outcome> {
 }
 
 /// Of a `functionCall` or a `functionResponse`.
-pub fn read_adk(part: &Value) -> Option<Outcome> {
+pub fn read_adk(part: &Value) -> Option<LoggedResult> {
     let response = &part["response"];
     (part["name"] == ADK_TOOL).then(|| match response.get("response").map(decoded) {
         _ if response.is_null() => request(&part["args"]["originalFunctionCall"]["id"], &part["id"]),
@@ -51,7 +51,7 @@ pub fn read_adk(part: &Value) -> Option<Outcome> {
 }
 
 /// Of a call as the Vercel AI SDK shows it in a page, which keeps its approval beside it.
-pub fn beside(call: &Value) -> Vec<Outcome> {
+pub fn beside(call: &Value) -> Vec<LoggedResult> {
     let (id, is_approved) = (&call["toolCallId"], &call["approval"]["approved"]);
     let is_decided = is_approved.is_boolean() || call["state"] == "output-denied";
     let is_asked = is_decided || call["state"] == "approval-requested";

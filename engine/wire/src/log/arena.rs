@@ -4,19 +4,19 @@ use runthrough_results::Usage;
 use serde_json::Value;
 
 use super::label;
-use super::part::Outcome;
+use super::part::LoggedResult;
 use crate::content::text_of;
 
 /// The `tool_result` of a tool's message.
-pub fn result(message: &Value) -> Option<Outcome> {
+pub fn result(message: &Value) -> Option<LoggedResult> {
     let result = message.get("tool_result").filter(|result| result.is_object())?;
     let texts = [&message["content"], &message["parts"], &result["parts"], &result["content"], &result["error"]];
-    Some(Outcome {
+    Some(LoggedResult {
         id: label(&result["id"]),
         tool: label(&result["name"]),
         text: texts.into_iter().map(text_of).find(|text| !text.is_empty()).unwrap_or_default(),
         has_failed: !text_of(&result["error"]).is_empty(),
-        ..Outcome::default()
+        ..LoggedResult::default()
     })
 }
 

@@ -4,7 +4,7 @@ use runthrough_lang::text::clip;
 use runthrough_results::{Code, Message, Role, ToolCall};
 use serde_json::Value;
 
-use super::part::{self, Outcome, Part};
+use super::part::{self, LoggedResult, Part};
 use super::{Entry, Log, Misread, approval, arena, claude, first_of, label, tags};
 use crate::content::{holds_a_call, text_of, unread_key, without_reasoning};
 use crate::gemini::content::field;
@@ -175,7 +175,7 @@ fn read_responses_call(item: &Value, log: &mut Log) -> Result<(), Misread> {
     let approved = label(&item["approval_request_id"])
         .filter(|id| log.entries.iter().rev().any(|entry| entry.message.calls.iter().any(|call| call.id == *id)));
     if approved.is_some() {
-        log.entries.push(result_entry(Outcome {
+        log.entries.push(result_entry(LoggedResult {
             id: approved,
             arguments: Some(call.arguments),
             ..part::outcome(item)
@@ -189,7 +189,7 @@ fn read_responses_call(item: &Value, log: &mut Log) -> Result<(), Misread> {
     }
     // The vendor ran it, and no item of its own holds the result.
     if !responses::is_call(item) && item.get("call_id").is_none() {
-        log.entries.push(result_entry(Outcome { id, ..part::outcome(item) }));
+        log.entries.push(result_entry(LoggedResult { id, ..part::outcome(item) }));
     }
     Ok(())
 }
@@ -228,7 +228,7 @@ fn read_as(written: &Value, role: &str, log: &mut Log) -> Result<(), Misread> {
 }
 
 /// A tool's message is one result, unless its parts say which calls they answer.
-fn whole_result(written: &Value, role: Role) -> Option<Outcome> {
+fn whole_result(written: &Value, role: Role) -> Option<LoggedResult> {
     let has_own_id = !first_of(written, &["tool_call_id", "call_id"]).is_null();
     let is_result = |part: &Value| matches!(part::read(part), Ok(Part::Result(_)));
     let content = first_of(written, &SPEECH_KEYS);
@@ -389,8 +389,8 @@ pub fn reply_entry(text: String, calls: Vec<ToolCall>) -> Entry {
     Entry { message: Message { calls, ..Message::new(Role::Assistant, text) }, ..Entry::default() }
 }
 
-pub fn result_entry(outcome: Outcome) -> Entry {
-    let Outcome { id, tool, text, has_failed, approval, approval_id, lacks_result, arguments } = outcome;
+pub fn result_entry(outcome: LoggedResult) -> Entry {
+    let LoggedResult { id, tool, text, has_failed, approval, approval_id, lacks_result, arguments } = outcome;
     let message = Message { call_id: id, is_error: has_failed, ..Message::new(Role::Tool, text) };
     Entry { message, tool, approval, approval_id, lacks_result, arguments, ..Entry::default() }
 }

@@ -42,7 +42,7 @@ pub struct Log {
     /// The requests beside the conversation, if the log holds them.
     pub asides: Vec<Aside>,
     /// Those that it was joined from. Only a pack can tell which of them are side requests.
-    spans: Option<Arc<[spans::Step]>>,
+    spans: Option<Arc<[spans::SpanStep]>>,
 }
 
 /// One message. A call whose arguments were not logged has null for them.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::message::{reply_entry, result_entry};
-use super::part::{Outcome, result_text};
+use super::part::{LoggedResult, result_text};
 use super::{Entry, Log, Misread};
 
 pub fn is_run(value: &Value) -> bool {
@@ -16,7 +16,7 @@ pub fn read(run: &Value) -> Result<Log, Misread> {
     let events = Vec::<Event>::deserialize(&run["events"])
         .map_err(|error| Misread::new(Code::WrongValue, format!("this is no run of Runthrough: {error}")))?;
     let mut log = Log::default();
-    let of_call = |call: u32| Outcome { id: Some(call.to_string()), ..Outcome::default() };
+    let of_call = |call: u32| LoggedResult { id: Some(call.to_string()), ..LoggedResult::default() };
     for event in events {
         let entry = match event.kind {
             EventKind::User { text, .. } => Entry { message: Message::new(Role::User, text), ..Entry::default() },
@@ -35,13 +35,13 @@ pub fn read(run: &Value) -> Result<Log, Misread> {
             EventKind::ToolResult { error: Some(ToolErrorKind::NotRun), .. } => continue,
             EventKind::ToolResult { call, result, error, arguments, .. } => {
                 let (text, has_failed) = (result_text(&result), error.is_some());
-                result_entry(Outcome { text, has_failed, arguments, ..of_call(call) })
+                result_entry(LoggedResult { text, has_failed, arguments, ..of_call(call) })
             }
             EventKind::ToolRan { call, arguments, .. } => {
-                result_entry(Outcome { lacks_result: true, arguments, ..of_call(call) })
+                result_entry(LoggedResult { lacks_result: true, arguments, ..of_call(call) })
             }
             EventKind::Approval { call, status, arguments, .. } => {
-                result_entry(Outcome { approval: Some(status), arguments, ..of_call(call) })
+                result_entry(LoggedResult { approval: Some(status), arguments, ..of_call(call) })
             }
             _ => continue,
         };

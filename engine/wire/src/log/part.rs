@@ -13,8 +13,8 @@ use crate::{read_arguments, tool_error};
 pub enum Part {
     Text(String),
     /// Some formats keep a result beside its call.
-    Call(ToolCall, Vec<Outcome>),
-    Result(Outcome),
+    Call(ToolCall, Vec<LoggedResult>),
+    Result(LoggedResult),
     /// What follows is the model's next reply.
     NextStep,
     System(String),
@@ -26,7 +26,7 @@ pub enum Part {
 
 /// A tool's result.
 #[derive(Default)]
-pub struct Outcome {
+pub struct LoggedResult {
     pub id: Option<String>,
     pub tool: Option<String>,
     pub text: String,
@@ -62,9 +62,9 @@ pub fn read(part: &Value) -> Result<Part, Misread> {
         "tool-result" | "tool_call_response" | "tool-return" | "builtin-tool-return" | "server_tool_call_response" => {
             Part::Result(outcome(part))
         }
-        "tool-error" => Part::Result(Outcome { has_failed: true, ..outcome(part) }),
+        "tool-error" => Part::Result(LoggedResult { has_failed: true, ..outcome(part) }),
         "retry-prompt" | "retry-feedback" if part["tool_name"].is_null() => Part::Retry,
-        "retry-prompt" | "retry-feedback" => Part::Result(Outcome { has_failed: true, ..outcome(part) }),
+        "retry-prompt" | "retry-feedback" => Part::Result(LoggedResult { has_failed: true, ..outcome(part) }),
         "tool-availability-delta" => Part::Silent,
         "step-start" => Part::NextStep,
         "tool-invocation" => invocation(&part["toolInvocation"], None)?,
@@ -100,7 +100,7 @@ fn read_by_key(part: &Value) -> Result<Part, Misread> {
     }
     let result = field(part, "functionResponse");
     if result.is_object() {
-        return Ok(Part::Result(Outcome { text: response_text(&result["response"]), ..outcome(result) }));
+        return Ok(Part::Result(LoggedResult { text: response_text(&result["response"]), ..outcome(result) }));
     }
     if is_reasoning(part) {
         return Ok(Part::Silent);
@@ -149,13 +149,13 @@ pub fn invocation(written: &Value, name: Option<&str>) -> Result<Part, Misread> 
     let call = name.map_or_else(|| call(written), |name| Ok(named_call(written, written, name.to_owned())))?;
     let result = match written["state"].as_str() {
         Some("output-available" | "result") => Some(outcome(written)),
-        Some("output-error") => Some(Outcome { has_failed: true, ..outcome(written) }),
+        Some("output-error") => Some(LoggedResult { has_failed: true, ..outcome(written) }),
         _ => None,
     };
     Ok(Part::Call(call, approval::beside(written).into_iter().chain(result).collect()))
 }
 
-pub fn outcome(written: &Value) -> Outcome {
+pub fn outcome(written: &Value) -> LoggedResult {
     let mut value = first_of(written, &["content", "output", "result", "response", "text", "errorText", "error"]);
     let mut has_failed = tool_error::flag(written) == Some(true);
     let mut is_denied = written["outcome"] == "denied" || written["status"] == "denied";
@@ -176,7 +176,14 @@ pub fn outcome(written: &Value) -> Outcome {
         text = result_text(&written["error"]);
     }
     let (id, tool) = (label(first_of(written, &ID_KEYS)), label(first_of(written, &NAME_KEYS)));
-    Outcome { id, tool, text, has_failed, approval: is_denied.then_some(Approval::Denied), ..Outcome::default() }
+    LoggedResult {
+        id,
+        tool,
+        text,
+        has_failed,
+        approval: is_denied.then_some(Approval::Denied),
+        ..LoggedResult::default()
+    }
 }
 
 /// A result is text, data, or a list of parts that hold either.

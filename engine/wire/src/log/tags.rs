@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::part::{self, Outcome, Part};
+use super::part::{self, LoggedResult, Part};
 use super::{Misread, decoded, label};
 
 pub fn is_sharegpt(message: &Value) -> bool {
@@ -52,9 +52,9 @@ pub fn split(text: String, is_reply: bool) -> Result<Vec<Part>, Misread> {
             true if !inner.is_object() => return Err(Misread::unread("a call between tags that is not JSON")),
             true => Part::Call(part::call(&inner)?, Vec::new()),
             false if inner["name"].is_string() && inner.get("content").is_some() => {
-                Part::Result(Outcome { id: None, tool: label(&inner["name"]), ..part::outcome(&inner) })
+                Part::Result(LoggedResult { id: None, tool: label(&inner["name"]), ..part::outcome(&inner) })
             }
-            false => Part::Result(Outcome { text: found[1].to_owned(), ..Outcome::default() }),
+            false => Part::Result(LoggedResult { text: found[1].to_owned(), ..LoggedResult::default() }),
         });
     }
     parts.extend(words(&text[at..]));

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use leptos::{ev, html};
 use runthrough_files::path;
-use runthrough_messages::{NewTurn, Offer, Step, TurnPreview};
+use runthrough_messages::{AuthoredStep, NewTurn, Offer, TurnPreview};
 use runthrough_results::EventKind;
 use runthrough_views::event;
 
@@ -70,7 +70,7 @@ pub fn Author() -> impl IntoView {
         (!waiting.read().is_empty()).then(|| view! { <div class="actions">{buttons.collect_view()}</div> })
     };
     let take_step = Callback::new(move |step| {
-        turn.update(|turn| turn.iter_mut().for_each(|turn| turn.steps.push(Step::clone(&step))))
+        turn.update(|turn| turn.iter_mut().for_each(|turn| turn.steps.push(AuthoredStep::clone(&step))))
     });
     let undo = move || turn.update(|turn| _ = turn.take_if(|turn| turn.steps.pop().is_none()));
     let keep = Callback::new(move |expect| {
@@ -193,15 +193,15 @@ fn TextForm(
 }
 
 #[component]
-fn Offers(offer: Offer, take_step: Callback<Step>) -> impl IntoView {
+fn Offers(offer: Offer, take_step: Callback<AuthoredStep>) -> impl IntoView {
     let title =
         offer.state.map_or("The model's next step".to_owned(), |state| format!("The model's next step, in {state}"));
     let events = offer.events.into_iter().map(|(event, target)| {
-        view! { <Button label=format!("{event} → {target}") action=move || take_step.run(Step::Transition(event.clone())) /> }
+        view! { <Button label=format!("{event} → {target}") action=move || take_step.run(AuthoredStep::Transition(event.clone())) /> }
     });
     let tools = offer.tools.into_iter().map(|(tool, start)| {
         let label = tool.clone();
-        let call = move |arguments| take_step.run(Step::Call { tool: tool.clone(), arguments });
+        let call = move |arguments| take_step.run(AuthoredStep::Call { tool: tool.clone(), arguments });
         view! { <TextForm label verb="Call" submit=call start /> }
     });
     view! {
@@ -209,7 +209,7 @@ fn Offers(offer: Offer, take_step: Callback<Step>) -> impl IntoView {
             <h2>{title}</h2>
             <div class="actions">{events.collect_view()}</div>
             <div class="tools">{tools.collect_view()}</div>
-            <TextForm label="The agent replies" verb="Reply" submit=move |text| take_step.run(Step::Say(text)) />
+            <TextForm label="The agent replies" verb="Reply" submit=move |text| take_step.run(AuthoredStep::Say(text)) />
         </section>
     }
 }

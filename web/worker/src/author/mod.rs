@@ -11,7 +11,7 @@ use runthrough_engine::formats::write::{CheckDraft, DecisionDraft, StepDraft, Tu
 use runthrough_engine::lang::source::SourceFile;
 use runthrough_engine::lang::yaml;
 use runthrough_engine::spec::{Dialect, Suite, Target};
-use runthrough_messages::{Addition, NewTurn, Offer, Step, TurnPreview};
+use runthrough_messages::{Addition, AuthoredStep, NewTurn, Offer, TurnPreview};
 use runthrough_results::{Code, Event, EventKind, Run, Verdict};
 use serde_json::Value;
 
@@ -25,8 +25,8 @@ pub fn append(sources: &Sources, turn: &NewTurn) -> Result<Addition, String> {
     let store = as_typed.run.store_after(first_event.unwrap_or_default()).to_value();
     let ids = ids::Generated::in_run(&as_typed.run);
     let steps = turn.steps.iter().map(|step| match step {
-        Step::Call { tool, arguments } => {
-            Step::Call { tool: tool.clone(), arguments: ids.read_from(&store, arguments) }
+        AuthoredStep::Call { tool, arguments } => {
+            AuthoredStep::Call { tool: tool.clone(), arguments: ids.read_from(&store, arguments) }
         }
         _ => step.clone(),
     });
@@ -108,10 +108,10 @@ fn play(sources: &mut Sources, turn: &NewTurn) -> Result<Played, String> {
 }
 
 fn draft(turn: &NewTurn) -> Result<TurnDraft, String> {
-    let step = |step: &Step| match step {
-        Step::Transition(event) => Ok(StepDraft::Transition(event.clone())),
-        Step::Say(text) => Ok(StepDraft::Say(text.clone())),
-        Step::Call { tool, arguments } => {
+    let step = |step: &AuthoredStep| match step {
+        AuthoredStep::Transition(event) => Ok(StepDraft::Transition(event.clone())),
+        AuthoredStep::Say(text) => Ok(StepDraft::Say(text.clone())),
+        AuthoredStep::Call { tool, arguments } => {
             let parsed = yaml::parse(&SourceFile::new("arguments.yaml", arguments.clone()));
             match parsed.map(|document| document.root.to_json()) {
                 Ok(arguments @ Value::Object(_)) => Ok(StepDraft::Call { tool: tool.clone(), arguments }),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use runthrough_lang::limits;
 use runthrough_lang::yaml::{Fields, Node};
 use runthrough_results::{Code, Severity};
-use runthrough_spec::composition::{Action, Ask, Composition, Merge, Reference, Step, ToolLoop};
+use runthrough_spec::composition::{Action, Ask, Composition, CompositionStep, Merge, Reference, ToolLoop};
 use runthrough_spec::{Vocabulary, names_tool};
 use serde_json::json;
 
@@ -51,7 +51,7 @@ impl Reader<'_> {
         fields.get("version").and_then(|version| version.count_in(1, 1));
         let written = fields.require("steps")?;
         let steps: Vec<_> = written.items().map(|node| self.step(node)).collect();
-        let steps: Vec<Step> = steps.into_iter().collect::<Option<_>>()?;
+        let steps: Vec<CompositionStep> = steps.into_iter().collect::<Option<_>>()?;
         if steps.is_empty() {
             return written.refuse(Code::Missing, "a composition needs a step");
         }
@@ -59,7 +59,7 @@ impl Reader<'_> {
         Some(Composition { name: name.string()?, span: name.span(), steps, output: fields.string("output") })
     }
 
-    fn step(self, node: Node<'_>) -> Option<Step> {
+    fn step(self, node: Node<'_>) -> Option<CompositionStep> {
         let kind = node.peek("kind").or_else(|| node.refuse(Code::Missing, "a step needs a `kind`"))?;
         let fields = node.fields(&[&OF_ANY_STEP[..], kind.choice("kind of step", &KINDS)?].concat())?;
         let id = fields.require("id")?;
@@ -83,7 +83,13 @@ impl Reader<'_> {
             kind => Action::Ask(Box::new(self.ask(fields, kind == "agent")?)),
         };
         let attempts = attempts(fields, &action).unwrap_or(1);
-        Some(Step { id: name.to_owned(), span: id.span(), depends_on: fields.strings("depends_on"), attempts, action })
+        Some(CompositionStep {
+            id: name.to_owned(),
+            span: id.span(),
+            depends_on: fields.strings("depends_on"),
+            attempts,
+            action,
+        })
     }
 
     fn tool(self, node: Node<'_>) -> Option<String> {
@@ -138,12 +144,12 @@ impl Reader<'_> {
     fn parallel(self, fields: Fields<'_>) -> Option<Action> {
         let written = fields.require("branches")?;
         let branch = |node: Node<'_>| match self.step(node)? {
-            Step { action: Action::Branch { .. } | Action::Parallel { .. }, .. } => {
+            CompositionStep { action: Action::Branch { .. } | Action::Parallel { .. }, .. } => {
                 node.peek("kind")?.refuse(Code::WrongValue, "a parallel step holds prompt, agent and tool steps only")
             }
             step => Some(step),
         };
-        let branches: Vec<Step> = written.items().map(branch).collect::<Option<_>>()?;
+        let branches: Vec<CompositionStep> = written.items().map(branch).collect::<Option<_>>()?;
         if branches.len() < 2 {
             return written.refuse(Code::Missing, "a parallel step needs two branches or more");
         }

@@ -54,7 +54,7 @@ fn cost_budget(params: &Params<'_>) -> Option<Test> {
         let (mut holds, mut expected, mut actual) = (true, Vec::new(), Vec::new());
         for (limit, unit, measure) in &limits {
             let Some(used) = measure(&usage) else {
-                return Outcome::Broken("the cost is unknown, as the provider has no prices".to_owned());
+                return Tested::Broken("the cost is unknown, as the provider has no prices".to_owned());
             };
             holds &= used <= *limit;
             expected.push(format!("at most {limit} {unit}"));

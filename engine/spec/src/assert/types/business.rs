@@ -114,7 +114,7 @@ pub const TYPES: &[AssertionType] = &[
             [Section::Store, Section::Data, Section::Clock]
                 .into_iter()
                 .for_each(|section| params.reads_input(section, None));
-            test(|_| Outcome::SearchForAnEnd)
+            test(|_| Tested::SearchForAnEnd)
         },
     },
     AssertionType {
@@ -168,7 +168,7 @@ fn script(params: &Params<'_>) -> Option<Test> {
             |name: &String| answered_tools.iter().any(|tools| tools.as_ref().is_none_or(|tools| tools.contains(name)));
         let read = view.calls.iter().filter(|call| !minds_unknown && is_read(&call.name));
         let finding = Finding::new(false, "", "").doubting_unknown(read.map(Arc::as_ref));
-        if finding.doubt.is_some() { finding.into() } else { Outcome::RunScript(function.clone()) }
+        if finding.doubt.is_some() { finding.into() } else { Tested::RunScript(function.clone()) }
     })
 }
 
@@ -243,7 +243,7 @@ fn unchanged(params: &Params<'_>) -> Option<Test> {
                 Some(_) => "this takes top-level keys, with no `/`".to_owned(),
                 None => format!("to require that, write `store: {{{key}: {{$absent: true}}}}`"),
             };
-            return Outcome::Broken(format!("the store has no key `{key}`; {advice}"));
+            return Tested::Broken(format!("the store has no key `{key}`; {advice}"));
         }
         let changed_key = keys.iter().find(|key| before.get(key) != after.get(key));
         let changes = match changed_key {

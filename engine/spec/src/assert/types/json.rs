@@ -91,7 +91,7 @@ fn on_json(
             Ok(Some(actual)) => Finding::new(true, &expected, actual).into(),
             Ok(None) => Finding::new(false, &expected, "no reply").into(),
             Err(Shortfall::Found(actual, doubt)) => Finding { doubt, ..Finding::new(false, &expected, actual) }.into(),
-            Err(Shortfall::Broken(reason)) => Outcome::Broken(reason),
+            Err(Shortfall::Broken(reason)) => Tested::Broken(reason),
         }
     })
 }
@@ -179,7 +179,7 @@ fn json_path(params: &Params<'_>) -> Option<Test> {
         }
     })?;
     test(move |view| match check(view) {
-        Outcome::Found(finding) => {
+        Tested::Found(finding) => {
             let mut replies = view.answers().filter_map(|reply| parse(&reply.text, true, true).ok());
             finding.flagged(Code::KeyNeverPresent, replies.find_map(|value| doubted.doubtful_name(&value))).into()
         }

@@ -204,7 +204,7 @@ fn ask(question: Question, subject: Subject) -> Option<Test> {
     test(move |view| pose(&question, &subject, view))
 }
 
-fn pose(question: &Question, subject: &Subject, view: &View<'_>) -> Outcome {
+fn pose(question: &Question, subject: &Subject, view: &View<'_>) -> Tested {
     let judged = match subject {
         Subject::Reply | Subject::Answer => said(view.searched()),
         Subject::Conversation => "(the whole conversation)".to_owned(),
@@ -224,7 +224,7 @@ fn pose(question: &Question, subject: &Subject, view: &View<'_>) -> Outcome {
     if matches!(subject, Subject::Answer) {
         narrow_to_last_turn(&mut question, view);
     }
-    Outcome::Ask(question)
+    Tested::Ask(question)
 }
 
 fn said(replies: &[Arc<Reply>]) -> String {

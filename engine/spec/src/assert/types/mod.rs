@@ -35,7 +35,7 @@ mod prelude {
     pub(super) use crate::assert::needle::Needle;
     pub(super) use crate::assert::params::{Params, Range, test};
     pub(super) use crate::assert::registry::{optional, required};
-    pub(super) use crate::assert::{AssertionType, Finding, Kind, Needs, Outcome, Test, View};
+    pub(super) use crate::assert::{AssertionType, Finding, Kind, Needs, Test, Tested, View};
     pub(super) use crate::trace::CallOutcome;
     pub(super) use crate::{Builtin, Names};
 }

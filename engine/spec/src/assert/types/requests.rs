@@ -29,12 +29,12 @@ pub const TYPES: &[AssertionType] = &[
                     return Finding::new(true, expected(), "one matches").into();
                 };
                 if unplaced.iter().any(|request| wanted.difference(request).is_none()) {
-                    return Outcome::Broken(UNPLACED.to_owned());
+                    return Tested::Broken(UNPLACED.to_owned());
                 }
                 let has_listed_item = placed.iter().any(|request| wanted.matcher.finds_a_listed_item(request));
                 let nearest =
                     differences.into_iter().max_by_key(|(difference, near)| (difference.doubt.is_some(), *near));
-                Outcome::Found(match nearest {
+                Tested::Found(match nearest {
                     Some((shown, _)) => Finding { has_listed_item, ..shown.into() }.hint(|| {
                         (placed.len() > 1).then(|| format!("that is one of {} requests; none matched", placed.len()))
                     }),
@@ -58,10 +58,10 @@ pub const TYPES: &[AssertionType] = &[
                     .zip(1..)
                     .filter_map(|(request, number)| Some((wanted.difference(request)?.0, number)));
                 let differs = |request: &Json| placed.is_empty() || wanted.difference(request).is_some();
-                Outcome::Found(match differences.min_by_key(|(difference, _)| difference.doubt.is_some()) {
+                Tested::Found(match differences.min_by_key(|(difference, _)| difference.doubt.is_some()) {
                     Some((shown, number)) => Finding::from(shown)
                         .hint(|| Some(format!("that is request {number} of {}{}", placed.len(), wanted.place()))),
-                    None if unplaced.iter().any(differs) => return Outcome::Broken(UNPLACED.to_owned()),
+                    None if unplaced.iter().any(differs) => return Tested::Broken(UNPLACED.to_owned()),
                     None => {
                         let made = format!("{}{}", count(placed.len(), "request"), wanted.place());
                         Finding::new(!placed.is_empty(), format!("requests with {}", wanted.matcher), made)

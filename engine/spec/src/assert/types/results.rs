@@ -197,6 +197,6 @@ fn execute(params: &Params<'_>) -> Option<Test> {
             }
             Err(error) => Finding::new(false, expected, error),
         });
-        Outcome::RunTool { name: name.clone(), arguments: arguments.clone(), then }
+        Tested::RunTool { name: name.clone(), arguments: arguments.clone(), then }
     })
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::request::Request;
 use super::stitch::{Key, keys_of_reply};
-use super::{Act, Step};
+use super::{Act, SpanStep};
 use crate::log::{Entry, handoff_target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub fn is_of_framework(entry: &Entry) -> bool {
     }
 }
 
-pub fn standings(steps: &[&Step]) -> Vec<Standing> {
+pub fn standings(steps: &[&SpanStep]) -> Vec<Standing> {
     let mut all = inside_tools(steps);
     let requests = steps.iter().enumerate().filter(|(index, _)| all[*index] == Standing::Talk);
     let requests: Vec<_> = requests.filter_map(|(index, step)| Some((index, &step.trace, step.request()?))).collect();
@@ -71,8 +71,8 @@ pub fn stands_alone(request: &Request) -> bool {
 
 /// Some instrumentations hang an inner agent's spans beside its tool's. It is known by its time, and by not having
 /// heard the user, as an agent on a parallel branch would have.
-fn inside_tools(steps: &[&Step]) -> Vec<Standing> {
-    let (mut running, mut asked) = (Vec::<&Step>::new(), None::<&String>);
+fn inside_tools(steps: &[&SpanStep]) -> Vec<Standing> {
+    let (mut running, mut asked) = (Vec::<&SpanStep>::new(), None::<&String>);
     let mut standings = Vec::new();
     for step in steps {
         running.retain(|tool| tool.end >= Some(step.start));

@@ -21,7 +21,7 @@ use super::{Entry, Log, Misread};
 
 /// What one span did, with what those above it tell.
 #[derive(Debug)]
-pub(super) struct Step {
+pub(super) struct SpanStep {
     act: Act,
     name: String,
     trace: String,
@@ -40,7 +40,7 @@ enum Act {
     Wrapper(Vec<Entry>),
 }
 
-impl Step {
+impl SpanStep {
     fn request(&self) -> Option<&Request> {
         if let Act::Request(request) = &self.act { Some(request) } else { None }
     }
@@ -77,7 +77,7 @@ fn grouped<K: Ord + Clone, V>(pairs: impl Iterator<Item = (K, V)>) -> Vec<(K, Ve
     groups
 }
 
-fn conversation(id: String, steps: Vec<Result<Step, Misread>>) -> Result<Log, Misread> {
+fn conversation(id: String, steps: Vec<Result<SpanStep, Misread>>) -> Result<Log, Misread> {
     let read = steps.into_iter().collect::<Result<Vec<_>, _>>().and_then(|mut steps| {
         steps.sort_by_key(|step| (step.start, matches!(step.act, Act::Wrapper(_))));
         let log = stitch::stitch(&Vec::from_iter(&steps))?.finish()?;
@@ -91,8 +91,11 @@ fn conversation(id: String, steps: Vec<Result<Step, Misread>>) -> Result<Log, Mi
 }
 
 /// `None` if nothing else is left.
-pub(super) fn without_side_requests(steps: &[Step], is_side: &dyn Fn(&Value) -> bool) -> Result<Option<Log>, Misread> {
-    let is_kept = |step: &&Step| {
+pub(super) fn without_side_requests(
+    steps: &[SpanStep],
+    is_side: &dyn Fn(&Value) -> bool,
+) -> Result<Option<Log>, Misread> {
+    let is_kept = |step: &&SpanStep| {
         step.request().is_none_or(|Request { history, model, .. }| {
             !is_side(&history.as_request(model.as_deref(), &history.entries))
         })

@@ -7,7 +7,7 @@ use runthrough_results::{Role, ToolCall, json};
 
 use super::asides::{self, Standing};
 use super::request::Request;
-use super::{Act, Step};
+use super::{Act, SpanStep};
 use crate::log::{Aside, Entry, Log, Misread};
 use crate::observation::Telling;
 
@@ -58,11 +58,11 @@ struct Stitcher<'a> {
     /// An agent's span holds all its replies. Each waits for the spans of the calls before it.
     held: VecDeque<Entry>,
     calls_before_held: usize,
-    latest_request: Option<&'a Step>,
+    latest_request: Option<&'a SpanStep>,
 }
 
-pub fn stitch(steps: &[&Step]) -> Result<Log, Misread> {
-    let (mut stitcher, mut lost) = (Stitcher::default(), None::<(&Step, &Request)>);
+pub fn stitch(steps: &[&SpanStep]) -> Result<Log, Misread> {
+    let (mut stitcher, mut lost) = (Stitcher::default(), None::<(&SpanStep, &Request)>);
     for (step, standing) in std::iter::zip(steps, asides::standings(steps)) {
         match &step.act {
             Act::Tool(told) => stitcher.take_tool(told),
@@ -100,7 +100,7 @@ impl<'a> Stitcher<'a> {
         self.release();
     }
 
-    fn take_request(&mut self, step: &'a Step, request: &Request, standing: Standing) {
+    fn take_request(&mut self, step: &'a SpanStep, request: &Request, standing: Standing) {
         if self.latest_request.replace(step).is_some_and(|before| is_reported_twice(before, step)) {
             return;
         }
@@ -123,7 +123,7 @@ impl<'a> Stitcher<'a> {
     }
 
     /// The nth mention in one request stands for the nth such entry of the conversation.
-    fn take_history(&mut self, step: &'a Step, history: &[Entry], standing: Standing) {
+    fn take_history(&mut self, step: &'a SpanStep, history: &[Entry], standing: Standing) {
         self.release_all();
         let mut mentions = BTreeMap::<Key, usize>::new();
         for (entry, number) in history.iter().zip(1..).filter(|(entry, _)| !asides::is_of_framework(entry)) {
@@ -186,8 +186,8 @@ fn without_words(mut entry: Entry) -> Option<Entry> {
 }
 
 /// By two instrumentations, side by side.
-fn is_reported_twice(before: &Step, step: &Step) -> bool {
-    let told = |step: &Step| -> Vec<Key> {
+fn is_reported_twice(before: &SpanStep, step: &SpanStep) -> bool {
+    let told = |step: &SpanStep| -> Vec<Key> {
         step.request().into_iter().flat_map(|request| &request.reply).flat_map(keys_of_reply).collect()
     };
     let is_within = step.end.is_some_and(|end| before.end >= Some(end) && end > step.start);

@@ -9,7 +9,7 @@ use super::payload::state_messages;
 use super::request::HIDDEN;
 use crate::gemini::content::response_text;
 use crate::log::message::{self, result_entry};
-use crate::log::part::{Outcome, result_text};
+use crate::log::part::{LoggedResult, result_text};
 use crate::log::{Entry, Log, decoded, first_of, label};
 use crate::observation::Telling;
 use crate::read_arguments;
@@ -27,7 +27,7 @@ pub fn name(span: &Span) -> String {
 pub fn read(span: &Span) -> Entry {
     let attribute = |keys| Some(first_of(&span.attributes, keys)).filter(|value| !value.is_null() && **value != HIDDEN);
     let mut outcome = match attribute(&["gcp.vertex.agent.tool_response"]).filter(|response| **response != "{}") {
-        Some(response) => Outcome { text: response_text(&decoded(response)), ..Outcome::default() },
+        Some(response) => LoggedResult { text: response_text(&decoded(response)), ..LoggedResult::default() },
         None => attribute(TOOL_RESULT).or_else(|| attribute(OUTPUT.raw)).map_or_else(unknown, result),
     };
     let raised = label(first_of(&span.attributes, &["exception.type", "error.type"]));
@@ -49,11 +49,14 @@ pub fn read(span: &Span) -> Entry {
     }
     let arguments = attribute(TOOL_ARGUMENTS).or_else(|| attribute(INPUT.raw)).and_then(arguments).map(Into::into);
     let id = outcome.id.take().or_else(|| attribute(TOOL_ID).and_then(label));
-    Entry { telling: Telling::ToolSpan, ..result_entry(Outcome { id, tool: Some(name(span)), arguments, ..outcome }) }
+    Entry {
+        telling: Telling::ToolSpan,
+        ..result_entry(LoggedResult { id, tool: Some(name(span)), arguments, ..outcome })
+    }
 }
 
-fn unknown() -> Outcome {
-    Outcome { lacks_result: true, ..Outcome::default() }
+fn unknown() -> LoggedResult {
+    LoggedResult { lacks_result: true, ..LoggedResult::default() }
 }
 
 /// `None` if they cannot be had by name. Those that the model gave then stand.
@@ -73,7 +76,7 @@ fn arguments(written: &Value) -> Option<Value> {
     inner.filter(Value::is_object)
 }
 
-fn result(written: &Value) -> Outcome {
+fn result(written: &Value) -> LoggedResult {
     let whole = decoded(written);
     let value = if whole["kwargs"].is_object() { whole.get("output").unwrap_or(&whole) } else { &whole };
     let in_command = value.get("goto").and_then(|_| state_messages(value)?.as_array_mut()?.pop());
@@ -84,7 +87,12 @@ fn result(written: &Value) -> Outcome {
         && message::read(told, &mut log).is_ok()
         && let Some(Entry { message, .. }) = log.entries.pop().filter(|entry| entry.message.role == Role::Tool)
     {
-        return Outcome { id: message.call_id, text: message.text, has_failed: message.is_error, ..Outcome::default() };
+        return LoggedResult {
+            id: message.call_id,
+            text: message.text,
+            has_failed: message.is_error,
+            ..LoggedResult::default()
+        };
     }
     let is_printed =
         |text: &str| text.starts_with("content=") && text.contains("tool_call_id=") || text.starts_with("Command(");
@@ -94,8 +102,8 @@ fn result(written: &Value) -> Outcome {
         }
         Value::String(text) if is_printed(text) => unknown(),
         _ if value["name"].is_string() && value["response"].is_object() => {
-            Outcome { id: label(&value["id"]), text: response_text(&value["response"]), ..Outcome::default() }
+            LoggedResult { id: label(&value["id"]), text: response_text(&value["response"]), ..LoggedResult::default() }
         }
-        _ => Outcome { text: result_text(value), ..Outcome::default() },
+        _ => LoggedResult { text: result_text(value), ..LoggedResult::default() },
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::dialect::{self, INPUT, Kind, OUTPUT};
 use super::export::Span;
-use super::{Act, Step, asides, request, tool};
+use super::{Act, SpanStep, asides, request, tool};
 use crate::log::{Misread, handoff_target};
 
 /// A damaged file may have a circle of parents.
@@ -65,7 +65,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Each with its conversation, if the spans name one.
-    pub fn steps(&self) -> Vec<(Option<String>, Result<Step, Misread>)> {
+    pub fn steps(&self) -> Vec<(Option<String>, Result<SpanStep, Misread>)> {
         let of_trace = self.spans.iter().find_map(|span| dialect::session(span));
         let with_session = |(index, act): (usize, Result<Act, Misread>)| {
             let span = self.spans[index];
@@ -78,7 +78,7 @@ impl<'a> Tree<'a> {
                     && handoff_target(&tool::name(self.spans[above]), &Value::Null).is_none()
                     && tool::name(self.spans[above]) != "transfer_to_agent"
             };
-            let step = act.map_err(named).map(|act| Step {
+            let step = act.map_err(named).map(|act| SpanStep {
                 // A wrapper's answer follows what happened in it.
                 start: self.spans[self.last_below[index].unwrap_or(index)].start,
                 end: span.end.filter(|_| !matches!(act, Act::Wrapper(_))),
