@@ -41,7 +41,7 @@ pub fn run<'a>(
         let tool = Tool::named(name, server.span.clone(), Behavior::Mcp);
         return Ok(outside.call_mcp(now, &tool, arguments)?.0.into());
     };
-    let run = tool::run(now, outside, tool, arguments, number)?;
+    let run = tool::run(now, outside, tool, arguments)?;
     if let Some(mut store) = run.store {
         outside.functions().before_save(&name, &conversation.saved().store, &mut store);
         conversation.save_store(store, &name);

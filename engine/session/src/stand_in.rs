@@ -29,7 +29,7 @@ pub fn stand_in<'a>(
         Behavior::Raises(class, _) => StandIn::Raises(class.clone()),
         Behavior::Result(template) if template.is_literal() => StandIn::Result(template.source()),
         _ => {
-            let run = tool::run(now, outside, tool, arguments, 0)?;
+            let run = tool::run(now, outside, tool, arguments)?;
             let store = &now.conversation.saved().store;
             if let Some((script, _)) = run.effects.filter(|(_, effects)| effects.store != *store) {
                 let message = "this stand-in wrote to `store`, which is only a view of a Python agent's data";

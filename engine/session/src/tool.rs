@@ -10,7 +10,6 @@ use runthrough_lang::script::Effects;
 use runthrough_lang::source::Span;
 use runthrough_lang::template::Scope;
 use runthrough_results::{Change, Code, Json, ToolErrorKind};
-use runthrough_spec::trace::CallOutcome;
 use runthrough_spec::{Behavior, Callable, CannedRule, Memories, Tool};
 use serde_json::{Value, json};
 
@@ -56,7 +55,7 @@ pub fn run_aside<'a>(
     arguments: &Value,
     asked_at: &Span,
 ) -> Flow<ToolResult> {
-    let ToolRun { result, store, .. } = run(now, outside, tool, arguments, 0)?;
+    let ToolRun { result, store, .. } = run(now, outside, tool, arguments)?;
     let on_server = store.filter(|_| matches!(now.setting.scenario.behavior_of(tool), Behavior::Mcp));
     let changes = on_server.map(|after| Change::between(&now.conversation.saved().store, &after)).unwrap_or_default();
     let Some(change) = changes.first() else { return Ok(result) };
@@ -66,14 +65,7 @@ pub fn run_aside<'a>(
     Err(Stop::broken(Code::CannotCheck, message, asked_at).hint(hint))
 }
 
-/// `number` is the call's, by which a stand-in with several results picks one.
-pub fn run<'a>(
-    now: Moment<'a, '_>,
-    outside: &mut dyn Outside,
-    tool: &'a Tool,
-    arguments: &Value,
-    number: u32,
-) -> Flow<ToolRun<'a>> {
+pub fn run<'a>(now: Moment<'a, '_>, outside: &mut dyn Outside, tool: &'a Tool, arguments: &Value) -> Flow<ToolRun<'a>> {
     let scenario = now.setting.scenario;
     let mut arguments = Cow::Borrowed(arguments);
     if let Some(schema) = &tool.parameters {
@@ -85,7 +77,7 @@ pub fn run<'a>(
         }
     }
     let (mut effects, mut store) = (None, None);
-    let mut result = match behavior_now(now, tool, number)? {
+    let mut result = match behavior_now(now, tool)? {
         Behavior::Sequence(_) => unreachable!("a sequence holds no sequence"),
         Behavior::Result(template) if template.is_literal() => Ok(template.source()),
         Behavior::Result(template) => {
@@ -146,13 +138,9 @@ pub fn blocked_by_policy(now: Moment<'_, '_>, tool: &str) -> Option<ToolError> {
     is_blocked.then(|| ToolError { kind: ToolErrorKind::Refused, text: format!("Tool {tool} is blocked by policy") })
 }
 
-fn behavior_now<'a>(now: Moment<'a, '_>, tool: &'a Tool, number: u32) -> Flow<&'a Behavior> {
-    let calls = now.conversation.trace().calls().iter().take_while(|call| call.number != number);
-    let was_answered =
-        |outcome| !matches!(outcome, CallOutcome::Proposed | CallOutcome::Awaiting | CallOutcome::Denied);
-    let earlier = move || calls.filter(|call| call.name == tool.name && was_answered(call.outcome())).count();
+fn behavior_now<'a>(now: Moment<'a, '_>, tool: &'a Tool) -> Flow<&'a Behavior> {
     let is_sequence = matches!(now.setting.scenario.behavior_of(tool), Behavior::Sequence(_));
-    nth_behavior(now, tool, if is_sequence { earlier() } else { 0 })
+    nth_behavior(now, tool, if is_sequence { now.conversation.trace().answers_of(&tool.name) } else { 0 })
 }
 
 pub fn nth_behavior<'a>(now: Moment<'a, '_>, tool: &'a Tool, earlier: usize) -> Flow<&'a Behavior> {

@@ -121,6 +121,12 @@ impl Trace {
         &self.calls[self.index_of(number)]
     }
 
+    /// How many calls of the tool have been answered, where they are answered in their order.
+    pub fn answers_of(&self, tool: &str) -> usize {
+        let latest = self.calls.iter().rev().find(|call| call.answers_so_far > 0 && call.name == tool);
+        latest.map_or(0, |call| call.answers_so_far)
+    }
+
     fn index_of(&self, number: u32) -> usize {
         // A call has moved down by one for each earlier call that was taken up again, or else to the end.
         let (below, above) = self.calls.split_at(number as usize);
@@ -169,7 +175,14 @@ impl Trace {
                 self.calls.push(Call::new(*call, name.clone(), arguments, event.state.clone(), self.events.len()));
             }
             EventKind::ToolResult { call, .. } | EventKind::ToolRan { call, .. } | EventKind::Approval { call, .. } => {
-                self.calls.edit(self.index_of(*call)).follow(&event.kind);
+                let index = self.index_of(*call);
+                self.calls.edit(index).follow(&event.kind);
+                let call = &self.calls[index];
+                let is_answered =
+                    (call.result.is_some() || call.is_known_to_run) && call.outcome() != CallOutcome::Proposed;
+                if is_answered && call.answers_so_far == 0 {
+                    self.calls.edit(index).answers_so_far = self.answers_of(&self.calls[index].name) + 1;
+                }
             }
             _ => {}
         }
