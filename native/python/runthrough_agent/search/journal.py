@@ -1,7 +1,7 @@
 """Notices what a call wrote to the agent's objects, and can undo and redo that.
 
 It holds a shallow copy of every container. To compare those runs in C, and a child that is still the same object is
-not looked into, so a look costs a few milliseconds for each 10,000 records.
+not looked into. A look still costs time in step with all the data, whatever the call touched.
 """
 
 import operator
