@@ -252,7 +252,7 @@ impl<'a> Drafter<'a> {
         let have_all_succeeded = !called.is_empty() && ran.iter().all(|call| matches!(call.result, Some(Ok(_))));
         let of_outcomes = failed.into_iter().map(|tool| CheckDraft::Typed("tool_failed", json!({"tool": tool})));
         let of_outcomes =
-            of_outcomes.chain(have_all_succeeded.then(|| CheckDraft::Typed("no_tool_errors", json!(true))));
+            of_outcomes.chain(have_all_succeeded.then_some(CheckDraft::Typed("no_tool_errors", json!(true))));
         of_calls.into_iter().chain(of_outcomes).chain(of_waiting).collect()
     }
 

@@ -117,7 +117,7 @@ impl<'h> Link<'h> {
             Ok(_) => return Err("a tool asked the model by a way that a search cannot follow".to_owned()),
             Err(what) => return Err(format!("the agent {what}\n{}", last_lines(&agent.log())).trim_end().to_owned()),
         };
-        if let Some(Problem { message, detail, .. }) = Problem::deserialize(&answer["problem"]).ok() {
+        if let Ok(Problem { message, detail, .. }) = Problem::deserialize(&answer["problem"]) {
             return Err(self.mask(&[Some(message), detail].into_iter().flatten().collect::<Vec<_>>().join("\n")));
         }
         T::deserialize(answer).map_err(|error| format!("the agent gave a garbled answer: {error}"))

@@ -14,6 +14,8 @@ use super::stretch::{Read, Stretch, Window};
 use super::{Misread, json, shape};
 use crate::parts::items;
 
+type DamagedLine = (u32, Box<Diagnostic>);
+
 pub struct Records<'a> {
     stretch: &'a Stretch,
     /// Of a single value.
@@ -60,11 +62,7 @@ impl<'a> Records<'a> {
     }
 
     /// Also gives the lines that cannot be parsed, each with its number.
-    pub fn of_lines(
-        whole: &'a Stretch,
-        lines: &[Stretch],
-        window: &mut Window<'_>,
-    ) -> Read<(Self, Vec<(u32, Box<Diagnostic>)>)> {
+    pub fn of_lines(whole: &'a Stretch, lines: &[Stretch], window: &mut Window<'_>) -> Read<(Self, Vec<DamagedLine>)> {
         whole.expect_within_limit()?;
         let (mut values, mut lines_in, mut damaged) = (Vec::new(), Vec::new(), Vec::new());
         for line in lines {

@@ -87,7 +87,7 @@ fn inside_tools(steps: &[&SpanStep]) -> Vec<Standing> {
                 is_aside =
                     running.iter().any(|tool| tool.trace == step.trace && step.end.is_some() && step.end <= tool.end)
                         && asked.is_some_and(|asked| said.clone().all(|text| text != asked));
-                asked = said.last().filter(|_| !is_aside).or(asked);
+                asked = said.clone().next_back().filter(|_| !is_aside).or(asked);
             }
             _ => {}
         }

@@ -34,7 +34,7 @@ pub(super) struct SpanStep {
 
 #[derive(Debug)]
 enum Act {
-    Request(Request),
+    Request(Box<Request>),
     Tool(Box<Entry>),
     /// The answer that the application's own span notes, which is mostly the model's last.
     Wrapper(Vec<Entry>),

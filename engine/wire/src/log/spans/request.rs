@@ -29,8 +29,8 @@ pub fn has_reply(span: &Span) -> bool {
 
 /// `node` is the span above it, if this is its last request. A graph's node takes the history, and gives the reply.
 pub fn read(span: &Span, node: Option<&Span>) -> Result<Request, Misread> {
-    let mut history = Log::default();
-    history.system = span.attributes.get("gen_ai.system_instructions").map(|parts| result_text(&decoded(parts)));
+    let system = span.attributes.get("gen_ai.system_instructions").map(|parts| result_text(&decoded(parts)));
+    let mut history = Log { system, ..Log::default() };
     let offered = Some(decoded(OFFERED.whole_in(span))).filter(Value::is_array).unwrap_or_else(|| OFFERED.gather(span));
     history.learn_tools(&items(&offered).map(decoded).collect());
     match content(&INPUT, span, node) {

@@ -117,15 +117,15 @@ impl<'a> Tree<'a> {
             // A guardrail's verdict may come as a call, which is none of the agent's.
             (_, false) if self.above(index).any(|above| self.kinds[above] == Kind::Screen) => {
                 let read = self.is_request[index].then(|| request::read(span, node).ok()).flatten();
-                read.filter(asides::stands_alone).map(|request| Ok(Act::Request(request)))
+                read.filter(asides::stands_alone).map(|request| Ok(Act::Request(request.into())))
             }
-            (true, false) => Some(request::read(span, node).map(Act::Request)),
+            (true, false) => Some(request::read(span, node).map(Box::new).map(Act::Request)),
             (true, true) if kind != Kind::Wrapper => Some(request::reply(span, None).map(Act::Wrapper)),
             // This says why it cannot be read, unless the request failed.
             (false, false)
                 if kind == Kind::Model && !self.above_within_tool(index).any(|above| self.is_request[above]) =>
             {
-                Some(request::read(span, node).map(Act::Request))
+                Some(request::read(span, node).map(Box::new).map(Act::Request))
             }
             _ => None,
         }
