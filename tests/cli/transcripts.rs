@@ -67,7 +67,7 @@ fn a_move_that_the_workflow_lacks_fails() {
 #[test]
 fn a_transcript_that_would_be_misread_does_not_load() {
     let expect = "expect: [{content_excludes: x}]";
-    checking(&json!([]), "", expect).run("run").exits(2).says("needs a user's message and a reply");
+    checking(&json!([]), "", expect).run("run").exits(2).says("has no message of the user");
     checking(&json!([{"role": "robot", "content": "hi"}]), "", expect)
         .run("run")
         .exits(2)

@@ -97,7 +97,9 @@ impl Atlas {
                         self.add_below(own, outer, key, inner);
                         self.close(own);
                     } else {
-                        if outer.is_empty() && !key.is_empty() && map.len() <= LARGEST_RECORD {
+                        // The keys of a table's row are its fields, and name no other row.
+                        let is_a_row = self.records[record].above.is_some();
+                        if !is_a_row && outer.is_empty() && !key.is_empty() && map.len() <= LARGEST_RECORD {
                             self.push(record, ("", key, true), inner_key.into());
                         }
                         self.add_below(record, key, inner_key, inner);

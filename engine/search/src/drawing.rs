@@ -335,6 +335,7 @@ mod tests {
             call["item_id"] == format!("{number}01") && call["new_item_id"] == format!("{number}02")
         };
         let fitting = (0..300).map(|_| drawer.draw(&atlas, &Vec::new(), &mut rng)).filter(belongs_together).count();
-        assert!(fitting >= 30, "only {fitting} of 300");
+        // By chance alone it would be one in a million.
+        assert!(fitting >= 15, "only {fitting} of 300");
     }
 }

@@ -93,7 +93,8 @@ pub fn gather<'o>(open: &'o [OpenCall], observations: &[&'o Observation]) -> (Ve
             // A model's history holds old results too. Hooks and answers may tell a whole call at once.
             let telling = unmatched.sightings[0].call.telling;
             match (vantage, unmatched.sightings[0].progress, unmatched.name()) {
-                (_, Progress::Proposed, Some(_)) | (Vantage::Hooks | Vantage::Served | Vantage::Answer, _, Some(_)) => {
+                (Vantage::Endpoint | Vantage::Log, Progress::Proposed, Some(_))
+                | (Vantage::Hooks | Vantage::Served | Vantage::Answer, _, Some(_)) => {
                     threads.push(unmatched);
                 }
                 (Vantage::Log, _, Some(_)) if telling == Telling::ToolSpan => threads.push(unmatched),

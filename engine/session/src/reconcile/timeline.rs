@@ -40,7 +40,10 @@ pub fn order<'o>(observations: &[&'o Observation], threads: &[Thread<'o>]) -> Ve
         }
     }
     let told = observations.iter().copied().filter(|told| !matches!(told.seen, Seen::Shows(_) | Seen::StoreBefore(_)));
-    let (of_the_model, others): (Vec<_>, Vec<_>) = told.partition(|told| told.vantage <= Vantage::Log);
+    // Only one vantage lays out the model's replies, so that no call starts twice.
+    let has_endpoint = observations.iter().any(|told| told.vantage == Vantage::Endpoint);
+    let model = if has_endpoint { Vantage::Endpoint } else { Vantage::Log };
+    let (of_the_model, others): (Vec<_>, Vec<_>) = told.partition(|told| told.vantage <= model);
     let mut timeline = Timeline::of_the_model(&of_the_model, threads, &places);
     for of_vantage in others.chunk_by(|a, b| a.vantage == b.vantage) {
         timeline.weave_in(of_vantage, &places);
@@ -93,6 +96,8 @@ impl<'o, 't> Timeline<'o, 't> {
     /// What only this vantage saw goes before the next call that is in the timeline already.
     fn weave_in(&mut self, observations: &[&'o Observation], places: &Places) {
         let (mut pending, mut passed) = (Vec::new(), None);
+        // The vantage's own order holds, so that no call ends before it starts.
+        let mut earliest = 0;
         let was_placed = self.is_placed.clone();
         for observation in observations {
             match places.get(&(observation.vantage, observation.place)) {
@@ -106,7 +111,8 @@ impl<'o, 't> Timeline<'o, 't> {
                 Some(&(index, is_first, is_last)) => {
                     if !pending.is_empty() {
                         let next = if is_first { self.start_of_reply(index) } else { self.end_of(index) };
-                        let at = next.max(self.after(passed));
+                        let at = next.max(self.after(passed)).max(earliest);
+                        earliest = at + pending.len();
                         self.items.splice(at..at, pending.drain(..));
                     }
                     passed = if is_last { Some(index) } else { passed };
@@ -114,7 +120,8 @@ impl<'o, 't> Timeline<'o, 't> {
             }
         }
         // Hooks see things as they happen. Other vantages tell them afterwards.
-        let at = if observations[0].vantage == Vantage::Hooks { self.after(passed) } else { self.items.len() };
+        let is_live = observations[0].vantage == Vantage::Hooks;
+        let at = if is_live { self.after(passed).max(earliest) } else { self.items.len() };
         self.items.splice(at..at, pending);
     }
 
