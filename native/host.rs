@@ -105,7 +105,7 @@ impl Host for RunHost<'_> {
     }
 
     fn nonce(&self) -> &str {
-        self.peers.nonce.as_ref()
+        &self.peers.nonce
     }
 }
 

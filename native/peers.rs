@@ -65,13 +65,20 @@ mod refused {
         pub network: Refusing,
         pub agent: Refusing,
         pub servers: Refusing,
-        pub nonce: &'a str,
+        pub nonce: String,
+        shared: std::marker::PhantomData<&'a Shared>,
     }
 
     impl Shared {
         pub fn peers(&self, _: &Arc<Environment>, _: bool) -> Peers<'_> {
             const LACKING: Refusing = Refusing("Runthrough was built without its `network` feature");
-            Peers { network: LACKING, agent: LACKING, servers: LACKING, nonce: "" }
+            Peers {
+                network: LACKING,
+                agent: LACKING,
+                servers: LACKING,
+                nonce: String::new(),
+                shared: Default::default(),
+            }
         }
 
         pub fn dismiss(&self, _: &Path) -> Vec<String> {
