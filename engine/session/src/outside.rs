@@ -49,7 +49,7 @@ pub trait Outside {
 }
 
 /// How far a check got.
-#[expect(clippy::large_enum_variant, reason = "nearly every ruling is the large one")]
+#[allow(clippy::large_enum_variant, reason = "nearly every ruling is the large one")]
 pub enum Ruling {
     Found(Finding, Option<Judgement>),
     /// No judge can be asked, for this reason.
