@@ -49,10 +49,18 @@ export async function serve<State = Record<string, unknown>>(
   sendPrintsToStandardError();
   let session: Omit<Turn<State>, "user" | "approvals" | "now"> | undefined;
   for await (const line of createInterface({ input: process.stdin })) {
-    const { session: id, user = null, approvals = [], now = null, store = null, start = null } = JSON.parse(line) as Sent;
+    const {
+      session: id,
+      user = null,
+      approvals = [],
+      now = null,
+      store = null,
+      start = null,
+    } = JSON.parse(line) as Sent;
     if (session?.session !== id) session = { session: id, store, start, messages: [], state: {} };
     if (user !== null) session.messages.push({ role: "user", content: user });
-    const given = (await agent({ ...session, user, approvals, now, messages: [...session.messages] })) as Answer | undefined;
+    const given = (await agent({ ...session, user, approvals, now, messages: [...session.messages] })) as
+      Answer | undefined;
     const answer = typeof given === "string" ? { reply: given } : given;
     if (!answer) throw new TypeError("the function given to `serve` must return text or an object");
     session.messages.push({ role: "assistant", content: answer.reply });
