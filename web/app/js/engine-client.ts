@@ -25,8 +25,8 @@ export class EngineClient {
   #running?: Call;
   #waiting?: Call;
   #replacement?: ReturnType<typeof setInterval>;
-  /** Stops the wait for a search that the command makes. */
-  #abandon?: () => void;
+  /** The search that the command is making. */
+  #search?: Pick<Call, "resolve" | "reject">;
 
   constructor(script: string) {
     this.#script = script;
@@ -34,19 +34,17 @@ export class EngineClient {
 
   call(method: string, args: string[], onProgress?: Call["onProgress"]): Promise<unknown> {
     if (!isOnDisk() || !SEARCHES.includes(method)) return this.#callWorker(method, args, onProgress);
-    return new Promise((resolve, reject: Call["reject"]) => {
+    return new Promise((resolve, reject) => {
       this.cancel();
-      const abandon = (this.#abandon = () => {
-        resolve(undefined);
-      });
+      const search = (this.#search = { resolve, reject });
       searchOnDisk(method, args[0] ?? "{}").then(
         (answer) => {
-          if (this.#abandon !== abandon) return;
-          this.#abandon = undefined;
+          if (this.#search !== search) return;
+          this.#search = undefined;
           resolve(answer ?? this.#callWorker(method, args, onProgress));
         },
         (error: unknown) => {
-          reject(error instanceof Error ? error.message : String(error));
+          search.reject(error instanceof Error ? error.message : String(error));
         },
       );
     });
@@ -61,8 +59,8 @@ export class EngineClient {
   }
 
   cancel(): void {
-    this.#abandon?.();
-    this.#abandon = undefined;
+    this.#search?.resolve(undefined);
+    this.#search = undefined;
     this.#waiting?.resolve(undefined);
     this.#waiting = undefined;
     if (!this.#running) return;
