@@ -9,13 +9,16 @@ case "$RUNNER_OS" in
   *) system=linux ;;
 esac
 archive=runthrough-$system-$(tr '[:upper:]' '[:lower:]' <<<"$RUNNER_ARCH").tar.gz
-url=$GITHUB_SERVER_URL/$REPOSITORY/releases/download/${VERSION:-$own_version}/$archive
+tag=${VERSION:-$own_version}
+url=$GITHUB_SERVER_URL/$REPOSITORY/releases/download/$tag/$archive
 
 folder=$RUNNER_TEMP/runthrough
 mkdir -p "$folder"
 cd "$folder"
-if ! curl --fail --silent --show-error --location --retry 3 --output "$archive" "$url"; then
-  echo "::error title=Runthrough::cannot download $url"
+# A private release is given out only through the API, for which a container job may lack `gh`.
+if ! curl --fail --silent --show-error --location --retry 3 --output "$archive" "$url" &&
+  ! { [ -n "${GH_TOKEN:-}" ] && gh release download "$tag" --repo "$REPOSITORY" --pattern "$archive" --clobber; }; then
+  echo "::error title=Runthrough::cannot download $url; a private repository needs a \`token\` that can read it"
   exit 1
 fi
 tar xzf "$archive"

@@ -19,4 +19,7 @@ if [ -f "$OUT/results.md" ]; then
   # GitHub drops a summary of over 1 MiB.
   head -c 1000000 "$OUT/results.md" >>"$GITHUB_STEP_SUMMARY"
 fi
+if [ -n "${SITE:-}" ] && [ -f "$OUT/results.json" ]; then
+  runthrough site "$SITE" "$OUT/results.json"
+fi
 exit "$status"

@@ -7,7 +7,7 @@ permissions:
   contents: read
 jobs:
   site:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-node@v7
@@ -20,14 +20,15 @@ jobs:
   packages:
     needs: site
     strategy:
+      fail-fast: false
       matrix:
         include:
           # These two are linked statically, so one wheel serves glibc and musl.
           - {runner: ubuntu-24.04, target: x86_64-unknown-linux-musl, options: --compatibility manylinux2014 musllinux_1_2}
           - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl, options: --compatibility manylinux2014 musllinux_1_2}
-          - {runner: macos-latest, target: aarch64-apple-darwin}
-          - {runner: macos-latest, target: x86_64-apple-darwin}
-          - {runner: windows-latest, target: x86_64-pc-windows-msvc}
+          - {runner: macos-15, target: aarch64-apple-darwin}
+          - {runner: macos-15-intel, target: x86_64-apple-darwin}
+          - {runner: windows-2025, target: x86_64-pc-windows-msvc}
     runs-on: ${{ matrix.runner }}
     defaults:
       run: {shell: bash}
@@ -45,9 +46,9 @@ jobs:
         run: sudo apt-get update && sudo apt-get install -y musl-tools
       - run: rustup update stable && rustup target add "$TARGET" && pipx install 'maturin>=1.9,<2'
       - run: scripts/package ${{ matrix.options }}
-      - name: Run the examples with what was built
-        if: matrix.target != 'x86_64-apple-darwin'
-        run: tar xzf target/packages/*.tar.gz && ./runthrough run packs/returns-desk
+      - uses: actions/setup-python@v6
+        with: {python-version: "3.12"}
+      - run: scripts/try-packages
       - uses: actions/upload-artifact@v7
         with:
           name: packages-${{ matrix.target }}
@@ -56,7 +57,7 @@ jobs:
   release:
     needs: packages
     if: github.ref_type == 'tag'
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:

@@ -3,7 +3,6 @@ import { execSync } from "node:child_process";
 import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 
-const PLATFORMS = ["linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64", "win32-x64"];
 const WASM_FILES = ["runthrough-worker.js", "runthrough-worker.d.ts", "runthrough-worker_bg.wasm"];
 const COMPILED = "target/npm-compiled";
 
@@ -37,6 +36,7 @@ pack(
   [binary],
 );
 
+// It does not name the platforms' packages. No registry has them, so `npm ci` would refuse the lock file.
 rmSync(COMPILED, { recursive: true, force: true });
 execSync(`npx tsc --project packages/npm --outDir ${COMPILED}`, { stdio: "inherit" });
 pack(
@@ -47,7 +47,6 @@ pack(
     engines: { node: ">=20" },
     bin: { runthrough: "cli.js" },
     exports: { ".": "./index.js", "./vitest": "./vitest.js" },
-    optionalDependencies: Object.fromEntries(PLATFORMS.map((name) => [`@runthrough/${name}`, version])),
     peerDependencies: { vitest: ">=3.1" },
     peerDependenciesMeta: { vitest: { optional: true } },
   },

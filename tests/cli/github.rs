@@ -86,3 +86,35 @@ fn the_action_installs_the_archive_of_a_release() {
     assert_eq!(project.read(&format!("{}/runthrough", project.read("path").trim())), "the binary");
     action_step(&project, "install.sh", &inputs("v9")).exits(1).says("::error");
 }
+
+#[test]
+fn past_githubs_cap_each_file_gets_its_turn_and_the_rest_are_counted() {
+    let project = failing();
+    (0..8).for_each(|n| {
+        project.write(
+            format!("my pack/scenarios/{n}.yaml"),
+            project.read(SCENARIO).replace("order-status", &n.to_string()),
+        )
+    });
+    let finished = project.run("run --formats github,junit").exits(1).says("::9 more errors are in the log");
+    let lines = finished.text.lines().filter(|line| line.starts_with("::error "));
+    let files: Vec<_> = lines.map(|line| line.split(',').next()).collect();
+    assert_eq!((files.len(), std::collections::BTreeSet::from_iter(&files).len()), (10, 10));
+    assert!(!project.read("out/junit.xml").lines().nth(1).unwrap().contains("skipped"));
+}
+
+#[test]
+#[cfg(unix)]
+fn the_action_takes_a_private_release_with_its_token() {
+    let gh = "#!/bin/sh\necho \"$GH_TOKEN $*\" >runthrough && tar czf runthrough-linux-x64.tar.gz runthrough\n";
+    let project = Project::new(&[("bin/gh", gh)]);
+    std::fs::set_permissions(project.path("bin/gh"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    let server = format!("file://{}", project.path("none").display());
+    let runner = [("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64"), ("GITHUB_SERVER_URL", &*server), ("PATH", &*path)];
+    let inputs = [("REPOSITORY", "acme/runthrough"), ("VERSION", "v9"), ("GH_TOKEN", "made-up")];
+    action_step(&project, "install.sh", &[&runner[..], &inputs].concat()).exits(0);
+    assert!(
+        project.read("temp/runthrough/runthrough").starts_with("made-up release download v9 --repo acme/runthrough")
+    );
+}

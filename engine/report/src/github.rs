@@ -1,9 +1,14 @@
 //! Annotations for GitHub Actions, which shows each beside its line.
 
+use std::collections::BTreeMap;
+
 use runthrough_lang::files::join;
 use runthrough_results::{Detail, Diagnostic, Location, Severity, Summary};
 
 use crate::{Explainer, printable};
+
+/// Of each level, in one step of a job. GitHub drops the rest in silence.
+const MOST_SHOWN: usize = 10;
 
 pub struct Annotator<'a> {
     pub explainer: &'a Explainer,
@@ -31,6 +36,31 @@ impl Annotator<'_> {
         lines.extend(warnings.map(|(pack, warning)| self.of_diagnostic(self.explainer.folder(pack), warning)));
         lines.extend(summary.results.missed_gate.iter().map(|gate| self.line("error", "", None, "Runthrough", gate)));
         lines
+    }
+
+    /// Where there are too many, the last that is shown says how many more there are. Each file gets its turn.
+    pub fn within_cap(&self, lines: Vec<String>) -> Vec<String> {
+        let mut shown = Vec::new();
+        for level in ["error", "warning"] {
+            let (start, mut of_files) = (format!("::{level} "), BTreeMap::new());
+            let mut own: Vec<(usize, &String)> = Vec::new();
+            for line in lines.iter().filter(|line| line.starts_with(&start)) {
+                let count = of_files.entry(line.split(',').next()).or_insert(0);
+                *count += 1;
+                own.push((*count, line));
+            }
+            let kept = if own.len() > MOST_SHOWN { MOST_SHOWN - 1 } else { own.len() };
+            if kept < own.len() {
+                own.sort_by_key(|(place_in_file, _)| *place_in_file);
+            }
+            shown.extend(own[..kept].iter().map(|(_, line)| (*line).clone()));
+            let more = format!(
+                "{} more {level}s are in the log and the report; GitHub shows only {MOST_SHOWN}",
+                own.len() - kept
+            );
+            shown.extend((kept < own.len()).then(|| self.line(level, "", None, "Runthrough", &more)));
+        }
+        shown
     }
 
     pub fn of_diagnostic(&self, folder: &str, diagnostic: &Diagnostic) -> String {

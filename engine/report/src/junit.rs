@@ -58,13 +58,13 @@ pub fn junit(summary: &Summary, explainer: &Explainer, seconds: &[f64]) -> Strin
     }
     let mut xml = format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"runthrough\" {}>\n",
-        totals(suites.values().flatten())
+        totals(suites.values().flatten(), false)
     );
     for (pack, cases) in &suites {
         let rules = summary.results.rules.iter().filter(|rule| rule.pack == *pack);
         let rules: String = rules.map(|rule| crate::describe_rule(rule, explainer) + "\n").collect();
         let pack = attribute(pack);
-        xml += &format!("  <testsuite name=\"{pack}\" {}>\n", totals(cases.iter()));
+        xml += &format!("  <testsuite name=\"{pack}\" {}>\n", totals(cases.iter(), true));
         for Case { name, verdict, message, text, seconds } in cases {
             let (message, text) = (attribute(message), escape(text));
             let body = match verdict {
@@ -89,15 +89,16 @@ fn skipped_checks(run: &Outline) -> String {
     run.skipped_checks.iter().map(|check| format!("skipped {}: {}\n", check.name, check.reason)).collect()
 }
 
-fn totals<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> String {
+/// The schemas allow `skipped` on a `testsuite`, and not on `testsuites`.
+fn totals<'a>(cases: impl Iterator<Item = &'a Case> + Clone, with_skipped: bool) -> String {
     let tally: Tally = cases.clone().map(|case| case.verdict).collect();
     let seconds = cases.fold(0.0, |sum, case| sum + case.seconds);
+    let skipped = if with_skipped { format!(" skipped=\"{}\"", tally.skipped) } else { String::new() };
     format!(
-        "tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{seconds:.3}\"",
+        "tests=\"{}\" failures=\"{}\" errors=\"{}\"{skipped} time=\"{seconds:.3}\"",
         tally.total(),
         tally.failed,
-        tally.errors,
-        tally.skipped
+        tally.errors
     )
 }
 
