@@ -2,6 +2,7 @@
 
 mod earlier;
 mod endpoint;
+mod fence;
 mod idleness;
 mod lines;
 mod link;
@@ -19,6 +20,7 @@ use earlier::Earlier;
 use endpoint::Endpoint;
 #[cfg(target_os = "linux")]
 pub use endpoint::serve_model_during;
+use fence::Fence;
 use lines::Lines;
 pub use link::{Agents, RunAgent};
 use peer::Peer;
@@ -50,6 +52,7 @@ struct Driver {
     // Dropped in this order: the process before the endpoint that it may be calling and the folders that it uses.
     peer: Option<Peer>,
     _endpoint: Option<Endpoint>,
+    _fence: Option<Fence>,
     /// The first is the agent's own.
     folders: Vec<Scratch>,
     pub start: AgentStart,
@@ -87,6 +90,7 @@ impl Driver {
             uses_served_tools: false,
             fresh_id: folders[0].path().file_name().unwrap_or_default().to_string_lossy().into_owned(),
         };
+        let mut fence = None;
         let peer = match &agent.transport {
             Transport::Python(python) => {
                 let place = (folders[0].path(), start.model_url.as_deref());
@@ -99,13 +103,17 @@ impl Driver {
                     folders.push(Scratch::new()?);
                     own.push(variables::path_with_mcp_url(folders[1].path(), url)?);
                 }
-                Some(Peer::Process(Lines::start(child::command(words, variables, &own, environment)?, sender.clone())?))
+                let mut command = child::command(words, variables, &own, environment)?;
+                fence =
+                    start.model_url.as_ref().map(|url| Fence::around(&mut command, url, sender.clone())).transpose()?;
+                Some(Peer::Process(Lines::start(command, sender.clone())?))
             }
         };
         let timeout = Duration::from_millis(agent.timeout_ms);
         Ok(Self {
             peer,
             _endpoint: endpoint,
+            _fence: fence,
             folders,
             start,
             sessions: BTreeSet::new(),

@@ -32,6 +32,6 @@ impl Requirements {
         };
         let mut known = self.0.lock().expect("nothing panics while it is held");
         let key = (!agent.requires.is_empty()).then(|| (environment.folder.clone(), agent.requires.clone()))?;
-        known.entry(key).or_insert_with(|| probe().err().map(|reason| environment.scrub_log(&reason))).clone()
+        known.entry(key).or_insert_with(|| probe().err().map(|reason| environment.scrub(&reason))).clone()
     }
 }

@@ -35,6 +35,16 @@ const SWITCHES: [(&str, &str); 9] = [
     ("GOOGLE_GENAI_USE_VERTEXAI", "0"),
     ("GOOGLE_GENAI_USE_ENTERPRISE", "0"),
 ];
+/// A regular expression for the hosts that an agent must not reach while its model is served. A pack may set its own.
+pub const VENDORS: &str = "RUNTHROUGH_VENDORS";
+const VENDOR_HOSTS: &str = concat!(
+    r"(.*\.)?(api\.openai\.com|openai\.azure\.com|services\.ai\.azure\.com|api\.anthropic\.com",
+    r"|generativelanguage\.googleapis\.com|([\w-]+-)?aiplatform\.googleapis\.com|bedrock-runtime\.[\w-]+\.amazonaws\.com",
+    r"|api\.mistral\.ai|api\.groq\.com|api\.cohere\.(com|ai)|openrouter\.ai|api\.x\.ai|api\.deepseek\.com",
+    r"|api\.together\.(xyz|ai)|api\.fireworks\.ai|api\.cerebras\.ai|api\.perplexity\.ai|router\.huggingface\.co",
+    r"|gateway\.pydantic\.dev|ai-gateway\.vercel\.sh)\.?"
+);
+
 pub const MCP_URL: &str = "RUNTHROUGH_MCP_URL";
 
 pub fn own(scratch: &Path, model_url: Option<&str>, mcp_url: Option<&str>) -> Vec<(&'static str, String)> {
@@ -44,6 +54,7 @@ pub fn own(scratch: &Path, model_url: Option<&str>, mcp_url: Option<&str>) -> Ve
     variables.extend(mcp_url.map(|url| (MCP_URL, url.to_owned())));
     if let Some(url) = model_url {
         variables.extend(ADDRESSES.map(|(name, path)| (name, format!("{url}{path}"))));
+        variables.push((VENDORS, VENDOR_HOSTS.to_owned()));
         variables.extend(KEYS.map(|name| (name, PLACEHOLDER_KEY.to_owned())));
         variables.extend(SWITCHES.map(|(name, value)| (name, value.to_owned())));
     }
@@ -68,4 +79,16 @@ pub fn inherited_mcp_url() -> Option<String> {
             .find_map(|folder| std::fs::read_to_string(folder.join(MCP_URL)).ok())
     };
     std::env::var(MCP_URL).ok().or_else(on_path)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_apis_own_host_is_a_vendors_and_its_neighbours_are_not() {
+        let vendors = regex::Regex::new(&format!("^(?:{})$", super::VENDOR_HOSTS)).unwrap();
+        for api in runthrough_engine::wire::Api::ALL {
+            assert!(vendors.is_match(api.codec().usual_url().split('/').nth(2).unwrap()), "{api:?}");
+        }
+        assert!(!vendors.is_match("storage.googleapis.com") && !vendors.is_match("127.0.0.1"));
+    }
 }

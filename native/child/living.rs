@@ -63,6 +63,8 @@ pub fn spawn(command: &mut Command) -> std::io::Result<Child> {
     in_own_group(command);
     let mut living = living();
     let child = command.spawn()?;
+    #[cfg(windows)]
+    let child = in_own_job(child)?;
     living.groups.insert(child.id());
     living.tell_watchdog();
     Ok(child)
@@ -108,9 +110,26 @@ fn kill_group(head: u32) {
     let _ = Pid::from_raw(head as i32).map(|group| kill_process_group(group, Signal::KILL));
 }
 
-#[cfg(not(unix))]
+/// Windows ends all processes of a job when its handle closes, which it does however this process ends.
+#[cfg(windows)]
+static JOBS: Mutex<std::collections::BTreeMap<u32, win32job::Job>> = Mutex::new(std::collections::BTreeMap::new());
+
+#[cfg(windows)]
+fn in_own_job(mut child: Child) -> std::io::Result<Child> {
+    let job = win32job::Job::create_with_limit_info(win32job::ExtendedLimitInfo::new().limit_kill_on_job_close());
+    let handle = std::os::windows::io::AsRawHandle::as_raw_handle(&child) as isize;
+    match job.and_then(|job| job.assign_process(handle).map(|()| job)) {
+        Ok(job) => _ = JOBS.lock().unwrap_or_else(PoisonError::into_inner).insert(child.id(), job),
+        // One that has ended already cannot join a job.
+        Err(_) if child.try_wait()?.is_some() => {}
+        Err(error) => return child.kill().and(Err(error.into())),
+    }
+    Ok(child)
+}
+
+#[cfg(windows)]
 fn kill_group(head: u32) {
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &head.to_string()]).output();
+    JOBS.lock().unwrap_or_else(PoisonError::into_inner).remove(&head);
 }
 
 /// A folder of one run's own, with a name that is never the same twice.

@@ -52,7 +52,7 @@ impl Log {
     pub fn read_to_end(&self, environment: &Environment) -> String {
         let _ = self.closed.recv_timeout(GRACE);
         let mut kept = lock(&self.kept);
-        let text = environment.scrub_log(&String::from_utf8_lossy(kept.bytes.make_contiguous()));
+        let text = environment.scrub(&String::from_utf8_lossy(kept.bytes.make_contiguous()));
         if !kept.is_cut {
             return text.trim_end().to_owned();
         }

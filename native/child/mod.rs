@@ -25,29 +25,36 @@ pub fn command(
     own: &[(&str, String)],
     environment: &Environment,
 ) -> Result<Command, String> {
+    environment.keep_all_secrets();
     let own: Vec<(&str, &str)> = own.iter().map(|(name, value)| (*name, value.as_str())).collect();
     let words = words.iter().map(|word| environment.expand(word, &own, false)).collect::<Result<Vec<_>, _>>()?;
     let (program, arguments) = words.split_first().ok_or("its command is empty")?;
     let folder = std::path::absolute(&environment.folder).map_err(|error| error.to_string())?;
-    let mut command = Command::new(if program.contains(['/', '\\']) { folder.join(program) } else { program.into() });
+    let mut command = Command::new(if program.contains(['/', '\\']) { folder.join(program) } else { on_path(program) });
     let direct =
         [std::env::var("NO_PROXY").or_else(|_| std::env::var("no_proxy")).unwrap_or_default().as_str(), "127.0.0.1"]
             .join(",");
     command.args(arguments).current_dir(folder).envs(own.iter().copied());
-    // A Python agent that forgets to flush would look hung, and a proxy would swallow calls to the endpoint.
+    // A Python agent that forgets to flush would look hung, and on Windows its pipes are not UTF-8. A proxy would swallow
+    // calls to the endpoint.
     command
-        .env("PYTHONUNBUFFERED", "1")
+        .envs([("PYTHONUNBUFFERED", "1"), ("PYTHONIOENCODING", "utf-8")])
         .envs(["NO_PROXY", "no_proxy"].map(|name| (name, direct.trim_start_matches(','))));
     for (name, value) in variables {
-        command.env(name, environment.expand(value, &own, sounds_secret(name))?);
-    }
-    // The process inherits these, and may log them.
-    for (name, value) in std::env::vars_os() {
-        if name.to_str().is_some_and(|name| name.ends_with("_API_KEY")) {
-            environment.keep_secret(value.to_string_lossy().trim());
-        }
+        let value = environment.expand(value, &own, sounds_secret(name))?;
+        environment.keep_variable(name, &value);
+        command.env(name, value);
     }
     Ok(command)
+}
+
+/// Windows itself looks only for an `.exe`, and `npx` is `npx.cmd`.
+fn on_path(program: &str) -> std::path::PathBuf {
+    #[cfg(windows)]
+    if let Ok(found) = which::which(program) {
+        return found;
+    }
+    program.into()
 }
 
 pub struct Process {

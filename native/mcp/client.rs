@@ -1,22 +1,26 @@
 //! A connection to an MCP server, over standard input and output or over streamable HTTP.
 
 use reqwest::header::{HeaderName, HeaderValue};
+use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::model::{CallToolRequestParams, ProtocolVersion};
+use rmcp::model::{CallToolRequestParams, PaginatedRequestParams, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
 use rmcp::{RoleClient, ServiceError};
 use runthrough_engine::lang::text::clip;
 use runthrough_engine::spec::{McpServer, McpTransport};
-use runthrough_engine::wire::mcp::McpTool;
+use runthrough_engine::wire::mcp::{McpTool, TOOLS_NOW};
 use serde_json::{Value, json};
 
+use super::incoming::{Noticed, Watched, checked_lines};
 use crate::child::{self, Process, Scratch};
 use crate::environment::Environment;
 use crate::net::{Network, causes};
 use crate::runtime::runtime;
+
+const MOST_PAGES: usize = 1_000;
 
 type Service = RunningService<RoleClient, ()>;
 
@@ -26,7 +30,9 @@ pub struct Connection {
     process: Option<(Process, Scratch)>,
     pub tools: Vec<McpTool>,
     timeout: Duration,
-    has_failed: bool,
+    noticed: Arc<Noticed>,
+    /// It has failed, or its tools are no longer those with which it began.
+    is_spent: bool,
 }
 
 impl Connection {
@@ -37,13 +43,54 @@ impl Connection {
         let mut connection = open(ClientLifecycleMode::Initialize)
             .or_else(|first| if first.was_refused { open(newer).map_err(|_| first) } else { Err(first) })
             .map_err(|failure| failure.message)?;
-        let listed = within(connection.timeout, connection.service.list_all_tools());
-        let tools = listed
-            .and_then(|listed| listed.map_err(|error| causes(&error)))
-            .and_then(|tools| serde_json::from_value(json!(tools)).map_err(|error| error.to_string()));
-        connection.tools =
-            tools.map_err(|reason| connection.fail(&format!("did not list its tools: {reason}"), environment))?;
+        connection.tools = connection.list_tools(environment)?;
         Ok(connection)
+    }
+
+    fn list_tools(&mut self, environment: &Environment) -> Result<Vec<McpTool>, String> {
+        let every_page = async {
+            let (mut tools, mut cursor) = (Vec::new(), None);
+            for _ in 0..MOST_PAGES {
+                let asked = PaginatedRequestParams::default().with_cursor(cursor);
+                let page = self.service.list_tools(Some(asked)).await.map_err(|error| causes(&error))?;
+                tools.extend(page.tools);
+                // The official clients take an empty cursor for none.
+                cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+                if cursor.is_none() {
+                    return serde_json::from_value(json!(tools)).map_err(|error| error.to_string());
+                }
+            }
+            Err(format!("the list has over {MOST_PAGES} pages"))
+        };
+        within(self.timeout, every_page)
+            .flatten()
+            .map_err(|reason| self.fail("did not list its tools", &reason, environment))
+    }
+
+    pub fn may_change_tools(&self) -> bool {
+        self.service.peer_info().is_some_and(|about| {
+            about.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true))
+        })
+    }
+
+    /// As [`Self::call`], with the server's tools if they have changed. Over HTTP its word of that may come late, so one
+    /// that may change them is always asked.
+    pub fn call_and_follow(
+        &mut self,
+        tool: &str,
+        arguments: &Value,
+        session: &str,
+        environment: &Environment,
+    ) -> Result<Value, String> {
+        let mut result = self.call(tool, arguments, session, environment)?;
+        if self.noticed.take_change_of_tools() || self.may_change_tools() {
+            let tools = self.list_tools(environment)?;
+            if tools != self.tools {
+                result[TOOLS_NOW] = json!(tools);
+                (self.tools, self.is_spent) = (tools, true);
+            }
+        }
+        Ok(result)
     }
 
     fn open_with(
@@ -53,6 +100,7 @@ impl Connection {
         mode: ClientLifecycleMode,
     ) -> Result<Self, StartFailure> {
         let (timeout, _inside) = (Duration::from_millis(server.timeout_ms), runtime().enter());
+        let noticed = Arc::<Noticed>::default();
         let (service, mut process) = match &server.transport {
             McpTransport::Command { words, variables, folder } => {
                 let scratch = Scratch::new()?;
@@ -60,15 +108,20 @@ impl Connection {
                 let mut command = child::command(words, variables, &own, environment)?;
                 command.current_dir(environment.folder.join(folder));
                 let (process, input, output) = Process::start(command)?;
-                let pipes = tokio::process::ChildStdout::from_std(output)
-                    .and_then(|output| Ok((output, tokio::process::ChildStdin::from_std(input)?)));
-                (handshake(pipes.map_err(|error| error.to_string())?, mode, timeout), Some((process, scratch)))
+                let pipes = tokio::process::ChildStdout::from_std(output).and_then(|output| {
+                    Ok((checked_lines(output, noticed.clone()), tokio::process::ChildStdin::from_std(input)?))
+                });
+                (
+                    handshake(pipes.map_err(|error| error.to_string())?, mode, timeout, &noticed),
+                    Some((process, scratch)),
+                )
             }
             McpTransport::Sse { url, headers } => {
                 let url = environment.expand(url, &[], false)?;
                 let connecting =
                     super::sse::connect(network.client.for_url(&url)?, &url, http_headers(headers, environment)?);
-                (handshake(within(timeout, connecting)??, mode, timeout), None)
+                let (output, input) = tokio::io::split(within(timeout, connecting)??);
+                (handshake((checked_lines(output, noticed.clone()), input), mode, timeout, &noticed), None)
             }
             McpTransport::Http { url, headers } => {
                 let url = environment.expand(url, &[], false)?;
@@ -82,6 +135,7 @@ impl Connection {
                         StreamableHttpClientTransport::with_client(network.client.for_url(&url)?, config),
                         mode,
                         timeout,
+                        &noticed,
                     ),
                     None,
                 )
@@ -91,7 +145,7 @@ impl Connection {
             message: with_log(&failure.message, process.as_mut(), environment),
             ..failure
         })?;
-        Ok(Self { service, process, tools: Vec::new(), timeout, has_failed: false })
+        Ok(Self { service, process, tools: Vec::new(), timeout, noticed, is_spent: false })
     }
 
     /// Gives the `CallToolResult`. It is sent once, as a tool may not be safe to repeat.
@@ -109,21 +163,23 @@ impl Connection {
             Ok(Err(ServiceError::McpError(error))) => {
                 return Ok(json!({"isError": true, "content": [{"type": "text", "text": error.message}]}));
             }
+            Ok(Err(ServiceError::TransportSend(error))) => causes(&*error.error),
             Ok(Err(error)) => causes(&error),
             Err(reason) => reason,
         };
-        Err(self.fail(&format!("gave no result for `{tool}`: {reason}"), environment))
+        Err(self.fail(&format!("gave no result for `{tool}`"), &reason, environment))
     }
 
-    fn fail(&mut self, message: &str, environment: &Environment) -> String {
-        self.has_failed = true;
-        with_log(message, self.process.as_mut(), environment)
+    fn fail(&mut self, what: &str, reason: &str, environment: &Environment) -> String {
+        self.is_spent = true;
+        let reason = self.noticed.garbled.get().map_or(reason, String::as_str);
+        with_log(&format!("{what}: {reason}"), self.process.as_mut(), environment)
     }
 
     /// Whether it still works, and no session has left a file in its scratch folder.
     pub fn is_clean(&mut self) -> bool {
         self.process.iter().for_each(|(process, _)| process.forget_log());
-        !self.has_failed
+        !self.is_spent
             && self.process.as_mut().is_none_or(|(process, scratch)| process.is_running() && scratch.is_empty())
     }
 }
@@ -164,8 +220,11 @@ fn handshake<E: std::error::Error + Send + Sync + 'static, A>(
     transport: impl IntoTransport<RoleClient, E, A>,
     mode: ClientLifecycleMode,
     timeout: Duration,
+    noticed: &Arc<Noticed>,
 ) -> Result<Service, StartFailure> {
+    let transport = Watched(transport.into_transport(), noticed.clone());
     within(timeout, serve_client_with_lifecycle((), transport, mode))?.map_err(|error| match &error {
+        _ if let Some(reason) = noticed.garbled.get() => reason.clone().into(),
         ClientInitializeError::TransportError { error, .. } => causes(&*error.error).into(),
         _ => StartFailure {
             was_refused: matches!(error, ClientInitializeError::JsonRpcError(_)),

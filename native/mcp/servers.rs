@@ -77,9 +77,13 @@ impl McpServers for RunServers<'_> {
         Ok(self.connection(server, session)?.tools.clone())
     }
 
+    fn may_change_tools(&mut self, server: &McpServer, session: &str) -> Result<bool, String> {
+        Ok(self.connection(server, session)?.may_change_tools())
+    }
+
     fn call(&mut self, server: &McpServer, tool: &str, arguments: &Value, session: &str) -> Result<Value, String> {
         let environment = self.network.environment.clone();
-        self.connection(server, session)?.call(tool, arguments, session, &environment)
+        self.connection(server, session)?.call_and_follow(tool, arguments, session, &environment)
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
 use reqwest::{Client, Response, Url};
 use runthrough_engine::lang::limits;
-use serde_json::Value;
+
 use sse_stream::{Sse, SseStream};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio_stream::{Stream, StreamExt};
@@ -36,9 +36,9 @@ pub async fn connect(client: Client, url: &str, headers: HeaderMap) -> Result<Du
     });
     let receiving = tokio::spawn(async move {
         while let Some(event) = events.next().await {
-            let message: Value = serde_json::from_str(&event.data.unwrap_or_default()).unwrap_or_default();
-            if message.get("jsonrpc").is_some() && incoming.write_all(format!("{message}\n").as_bytes()).await.is_err()
-            {
+            // JSON has a line break only where a space may stand.
+            let message = event.data.unwrap_or_default().replace('\n', " ") + "\n";
+            if message.contains("\"jsonrpc\"") && incoming.write_all(message.as_bytes()).await.is_err() {
                 break;
             }
         }

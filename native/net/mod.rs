@@ -143,9 +143,10 @@ impl Network {
                         };
                         response.status = status;
                     }
+                    let answer = answer.unwrap_or_default();
                     (
-                        describe_refusal(endpoint, &response, &answer.unwrap_or_default()),
-                        retry::after_response(&response, attempts),
+                        describe_refusal(endpoint, &response, &answer),
+                        retry::after_response(&response, &answer, attempts),
                     )
                 }
                 Err(failure) => (

@@ -2,6 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
+use runthrough_engine::wire::{is_transient, retry_delay};
+use serde_json::Value;
+
 use super::client::Response;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -12,13 +15,13 @@ pub fn backoff(earlier_attempts: u32) -> Duration {
 }
 
 /// How long to wait, or else what to add to the error.
-pub fn after_response(response: &Response, earlier_attempts: u32) -> Result<Duration, String> {
+pub fn after_response(response: &Response, answer: &Value, earlier_attempts: u32) -> Result<Duration, String> {
     let is_worth_it = match response.header("x-should-retry") {
         Some("true") => true,
         Some("false") => false,
-        _ => runthrough_engine::wire::is_transient(response.status),
+        _ => is_transient(response.status),
     };
-    match asked_wait(response).filter(|wait| !wait.is_zero()) {
+    match asked_wait(response).or_else(|| retry_delay(answer)).filter(|wait| !wait.is_zero()) {
         _ if !is_worth_it => Err(String::new()),
         Some(wait) if wait > LONGEST_WAIT => {
             Err(format!(" (it asks for a wait of {} s, which is too long)", wait.as_secs()))

@@ -25,7 +25,9 @@ impl RunNetwork<'_> {
 
 impl drivers::Network for RunNetwork<'_> {
     fn why_unusable(&self, endpoint: &Endpoint) -> Option<String> {
-        self.environment.credentials(endpoint).and_then(|_| self.allowed()).err()
+        // A `.env` that cannot be read is no reason to skip, so the request is left to fail on it.
+        let unset = self.environment.credentials(endpoint).err().filter(|_| self.environment.problem().is_none());
+        unset.or_else(|| self.allowed().err())
     }
 
     fn complete(&self, endpoint: &Endpoint, request: &ModelRequest<'_>) -> Result<ModelReply, String> {

@@ -71,7 +71,7 @@ impl Server {
         let answer = outside_json::read(&line).map_err(garbled)?;
         if let Some(problem) = answer.get("problem") {
             let problem = Problem::deserialize(problem).map_err(garbled)?;
-            let scrub = |text: &str| self.environment.scrub_log(text);
+            let scrub = |text: &str| self.environment.scrub(text);
             let (message, detail) = (scrub(&problem.message), problem.detail.as_deref().map(scrub));
             return Err(Problem { message, detail, ..problem });
         }

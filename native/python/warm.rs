@@ -76,8 +76,7 @@ impl Warm {
         let place = json!({"endpoint": endpoint, "scratch": text(scratch), "rules": *lock(&self.rules)});
         // A fork needs no command, but making one tells the run which secrets the agent was given.
         let command = self.launcher.command(scratch, endpoint.is_some(), environment)?;
-        // What the agent's data holds goes into the results, and it may hold any variable.
-        environment.keep_all_secrets();
+
         #[cfg(target_os = "linux")]
         if endpoint.is_some() && self.can_fork(has_clock) {
             self.warmed_up.get_or_init(|| super::warm_up::play(&self.server, self.sandbox())).clone()?;

@@ -1,4 +1,4 @@
-"""An agent on a vendor's own client: official_client.py openai|responses|anthropic|gemini whole|stream."""
+"""An agent on a vendor's own client: official_client.py openai|responses|anthropic|gemini|interactions whole|stream."""
 
 import json
 import sys
@@ -102,7 +102,34 @@ def gemini_round():
     return "".join(part.text for part in parts[last_call + 1 :])
 
 
-ROUNDS = {"openai": openai_round, "responses": responses_round, "anthropic": anthropic_round, "gemini": gemini_round}
+def interactions_round():
+    from google import genai
+
+    global previous
+    said = [step if "type" in step else {"type": "text", "text": step["content"]} for step in history]
+    request = {"model": "any", "system_instruction": SYSTEM, "input": said, "previous_interaction_id": previous}
+    request["tools"] = [{"type": "function", "name": "track", "parameters": SCHEMA}]
+    with genai.Client(http_options={"retry_options": {"attempts": 1}}) as client:
+        if streams:
+            events = list(client.interactions.create(**request, stream=True))
+            deltas = [event.delta for event in events if event.event_type == "step.delta"]
+            answer, text = events[-1].interaction, "".join(delta.text for delta in deltas if delta.type == "text")
+        else:
+            answer = client.interactions.create(**request)
+            text = answer.output_text
+    previous = answer.id
+    calls = [step for step in answer.steps if step.type == "function_call"]
+    history[:] = [{"type": "function_result", "call_id": call.id, "result": track(call.arguments)} for call in calls]
+    return None if answer.status == "requires_action" else text
+
+
+ROUNDS = {
+    "openai": openai_round,
+    "responses": responses_round,
+    "anthropic": anthropic_round,
+    "gemini": gemini_round,
+    "interactions": interactions_round,
+}
 
 for line in sys.stdin:
     history.append({"role": "user", "content": json.loads(line)["user"]})

@@ -109,6 +109,8 @@ fn the_official_clients_work_with_and_without_streaming() {
         "anthropic, stream",
         "gemini, whole",
         "gemini, stream",
+        "interactions, whole",
+        "interactions, stream",
     ] {
         let project = plain(&scenario, "");
         project.write("agent.py", include_str!("../agents/official_client.py"));

@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use serde_json::{Value, json};
 
 /// The values of a provider's `api`.
-pub const APIS: [&str; 4] = ["openai", "openai-responses", "anthropic", "gemini"];
+pub const APIS: [&str; 5] = ["openai", "openai-responses", "anthropic", "gemini", "gemini-interactions"];
 
 /// Every reply reports 10 input and 5 output tokens. Dropping it stops the server.
 pub struct FakeProvider {
@@ -134,8 +134,12 @@ impl Request {
 
     pub fn system(&self) -> &str {
         let first = Some(&self.body["messages"][0]).filter(|message| message["role"] == "system");
-        let elsewhere =
-            [&self.body["system"], &self.body["instructions"], &self.body["systemInstruction"]["parts"][0]["text"]];
+        let elsewhere = [
+            &self.body["system"],
+            &self.body["system_instruction"],
+            &self.body["instructions"],
+            &self.body["systemInstruction"]["parts"][0]["text"],
+        ];
         first
             .map(|message| &message["content"])
             .into_iter()
@@ -148,7 +152,14 @@ impl Request {
     pub fn last_text(&self) -> &str {
         let part = self.last_part();
         let response = &part["functionResponse"]["response"];
-        let texts = [&part["content"], &part["text"], &part["output"], &response["status"], &response["output"]];
+        let texts = [
+            &part["content"],
+            &part["text"],
+            &part["output"],
+            &part["result"][0]["text"],
+            &response["status"],
+            &response["output"],
+        ];
         texts.into_iter().find_map(Value::as_str).unwrap_or_default()
     }
 
@@ -158,6 +169,7 @@ impl Request {
         part["role"] == "tool"
             || part["type"] == "tool_result"
             || part["type"] == "function_call_output"
+            || part["type"] == "function_result"
             || part["functionResponse"].is_object()
     }
 
@@ -203,6 +215,13 @@ fn reply(request: &Request, text: String, calls: Vec<(String, Value)>) -> Value 
         );
         let output: Value = message.into_iter().chain(calls).collect();
         return json!({"status": "completed", "output": output, "usage": {"input_tokens": 10, "output_tokens": 5}});
+    }
+    if request.path.ends_with("/interactions") {
+        let calls = calls
+            .map(|(id, (name, input))| json!({"type": "function_call", "id": id, "name": name, "arguments": input}));
+        let said = text.map(|text| json!({"type": "model_output", "content": [{"type": "text", "text": text}]}));
+        let steps: Value = said.into_iter().chain(calls).collect();
+        return json!({"status": "completed", "steps": steps, "usage": {"total_input_tokens": 10, "total_output_tokens": 5}});
     }
     if request.path.ends_with(":generateContent") {
         let calls = calls.map(|(_, (name, input))| json!({"functionCall": {"name": name, "args": input}}));

@@ -52,7 +52,10 @@ pub trait McpServers {
     /// Connects this run to a server that holds nothing of another run, and lists its tools.
     fn connect(&mut self, server: &McpServer, session: &str) -> Result<Vec<McpTool>, String>;
 
-    /// Calls a tool once, and gives its `CallToolResult`.
+    /// Whether the server says that its list of tools may change.
+    fn may_change_tools(&mut self, server: &McpServer, session: &str) -> Result<bool, String>;
+
+    /// Calls a tool once, and gives its `CallToolResult`, with [`runthrough_wire::mcp::TOOLS_NOW`] if the list changed.
     fn call(&mut self, server: &McpServer, tool: &str, arguments: &Value, session: &str) -> Result<Value, String>;
 }
 

@@ -40,7 +40,7 @@ impl<'a> Model<'a> for Improvising {
     ) -> Flow<Heard<'a>> {
         let now = session.now();
         let mut tools = request.tool_specs(now);
-        services.mcp.describe(&mut tools);
+        services.mcp.describe(now.setting.suite, &mut tools);
         let reply = reply(services, now, &tools, None, &now.conversation.saved().messages.len().to_string());
         Ok(Heard { reply: reply.unwrap_or_default(), origin: None })
     }

@@ -110,6 +110,10 @@ impl<T: Refuses> McpServers for T {
         Err(self.reason(Wanted::Server))
     }
 
+    fn may_change_tools(&mut self, _: &McpServer, _: &str) -> Result<bool, String> {
+        Err(self.reason(Wanted::Server))
+    }
+
     fn call(&mut self, _: &McpServer, _: &str, _: &Value, _: &str) -> Result<Value, String> {
         Err(self.reason(Wanted::Server))
     }

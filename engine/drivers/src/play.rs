@@ -153,6 +153,9 @@ impl<'a> Player<'a, '_, '_> {
                 return if has_more { Extent::Part } else { Extent::Whole };
             }
         }
+        if !self.job.target.is_transcript() {
+            crate::mcp::note_unlisted(&mut self.session, &self.services);
+        }
         Extent::Whole
     }
 

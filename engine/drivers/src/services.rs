@@ -58,18 +58,10 @@ impl<'a, 'h> Services<'a, 'h> {
         }
     }
 
-    /// For what goes into a recording, or is compared with one.
-    fn masked(&self, mut value: Value) -> Value {
-        if self.host.secrets().any() {
-            mask_value(&mut value, &|text| self.host.secrets().mask(text));
-        }
-        value
-    }
-
     fn record(&mut self, now: Moment<'_, '_>, channel: Channel, asked: Value, reply: &impl Serialize) {
         if self.tape.is_recording() {
             // Sending a request may be what first shows that a value is a secret.
-            let (asked, reply) = (self.masked(asked), self.masked(json!(reply)));
+            let (asked, reply) = (masked(self.host, asked), masked(self.host, json!(reply)));
             self.tape.record(
                 channel,
                 now.conversation.turn_number(),
@@ -109,7 +101,7 @@ impl<'a, 'h> Services<'a, 'h> {
         at: &Span,
     ) -> Flow<ModelReply> {
         let (asked, turn) = (self.tape.model_request(channel, request), now.conversation.turn_number());
-        let mut reply = match self.tape.replay(channel, turn, &self.masked(asked.clone())) {
+        let mut reply = match self.tape.replay(channel, turn, &asked, &|value| masked(self.host, value)) {
             Some(replayed) => replayed.map_err(|difference| self.stale(now, channel, difference, at))?,
             None => {
                 let failed = |reason: String| {
@@ -138,7 +130,8 @@ impl<'a, 'h> Services<'a, 'h> {
         ask: impl FnOnce(&mut dyn Host) -> Flow<T>,
     ) -> Flow<T> {
         let asked = self.tape.hide(channel, request);
-        if let Some(replayed) = self.tape.replay(channel, now.conversation.turn_number(), &self.masked(asked.clone())) {
+        let turn = now.conversation.turn_number();
+        if let Some(replayed) = self.tape.replay(channel, turn, &asked, &|value| masked(self.host, value)) {
             return replayed.map_err(|difference| self.stale(now, channel, difference, at));
         }
         let answer = ask(self.host)?;
@@ -216,6 +209,14 @@ impl Outside for Services<'_, '_> {
     fn judge(&mut self, now: Moment<'_, '_>, question: &Question, asked_at: &Span) -> Flow<Ruling> {
         judge::rule(self, now, question, asked_at)
     }
+}
+
+/// For what goes into a recording, or is compared with one.
+fn masked(host: &dyn Host, mut value: Value) -> Value {
+    if host.secrets().any() {
+        mask_value(&mut value, &|text| host.secrets().mask(text));
+    }
+    value
 }
 
 /// Says which command would record this job.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use runthrough_lang::matcher::equal;
 use runthrough_lang::text::digest;
 use runthrough_results::{Message, json};
-use runthrough_spec::{Suite, Target};
+use runthrough_spec::{Speaker, Suite, Target, Workflow};
 use runthrough_wire::history::signed_blocks;
 use runthrough_wire::recording::{
     Channel, Difference, Exchange, Masks, Recording, Redactions, comparable, whole_requests,
@@ -22,6 +22,8 @@ pub struct Tape<'a> {
     mode: Mode<'a>,
     masks: &'a Masks,
     redactions: Redactions,
+    /// How many of those were known at the start.
+    supplied: usize,
     /// Judge checks come and go without making a recording stale, so each numbers its own redacted values.
     judge_redactions: Redactions,
     /// Each channel's history so far, so that a request stores only its new messages.
@@ -58,10 +60,15 @@ impl<'a> Tape<'a> {
             _ if job.record => Mode::Record(Vec::new()),
             _ => Mode::Off,
         };
+        let mut redactions = Redactions::supplied_by(own_texts(suite, job), masks);
+        if let Target::Replay(_, Ok(recording)) = &job.target {
+            redactions.fit(recording.supplied);
+        }
         Self {
             mode,
             masks,
-            redactions: Redactions::default(),
+            supplied: redactions.count(),
+            redactions,
             judge_redactions: Redactions::default(),
             histories: BTreeMap::new(),
             volatile: BTreeMap::new(),
@@ -100,6 +107,9 @@ impl<'a> Tape<'a> {
                 stored["agent_model"] = original.model.as_str().into();
             }
             stored["api"] = original.api.codec().name().into();
+            if !original.speakers().is_empty() {
+                stored["speakers"] = original.speakers().into();
+            }
             stored["signed_blocks"] = signed_blocks(request.messages).into();
             stored["other_parts"] =
                 original.unread.iter().map(|(what, part)| format!("{what} {}", digest(&json::compact(part)))).collect();
@@ -135,12 +145,14 @@ impl<'a> Tape<'a> {
         }
     }
 
-    /// The recorded reply, or how the request differs. `None` unless this is a replay.
+    /// The recorded reply, or how the request differs. `None` unless this is a replay. Both requests are `masked`, as
+    /// a value may have been no secret where it was recorded.
     pub fn replay<T: DeserializeOwned>(
         &mut self,
         channel: Channel,
         turn: Option<u32>,
         asked: &Value,
+        masked: &dyn Fn(Value) -> Value,
     ) -> Option<Result<T, Difference>> {
         let Mode::Replay { unplayed, has_mcp } = &mut self.mode else { return None };
         if channel == Channel::Mcp && !*has_mcp {
@@ -155,8 +167,8 @@ impl<'a> Tape<'a> {
         for (index, (exchange, request)) in
             candidates.filter(|(_, (exchange, _))| is_in_order || stands_alone || exchange.turn == turn)
         {
-            let [(recorded, earlier), (blanked, current)] =
-                comparable(exchange.optional, request, asked).map(|request| self.masks.blank_volatile(&request));
+            let [(recorded, earlier), (blanked, current)] = comparable(exchange.optional, request, asked)
+                .map(|request| self.masks.blank_volatile(&masked(request)));
             if !equal(&recorded, &blanked) {
                 nearest.extend((is_in_order || exchange.turn == turn).then_some([recorded, blanked]));
                 continue;
@@ -210,8 +222,20 @@ impl<'a> Tape<'a> {
 
     pub fn into_recording(self, suite: &Suite, job: &Job) -> Option<Recording> {
         let Mode::Record(exchanges) = self.mode else { return None };
-        Some(Recording::new(&suite.name, &job.scenario.id, job.target.provider_id(), exchanges))
+        let mut recording = Recording::new(&suite.name, &job.scenario.id, job.target.provider_id(), exchanges);
+        recording.supplied = self.supplied;
+        Some(recording)
     }
+}
+
+/// The user's messages and the prompts, as they are written.
+fn own_texts<'a>(suite: &'a Suite, job: &'a Job) -> impl Iterator<Item = &'a str> {
+    let said = job.scenario.turns.iter().filter_map(|turn| match &turn.speaker {
+        Speaker::User(template) => Some(template),
+        _ => None,
+    });
+    let prompts = suite.workflow.iter().flat_map(Workflow::states).filter_map(|state| state.prompt.as_deref());
+    said.chain(prompts.map(|prompt| &prompt.template)).map(|template| &*template.source)
 }
 
 /// With none, a replay uses the real servers.

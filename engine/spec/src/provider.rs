@@ -57,7 +57,7 @@ impl Endpoint {
             parameters,
             key_order,
             prices: None,
-            timeout_ms: 120_000,
+            timeout_ms: 600_000,
             retries: 3,
             concurrency: 4,
         }

@@ -327,3 +327,19 @@ fn spans_that_lack_a_part_are_an_error() {
     assert_eq!(other(json!({"http.route": "/health"})), BOOKED);
     assert_has(other(json!({"acme.prompt": "Cancel it."})), "may hold text or calls");
 }
+
+#[test]
+fn only_a_normal_ending_is_a_finished_reply_and_a_call_that_still_runs_is_refused() {
+    let ending = |reasons: Value| {
+        let mut spans = traced_booking(json!({}));
+        spans[2]["attributes"]["gen_ai.response.finish_reasons"] = reasons;
+        read(json!(spans))
+    };
+    assert_eq!(ending(json!(["stop"])), BOOKED);
+    assert!(ending(json!(["length"])).contains("was cut off"));
+    assert!(ending(json!(r#"["CONTINUATION"]"#)).contains("was not finished"));
+    let sent = json!([{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hi.", "status": "sent"}]);
+    assert_eq!(read(sent), "user: Hi. | said: Hi.");
+    let running = json!({"type": "tool_result", "tool_use_id": "1", "status": "running"});
+    assert!(read(json!([{"role": "user", "content": [running]}])).contains("still `running`"));
+}

@@ -1,5 +1,9 @@
 //! A provider's answer, and whether it can be used.
 
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
 use runthrough_lang::text::clip;
 use runthrough_results::{Message, ToolCall};
 use serde_json::Value;
@@ -21,7 +25,7 @@ pub struct Answer {
 
 impl Answer {
     /// The error follows the words "its answer". One that is passed on whole loses nothing by what is not read here.
-    pub(crate) fn into_reply(self, is_passed_on: bool) -> Result<ModelReply, String> {
+    pub(crate) fn into_reply(self, is_passed_on: bool, offers_tools: bool) -> Result<ModelReply, String> {
         let Self { message: Message { text, calls, opaque, .. }, ending, unread, server_calls } = self;
         if let Some(what) = unread
             && !is_passed_on
@@ -31,12 +35,24 @@ impl Answer {
         if text.trim_start().starts_with("<think>") && !text.contains("</think>") {
             return Err("was cut off in the middle of the model's reasoning".to_owned());
         }
-        // A pause is for the agent to go on from.
-        if !(is_passed_on && ending == "pause_turn") {
+        // These pauses are for the agent to go on from.
+        if !(is_passed_on && (ending == "pause_turn" || ending == "compaction")) {
             ending::expect_finished(&ending, without_reasoning(&text).trim().is_empty() && calls.is_empty())?;
+        }
+        // An agent that offers no tools in the API's way may have asked for such tags, and reads them itself.
+        if (offers_tools || !is_passed_on) && has_tagged_call(&without_reasoning(&text)) {
+            return Err(
+                "has a call in its text, between `<tool_call>` tags, which the server did not read as one".to_owned()
+            );
         }
         Ok(ModelReply { text, calls, opaque, server_calls, ..ModelReply::default() })
     }
+}
+
+fn has_tagged_call(text: &str) -> bool {
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)<tool_call>\s*(?:[{\[<]|.*</tool_call>)").expect("a valid regex"));
+    CALL.is_match(text)
 }
 
 fn error_of(answer: &Value) -> Option<&Value> {
@@ -68,6 +84,12 @@ pub fn error_message(answer: &Value) -> Option<String> {
         Value::String(raw) => format!("{message}: {}", clip(raw)),
         raw => format!("{message}: {}", clip(&raw.to_string())),
     })
+}
+
+/// Google asks for a wait in the error's body, as in `"retryDelay": "1.5s"`.
+pub fn retry_delay(answer: &Value) -> Option<Duration> {
+    let written = parts::items(&error_of(answer)?["details"]).find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(written.strip_suffix('s')?.parse().ok()?).ok()
 }
 
 /// Whether the vendors' own clients try again after this status.

@@ -2,11 +2,12 @@
 
 use runthrough_lang::key_order::KeyOrder;
 use runthrough_results::Usage;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::answer::Answer;
 use crate::anthropic::Messages;
 use crate::gemini::Gemini;
+use crate::interactions::Interactions;
 use crate::openai::ChatCompletions;
 use crate::responses::Responses;
 use crate::{ModelReply, ModelRequest, ServedRequest};
@@ -17,10 +18,16 @@ pub enum Api {
     OpenAiResponses,
     Anthropic,
     Gemini,
+    GeminiInteractions,
 }
 
 impl Api {
-    pub const ALL: [Self; 4] = [Self::OpenAi, Self::OpenAiResponses, Self::Anthropic, Self::Gemini];
+    pub const ALL: [Self; 5] =
+        [Self::OpenAi, Self::OpenAiResponses, Self::Anthropic, Self::Gemini, Self::GeminiInteractions];
+
+    pub(crate) fn is_googles(self) -> bool {
+        matches!(self, Self::Gemini | Self::GeminiInteractions)
+    }
 
     pub fn codec(self) -> &'static dyn Codec {
         match self {
@@ -28,6 +35,7 @@ impl Api {
             Self::OpenAiResponses => &Responses,
             Self::Anthropic => &Messages,
             Self::Gemini => &Gemini,
+            Self::GeminiInteractions => &Interactions,
         }
     }
 }
@@ -46,6 +54,11 @@ pub trait Codec: Sync {
 
     fn headers(&self, key: Option<&str>) -> Vec<(String, String)> {
         key.map(|key| ("authorization".to_owned(), format!("Bearer {key}"))).into_iter().collect()
+    }
+
+    /// Puts parameters in a body that has its `model`. `temperature`, `top_p` and `max_tokens` get this API's names.
+    fn add_parameters(&self, _base_url: &str, body: &mut Map<String, Value>, parameters: Map<String, Value>) {
+        body.extend(parameters);
     }
 
     /// The body. It notes in `order` where each tool's schema went.
@@ -86,7 +99,6 @@ pub trait Codec: Sync {
 
 /// The parameters that ask a model for JSON of this schema.
 pub fn response_format(api: Api, name: &str, schema: &serde_json::Value) -> Vec<(String, serde_json::Value)> {
-    use serde_json::json;
     let parameters = match api {
         Api::OpenAi => {
             vec![("response_format", json!({"type": "json_schema", "json_schema": {"name": name, "schema": schema}}))]
@@ -95,7 +107,12 @@ pub fn response_format(api: Api, name: &str, schema: &serde_json::Value) -> Vec<
             vec![("text", json!({"format": {"type": "json_schema", "name": name, "schema": schema, "strict": false}}))]
         }
         Api::Anthropic => vec![("output_config", json!({"format": {"type": "json_schema", "schema": schema}}))],
-        Api::Gemini => vec![("responseMimeType", json!("application/json")), ("responseJsonSchema", schema.clone())],
+        Api::Gemini => {
+            vec![("generationConfig", json!({"responseMimeType": "application/json", "responseJsonSchema": schema}))]
+        }
+        Api::GeminiInteractions => {
+            vec![("response_format", json!({"type": "text", "mime_type": "application/json", "schema": schema}))]
+        }
     };
     parameters.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }

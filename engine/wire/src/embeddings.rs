@@ -60,7 +60,7 @@ impl Embeddings {
     }
 
     pub fn is_served_by(&self, api: Api) -> bool {
-        if self.is_gemini { api == Api::Gemini } else { matches!(api, Api::OpenAi | Api::OpenAiResponses) }
+        if self.is_gemini { api.is_googles() } else { matches!(api, Api::OpenAi | Api::OpenAiResponses) }
     }
 
     /// An answer with no model: the same for the same text, and near for texts that share words.

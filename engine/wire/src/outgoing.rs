@@ -18,6 +18,7 @@ pub struct Outgoing {
     pub body: String,
     api: Api,
     is_passed_on: bool,
+    offers_tools: bool,
     /// The tools' own names, by those that stand for them.
     renamed: BTreeMap<String, String>,
     used_ids: BTreeSet<String>,
@@ -32,8 +33,9 @@ impl Outgoing {
         let (mut headers, mut renamed) = (codec.headers(key), BTreeMap::new());
         let body = match original {
             Some(original) => {
+                headers.retain(|(name, _)| original.headers.iter().all(|(own, _)| own != name));
                 headers.extend(original.headers.clone());
-                passed_on(original, request)
+                passed_on(original, base_url, request)
             }
             None => {
                 let (tools, messages, choice) = with_safe_names(request, &mut renamed);
@@ -55,6 +57,7 @@ impl Outgoing {
             body,
             api,
             is_passed_on: original.is_some(),
+            offers_tools: !request.tools.is_empty(),
             renamed,
             used_ids,
         }
@@ -62,13 +65,13 @@ impl Outgoing {
 
     pub fn url_below(api: Api, base_url: &str, path: &str) -> String {
         let (base_url, query) = split_query(base_url);
-        let base_url = if api == Api::Gemini { crate::gemini::with_version(base_url) } else { base_url.to_owned() };
+        let base_url = if api.is_googles() { crate::gemini::with_version(base_url) } else { base_url.to_owned() };
         format!("{base_url}{path}{query}")
     }
 
     /// `text` is the answer as it came. The error follows the words "its answer".
     pub fn read_reply(&self, answer: Value, text: &str) -> Result<ModelReply, String> {
-        let mut reply = self.api.codec().read_answer(&answer)?.into_reply(self.is_passed_on)?;
+        let mut reply = self.api.codec().read_answer(&answer)?.into_reply(self.is_passed_on, self.offers_tools)?;
         let mut used_ids = if self.is_passed_on { BTreeSet::new() } else { self.used_ids.clone() };
         for (index, call) in reply.calls.iter_mut().enumerate() {
             // Some servers give calls no id, or the same one twice, and a result needs one to answer.
@@ -92,23 +95,21 @@ fn split_query(base_url: &str) -> (&str, &str) {
     (address.trim_end_matches('/'), query)
 }
 
-/// The agent's own body, with the provider's model and parameters. The stream is made here, from the whole answer.
-fn passed_on(original: &ServedRequest, request: &ModelRequest<'_>) -> String {
+/// The agent's own body, with the provider's model and parameters. The whole answer is waited for, and the stream is
+/// made here.
+fn passed_on(original: &ServedRequest, base_url: &str, request: &ModelRequest<'_>) -> String {
     let mut body = original.body.clone();
     let mut own = request.parameters.clone().into_owned();
     own.retain(|name, value| original.parameters.get(name) != Some(value));
     let fields = body.as_object_mut().expect("a request that was read is an object");
-    fields
-        .retain(|name, _| !matches!(name.as_str(), "stream" | "stream_options") && own.get(name) != Some(&Value::Null));
+    fields.retain(|name, _| {
+        !matches!(name.as_str(), "stream" | "stream_options" | "background") && own.get(name) != Some(&Value::Null)
+    });
     own.retain(|_, value| !value.is_null());
-    match original.api {
-        Api::Gemini => crate::gemini::add_parameters(fields, own),
-        Api::OpenAiResponses => crate::responses::add_parameters(fields, own),
-        _ => fields.extend(own),
-    }
     if original.api != Api::Gemini {
-        body["model"] = request.model.into();
+        fields.insert("model".to_owned(), request.model.into());
     }
+    original.api.codec().add_parameters(base_url, fields, own);
     original.key_order.write(&body)
 }
 

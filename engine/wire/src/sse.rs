@@ -4,9 +4,15 @@ use serde_json::{Value, json};
 
 use crate::parse_result;
 
-/// Each event is named by its `type`, if it has one.
+/// Each event is named by its `type` or `event_type`, if it has one.
 pub fn write(events: &[Value]) -> String {
-    let name = |event: &Value| event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+    let name = |event: &Value| {
+        event["type"]
+            .as_str()
+            .or(event["event_type"].as_str())
+            .map(|name| format!("event: {name}\n"))
+            .unwrap_or_default()
+    };
     events.iter().map(|event| format!("{}data: {event}\n\n", name(event))).collect()
 }
 

@@ -15,17 +15,14 @@ from .hooks import when_imported, wrap
 
 #: What clients find in the environment as the agent loads.
 PLACEHOLDER = "http://model.runthrough.invalid"
-VENDOR_HOST = re.compile(
-    r"(.*\.)?(runthrough\.invalid|api\.openai\.com|openai\.azure\.com|services\.ai\.azure\.com|api\.anthropic\.com"
-    r"|generativelanguage\.googleapis\.com|([\w-]+-)?aiplatform\.googleapis\.com|bedrock-runtime\.[\w-]+\.amazonaws\.com"
-    r"|api\.mistral\.ai|api\.groq\.com|api\.cohere\.(com|ai)|openrouter\.ai|api\.x\.ai|api\.deepseek\.com"
-    r"|api\.together\.(xyz|ai)|api\.fireworks\.ai|api\.cerebras\.ai|router\.huggingface\.co|gateway\.pydantic\.dev)\.?"
-)
+VENDOR_HOST = re.compile(r"model\.runthrough\.invalid|" + os.environ.get("RUNTHROUGH_VENDORS", "(?!)"))
 MODEL_PATH = re.compile(
     r"(/chat/completions|:(generateContent|streamGenerateContent|embedContent|batchEmbedContents))/?$"
 )
 #: A tool's own service may have such a path too, so the request must also name a model.
-COMMON_PATH = re.compile(r"/(responses|messages|completions|embeddings|count_tokens|api/chat|api/generate)/?$")
+COMMON_PATH = re.compile(
+    r"/(responses|interactions|messages|completions|embeddings|count_tokens|api/(chat|generate))/?$"
+)
 NAMES_MODEL = re.compile(r"""["']model["']\s*:""")
 STATE_HEADER = "x-runthrough-state"
 

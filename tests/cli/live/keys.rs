@@ -13,7 +13,7 @@ fn a_key_is_read_from_dot_env_and_the_environment_outranks_it() {
     assert_eq!(requests[0].header("authorization"), Some("Bearer from-the-file"));
     assert_eq!(requests[2].header("authorization"), Some(&*format!("Bearer {KEY}")));
     desk.project.write(".env", "FAKE_KEY from-the-file\n");
-    desk.project.run("run").exits(2).says(".env:1 is not NAME=value").never_says("from-the-file");
+    desk.project.run("run").exits(3).says(".env:1 is not NAME=value").never_says("from-the-file");
 }
 
 #[test]
@@ -79,15 +79,10 @@ fn an_error_does_not_quote_a_key_that_is_written_on_its_line() {
 }
 
 #[test]
-fn a_bad_line_in_an_env_file_is_named_and_hides_no_other() {
+fn a_bad_line_in_an_env_file_is_an_error_at_that_line_and_no_skip() {
     let desk = Desk::new(clerk);
-    desk.project.write(".env", format!("FAKE_URL={}\nAPP_NAME=My Shop\n", desk.server.url));
-    desk.project
-        .run("run")
-        .exits(2)
-        .says("FAKE_KEY is not set, and")
-        .says(".env:2 is not NAME=value")
-        .never_says("Shop");
-    desk.append(".env", &format!("FAKE_KEY={KEY}\n"));
+    desk.project.write(".env", format!("FAKE_URL={}\rAPP_NAME=\"My Shop\rFAKE_KEY={KEY}\r", desk.server.url));
+    desk.project.run("run").exits(3).says(".env:2 is not NAME=value").never_says("Shop");
+    desk.project.edit(".env", "\"", "");
     desk.project.run("run --deny-skips").exits(0);
 }

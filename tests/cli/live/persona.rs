@@ -14,7 +14,9 @@ expect:
 fn playing(api: &str, lines: &'static [&'static str]) -> Desk {
     let desk = Desk::on(api, move |request| match request.system().contains("You play the user") {
         true => {
-            let own = request.history().iter().filter(|said| said["role"] == "assistant" || said["role"] == "model");
+            let own = request.history().iter().filter(|said| {
+                said["role"] == "assistant" || said["role"] == "model" || said["type"] == "model_output"
+            });
             say(lines[own.count() % lines.len()])
         }
         false => clerk(request),

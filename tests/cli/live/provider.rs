@@ -58,7 +58,7 @@ fn an_anthropic_request_returns_thinking_and_all_results_of_parallel_calls() {
     let request = &desk.server.requests()[1];
     assert_eq!((&*request.path, request.system().trim()), ("/v1/messages", PROMPT));
     assert_eq!((request.header("x-api-key"), request.header("anthropic-version")), (Some(KEY), Some("2023-06-01")));
-    assert_eq!(request.body["max_tokens"], 4096);
+    assert_eq!(request.body["max_tokens"], 16_384);
     assert_eq!(request.body["tools"][0]["input_schema"]["type"], "object");
     let result = |id| json!({"type": "tool_result", "tool_use_id": id, "content": RESULT, "is_error": false});
     assert_eq!(request.body["messages"][1], json!({"role": "assistant", "content": content}));

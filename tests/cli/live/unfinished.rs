@@ -16,7 +16,8 @@ fn a_reply_that_did_not_end_normally_is_an_error_and_its_calls_do_not_run() {
     let cases = [
         (json!({"content": "delivered", "tool_calls": lookup}), "length", "cut off"),
         (json!({"content": "delivered"}), "content_filter", "filter"),
-        (json!({"content": ""}), "surprise", "surprise"),
+        (json!({"content": "delivered"}), "CONTINUATION", "not finished (`CONTINUATION`)"),
+        (json!({"content": "delivered <tool_call>\n{\"name\": \"lookup\"}"}), "stop", "between `<tool_call>` tags"),
         (json!({"refusal": "delivered"}), "stop", "refusal"),
         (
             json!({"content": [{"type": "text", "text": "delivered"}, {"type": "tool_use", "name": "lookup"}]}),

@@ -92,3 +92,38 @@ fn an_agent_can_speak_first_in_each_api() {
         desk.run_order().exits(0);
     }
 }
+
+#[test]
+fn on_responses_an_earlier_reply_goes_back_as_a_whole_item() {
+    let desk = Desk::on("openai-responses", clerk);
+    desk.run("run --scenario invoice").exits(0);
+    let earlier = desk.server.requests()[1].history()[1].clone();
+    assert_eq!((&earlier["type"], &earlier["content"][0]["type"]), (&json!("message"), &json!("output_text")));
+}
+
+#[test]
+fn googles_wait_is_read_from_the_errors_body() {
+    let busy = json!({"error": {"code": 429, "message": "Quota", "details": [{}, {"retryDelay": "300.5s"}]}});
+    let desk = Desk::on("gemini", move |_| raw(429, busy.clone()));
+    desk.run_order().exits(3).says("it asks for a wait of 300 s");
+    assert_eq!(desk.asked(), 1);
+}
+
+#[test]
+fn the_token_limit_has_the_name_that_its_api_and_model_take() {
+    for (api, model, place) in [
+        ("openai", "gpt-oss-20b", "/max_tokens"),
+        ("openai", "o3-mini", "/max_completion_tokens"),
+        ("openai-responses", "m", "/max_output_tokens"),
+        ("anthropic", "m", "/max_tokens"),
+        ("gemini", "m", "/generationConfig/maxOutputTokens"),
+        ("gemini-interactions", "m", "/generation_config/max_output_tokens"),
+    ] {
+        let desk = Desk::on(api, clerk);
+        desk.project.edit("pack.yaml", "fake-agent", model);
+        desk.configure("max_tokens: 777");
+        desk.run_order().exits(0);
+        let sent = &desk.server.requests()[0];
+        assert_eq!((sent.body.pointer(place), sent.text.matches(":777").count()), (Some(&json!(777)), 1), "{api}");
+    }
+}

@@ -177,7 +177,7 @@ impl<'a> Endpoint<'a> {
         self.overlap.note(turn, request, step, &reply);
         for call in &reply.calls {
             let offered = request.tools.iter().find(|tool| tool.name == call.name);
-            let schema = offered.and_then(|tool| Schema::new(tool.parameters.clone().into_owned()).ok());
+            let schema = offered.and_then(|tool| Schema::of_outside(&tool.parameters));
             if offered.is_none() || schema.is_some_and(|schema| schema.check(&call.arguments).is_err()) {
                 let not_offered = offered.is_none().then(|| not_offered(&call.name, request, &step.span));
                 self.doubtful_calls.push(DoubtfulCall { id: call.id.clone(), step: &step.span, not_offered });
@@ -212,9 +212,7 @@ impl<'a> Endpoint<'a> {
         }
         let answer =
             if reply.whole.is_null() { request.api.codec().write_answer(request, &reply, &id) } else { reply.whole };
-        if request.api == Api::OpenAiResponses {
-            self.memory.remember(&request.body, &answer);
-        }
+        self.memory.remember(request, &answer);
         HttpAnswer::reply(call, request, &answer, &reply.key_order)
     }
 

@@ -7,6 +7,7 @@ use runthrough_results::Code;
 use runthrough_session::{Flow, Session, Stop};
 use runthrough_spec::{Agent, Provider};
 use runthrough_wire::embeddings::Embeddings;
+use runthrough_wire::parameters::overlay;
 use runthrough_wire::recording::Channel;
 use runthrough_wire::served::HttpAnswer;
 use runthrough_wire::{ModelReply, ModelRequest, ServedRequest};
@@ -15,11 +16,12 @@ use serde_json::{Map, Value, json};
 use crate::Services;
 
 /// The fields that mean the same in all APIs: as each writes them, and as Runthrough does.
-const SHARED: [(&str, &str); 6] = [
+const SHARED: [(&str, &str); 7] = [
     ("temperature", "temperature"),
     ("top_p", "top_p"),
     ("topP", "top_p"),
     ("max_tokens", "max_tokens"),
+    ("max_completion_tokens", "max_tokens"),
     ("max_output_tokens", "max_tokens"),
     ("maxOutputTokens", "max_tokens"),
 ];
@@ -46,7 +48,7 @@ pub fn model(
             session.warn(Code::NotForwarded, message, at);
         }
     }
-    parameters.extend(endpoint.map(|endpoint| endpoint.parameters.clone()).unwrap_or_default());
+    overlay(&mut parameters, endpoint.map(|endpoint| endpoint.parameters.clone()).unwrap_or_default());
     if request.model != provider.model {
         let message = format!(
             "the agent asks for the model `{}`, and the provider `{}` answers with `{}`",
@@ -65,8 +67,10 @@ pub fn model(
 }
 
 fn shared_parameters(mut written: Map<String, Value>, lost: &mut BTreeSet<String>) -> Map<String, Value> {
-    if let Some(Value::Object(config)) = written.remove("generationConfig") {
-        written.extend(config);
+    for holder in ["generationConfig", "generation_config"] {
+        if let Some(Value::Object(config)) = written.remove(holder) {
+            written.extend(config.into_iter().filter(|(name, _)| name != "tool_choice"));
+        }
     }
     let mut shared = Map::new();
     for (name, value) in written.into_iter().filter(|(name, _)| !IDLE.contains(&name.as_str())) {

@@ -72,7 +72,7 @@ impl<'a> Runner<'a, '_, '_> {
         let tools = mcp::tool_specs(now, self.services, &request)?;
         let mut parameters = provider.endpoint().map(|endpoint| endpoint.parameters.clone()).unwrap_or_default();
         if let Some((endpoint, schema)) = provider.endpoint().zip(ask.output_schema.as_ref()) {
-            parameters.extend(response_format(endpoint.api, &step.id, schema));
+            runthrough_wire::parameters::overlay(&mut parameters, response_format(endpoint.api, &step.id, schema));
         }
         let asked = ModelRequest {
             tools: &tools,

@@ -2,25 +2,27 @@
 
 mod namespaced;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runthrough_lang::data;
 use runthrough_lang::schema::{Misfit, Schema};
 use runthrough_lang::text::{show, suggest};
 use runthrough_results::{Code, Json, pointer_step};
 use runthrough_session::{Flow, Moment, Request, Session, Stop, ToolError, ToolResult};
-use runthrough_spec::{Behavior, McpServer, Tool};
+use runthrough_spec::{Behavior, McpServer, Suite, Tool};
 use runthrough_wire::ToolSpec;
-use runthrough_wire::mcp::{McpTool, read_result};
+use runthrough_wire::mcp::{McpTool, TOOLS_NOW, read_result};
 use runthrough_wire::recording::Channel;
 use serde_json::{Value, json};
 
-use crate::Services;
+use crate::{Host, Services};
 
 #[derive(Default)]
 pub struct McpTools {
     /// Those that the suite names, each with the index of its server.
     tools: BTreeMap<String, (usize, McpTool)>,
+    /// The names of all that the servers have listed in this run.
+    ever_listed: BTreeSet<String>,
     /// The keys of the store that each server showed last.
     keys: BTreeMap<String, Vec<String>>,
     /// All tools of each server with a namespace, once that has been used.
@@ -28,14 +30,47 @@ pub struct McpTools {
 }
 
 impl McpTools {
-    /// Fills in what the servers say of their tools.
-    pub fn describe(&self, specs: &mut [ToolSpec<'_>]) {
-        for spec in specs {
-            if let Some((_, tool)) = self.tools.get(&*spec.name) {
+    /// Fills in what the servers say of their tools, and takes out those that no server has at present.
+    pub fn describe(&self, suite: &Suite, specs: &mut Vec<ToolSpec<'_>>) {
+        specs.retain_mut(|spec| match self.tools.get(&*spec.name) {
+            Some((_, tool)) => {
                 *spec = tool.spec(tool.name.clone());
+                true
+            }
+            None => !suite.tools.get(&*spec.name).is_some_and(|tool| is_wanted(suite, tool)),
+        });
+    }
+
+    /// These are now the tools of the server with this index.
+    fn learn(&mut self, suite: &Suite, index: usize, listed: Vec<McpTool>) -> Flow {
+        self.tools.retain(|_, (server, _)| *server != index);
+        self.ever_listed.extend(listed.iter().map(|tool| tool.name.clone()));
+        for tool in listed
+            .into_iter()
+            .filter(|listed| suite.tools.get(&*listed.name).is_some_and(|tool| is_wanted(suite, tool)))
+        {
+            if let Some((other, tool)) = self.tools.insert(tool.name.clone(), (index, tool)) {
+                let (other, server) = (&suite.mcp[other].name, &suite.mcp[index]);
+                let message =
+                    format!("the MCP servers `{other}` and `{}` both have a tool `{}`", server.name, tool.name);
+                return Err(Stop::broken(Code::Duplicate, message, &server.span));
             }
         }
+        Ok(())
     }
+
+    fn never_listed<'s>(&self, suite: &'s Suite) -> impl Iterator<Item = &'s Tool> {
+        suite.tools.values().filter(|tool| is_wanted(suite, tool) && !self.ever_listed.contains(&tool.name))
+    }
+}
+
+/// Whether the suite expects it of a server, under its bare name.
+fn is_wanted(suite: &Suite, tool: &Tool) -> bool {
+    matches!(tool.behavior, Behavior::Mcp) && suite.server_of(&tool.name).is_none()
+}
+
+fn tools_now(result: &Value) -> Option<Vec<McpTool>> {
+    serde_json::from_value(result.get(TOOLS_NOW)?.clone()).ok()
 }
 
 /// The request's tools as a model is told of them.
@@ -45,7 +80,7 @@ pub fn tool_specs<'a>(
     request: &Request<'a>,
 ) -> Flow<Vec<ToolSpec<'a>>> {
     let mut specs = request.tool_specs(now);
-    services.mcp.describe(&mut specs);
+    services.mcp.describe(now.setting.suite, &mut specs);
     specs.retain(|spec| now.setting.suite.server_of(&spec.name).is_none());
     specs.extend(namespaced::offered(now, services, &request.tools)?);
     Ok(specs)
@@ -64,25 +99,10 @@ fn list_tools(now: Moment<'_, '_>, services: &mut Services<'_, '_>, server: &Mcp
 /// Learns the servers' tools, and starts the store as they show it.
 pub fn connect(session: &mut Session<'_>, services: &mut Services<'_, '_>) -> Flow {
     let suite = session.now().setting.suite;
-    let wanted = || {
-        suite
-            .tools
-            .values()
-            .filter(|tool| matches!(tool.behavior, Behavior::Mcp) && suite.server_of(&tool.name).is_none())
-    };
-    let mut all_names = Vec::new();
-    for (index, server) in suite.mcp.iter().enumerate().filter(|(_, server)| server.namespace.is_none()) {
+    let servers = || suite.mcp.iter().enumerate().filter(|(_, server)| server.namespace.is_none());
+    for (index, server) in servers() {
         let listed = list_tools(session.now(), services, server)?;
-        all_names.extend(listed.iter().map(|tool| tool.name.clone()));
-        for tool in listed.into_iter().filter(|listed| wanted().any(|tool| tool.name == listed.name)) {
-            if let Some((other, tool)) = services.mcp.tools.insert(tool.name.clone(), (index, tool)) {
-                let message = format!(
-                    "the MCP servers `{}` and `{}` both have a tool `{}`",
-                    suite.mcp[other].name, server.name, tool.name
-                );
-                return Err(Stop::broken(Code::Duplicate, message, &server.span));
-            }
-        }
+        services.mcp.learn(suite, index, listed)?;
         if let Some(store) = read_store(session.now(), services, server)? {
             let own = &session.conversation().saved().store;
             if let Some(key) = services.mcp.keys[&server.name]
@@ -98,12 +118,25 @@ pub fn connect(session: &mut Session<'_>, services: &mut Services<'_, '_>) -> Fl
             session.start_with_store(store);
         }
     }
-    match wanted().find(|tool| !services.mcp.tools.contains_key(&tool.name)) {
-        Some(tool) => {
-            let message = format!("neither the pack nor an MCP server has the tool `{}`", tool.name);
-            Err(Stop::broken(Code::UnknownName, message, &tool.span).hint(suggest(&tool.name, &all_names)))
+    let Some(tool) = services.mcp.never_listed(suite).next() else { return Ok(()) };
+    for (_, server) in servers() {
+        let (asked, tag) =
+            (json!({"server": server.name, "capability": "listChanged"}), services.session_tag(session.now()));
+        let ask = |host: &mut dyn Host| {
+            host.servers().may_change_tools(server, &tag).map_err(|reason| unreachable(server, &reason))
+        };
+        if services.exchange(session.now(), Channel::Mcp, asked, &server.span, ask)? {
+            return Ok(());
         }
-        None => Ok(()),
+    }
+    let message = format!("neither the pack nor an MCP server has the tool `{}`", tool.name);
+    Err(Stop::broken(Code::UnknownName, message, &tool.span).hint(suggest(&tool.name, &services.mcp.ever_listed)))
+}
+
+/// At the end of a run. A server that adds tools as it goes must list each that the pack names in some run.
+pub fn note_unlisted(session: &mut Session<'_>, services: &Services<'_, '_>) {
+    for tool in services.mcp.never_listed(session.now().setting.suite) {
+        session.warn(Code::UnusedTools, format!("no MCP server ever listed the tool `{}`", tool.name), &tool.span);
     }
 }
 
@@ -117,19 +150,23 @@ pub fn call(
         return Ok((namespaced::call(now, services, server, own_name, arguments)?, None));
     }
     let Some((index, described)) = services.mcp.tools.get(&tool.name) else {
-        return Err(Stop::broken(
-            Code::Unavailable,
-            format!("the server of `{}` is not connected", tool.name),
-            &tool.span,
-        ));
+        let text = format!("no MCP server has the tool `{}` at present", tool.name);
+        if now.setting.refusals_fail {
+            return Err(Stop::failed(Code::NotOffered, text, now.here()));
+        }
+        return Ok((Err(ToolError { kind: runthrough_results::ToolErrorKind::NotOffered, text }), None));
     };
-    if let Ok(Err(Misfit::Rules(broken))) =
-        Schema::new(described.parameters.clone()).map(|schema| schema.check(arguments))
+    if let Some(Err(Misfit::Rules(broken))) =
+        Schema::of_outside(&described.parameters).map(|schema| schema.check(arguments))
     {
         return Ok((Err(ToolError::invalid(&broken)), None));
     }
-    let server = &now.setting.suite.mcp[*index];
-    let result = read_result(&send(now, services, server, &tool.name, arguments)?);
+    let (index, server) = (*index, &now.setting.suite.mcp[*index]);
+    let answer = send(now, services, server, &tool.name, arguments)?;
+    if let Some(listed) = tools_now(&answer) {
+        services.mcp.learn(now.setting.suite, index, listed)?;
+    }
+    let result = read_result(&answer);
     Ok((
         result.map_err(|text| ToolError { kind: runthrough_results::ToolErrorKind::Failed, text }),
         read_store(now, services, server)?,

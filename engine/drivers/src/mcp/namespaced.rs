@@ -55,12 +55,15 @@ pub fn call(
         return Ok(Err(ToolError { kind: ToolErrorKind::NotOffered, text: format!("tool not found: {name}{hint}") }));
     };
     let mut arguments = arguments.clone();
-    if let Ok(schema) = Schema::new(tool.parameters.clone()) {
+    if let Some(schema) = Schema::of_outside(&tool.parameters) {
         schema.coerce(&mut arguments);
         if let Err(Misfit::Rules(broken)) = schema.check(&arguments) {
             return Ok(Err(ToolError::invalid(&broken)));
         }
     }
     let result = super::send(now, services, server, name, &arguments)?;
+    if let Some(tools) = super::tools_now(&result) {
+        services.mcp.listed.insert(server.name.clone(), tools);
+    }
     Ok(read_result_as_text(&result).map_err(|text| ToolError { kind: ToolErrorKind::Failed, text }))
 }

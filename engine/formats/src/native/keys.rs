@@ -252,7 +252,11 @@ pub const HTTP: Table = Table(
 pub const PROVIDER: Table = Table(
     "provider",
     &[
-        ("api*", "=openai,openai-responses,anthropic,gemini", "Chat Completions, Responses, Messages or Gemini."),
+        (
+            "api*",
+            "=openai,openai-responses,anthropic,gemini,gemini-interactions",
+            "Chat Completions, Responses, Messages, or Gemini's generateContent or Interactions.",
+        ),
         ("model*", "text", "The model's name."),
         ("base_url", "text", "The vendor's own by default. `${VAR}` takes an environment variable."),
         ("key_env", "text", "The variable that holds the key. At the vendor's own address, its usual one by default."),
@@ -261,7 +265,7 @@ pub const PROVIDER: Table = Table(
         ("max_tokens", "count", "Sent with each request."),
         ("parameters", "map", "More fields for each request's body; `null` leaves one out."),
         ("prices", "prices", "For limits on cost."),
-        ("timeout", "text", "For one request; 2m by default."),
+        ("timeout", "text", "For one request; 10m by default."),
         ("retries", "count", "After a rate limit or an outage; 3 by default."),
         ("concurrency", "count", "Requests under way at once; 4 by default."),
     ],

@@ -34,6 +34,40 @@ pub fn prepare(schema: &Value) -> (ValidationOptions<'static>, Value) {
     }
 }
 
+/// What drafts 3 and 4 wrote in another way is rewritten. Any other keyword that does not compile alone is taken out.
+pub fn without_broken_keywords(schema: &Value) -> Value {
+    let (whole, mut schema) = (schema, schema.clone());
+    each_schema(&mut schema, &mut |rules| {
+        from_early_drafts(rules);
+        rules.retain(|name, value| match name.as_str() {
+            "$schema" | "$id" => false,
+            "$ref" => value.as_str().and_then(|to| whole.pointer(to.strip_prefix('#')?)).is_some(),
+            _ if is_among(OF_NAMED_SCHEMAS, name) => value.is_object(),
+            _ if is_among(OF_SCHEMAS, name) => value.is_object() || value.is_array() || value.is_boolean(),
+            _ => jsonschema::options().with_draft(Draft::Draft7).offline().build(&json!({name: value})).is_ok(),
+        });
+    });
+    schema
+}
+
+fn from_early_drafts(rules: &mut Map<String, Value>) {
+    for (flag, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        if rules.get(flag) == Some(&Value::Bool(true))
+            && let Some(bound) = rules.remove(bound)
+        {
+            rules.insert(flag.to_owned(), bound);
+        }
+    }
+    let properties = rules.get("properties").and_then(Value::as_object).into_iter().flatten();
+    let mut required: Vec<Value> =
+        properties.filter(|(_, property)| property["required"] == true).map(|(name, _)| name.as_str().into()).collect();
+    if !required.is_empty() {
+        let listed = rules.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+        required.retain(|name| !listed.contains(name));
+        rules.insert("required".to_owned(), [listed, required].concat().into());
+    }
+}
+
 fn to_2020(rules: &mut Map<String, Value>) {
     rules.remove("$schema");
     if rules.get("items").is_some_and(Value::is_array) {

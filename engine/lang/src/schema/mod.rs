@@ -46,6 +46,11 @@ impl Schema {
         Ok(Self { json: Arc::new(json), validator: Arc::new(validator), has_references })
     }
 
+    /// For a schema that a server or an agent gave. A keyword that does not compile is left out, and the rest holds.
+    pub fn of_outside(json: &Value) -> Option<Self> {
+        Self::new(json.clone()).or_else(|_| Self::new(drafts::without_broken_keywords(json))).ok()
+    }
+
     pub fn check(&self, value: &Value) -> Result<(), Misfit> {
         if self.has_references {
             work::expect_bounded(&self.json, value).map_err(Misfit::TooMuchWork)?;

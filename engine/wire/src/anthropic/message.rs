@@ -70,7 +70,7 @@ pub fn user_blocks(content: &Value) -> Vec<Message> {
     let results =
         content.as_array().into_iter().flatten().filter(|block| block["type"] == "tool_result").map(|block| Message {
             call_id: block["tool_use_id"].as_str().map(str::to_owned),
-            is_error: block["is_error"] == true,
+            is_error: block["is_error"] == true || block["status"] == "failed",
             ..Message::new(Role::Tool, text_of(&block["content"]))
         });
     results

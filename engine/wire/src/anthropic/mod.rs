@@ -14,8 +14,8 @@ use crate::{Api, Codec, ModelReply, ModelRequest, ServedRequest, parts, sse};
 
 /// The version that compatible servers speak too. A provider's `headers` can name another.
 const VERSION: &str = "2023-06-01";
-/// The API has no default of its own.
-const DEFAULT_MAX_TOKENS: u32 = 4096;
+/// The API has no default of its own. This leaves room for reasoning, and is within what it answers with no stream.
+const DEFAULT_MAX_TOKENS: u32 = 16_384;
 
 pub struct Messages;
 
@@ -107,6 +107,9 @@ impl Codec for Messages {
         request.add_tools(&body["tools"], order.get("tools"));
         for message in body["messages"].as_array().ok_or("has no `messages`")? {
             let content = &message["content"];
+            if parts::items(content).any(|block| block["type"] == "tool_result" && block["status"] == "running") {
+                return Err("has a tool result with the `status` `running`; Runthrough follows only calls that end with their first result".to_owned());
+            }
             request.note_unread_parts(content);
             match message["role"].as_str() {
                 Some("system" | "developer") => request.add_system(content),

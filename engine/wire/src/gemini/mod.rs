@@ -13,20 +13,6 @@ use crate::{Api, Codec, ModelReply, ModelRequest, ServedRequest, parts, sse};
 
 pub struct Gemini;
 
-/// The usual settings go under `generationConfig`.
-pub fn add_parameters(body: &mut Map<String, Value>, mut parameters: Map<String, Value>) {
-    let names = [("temperature", "temperature"), ("top_p", "topP"), ("max_tokens", "maxOutputTokens")];
-    let usual = names.map(|(ours, theirs)| (theirs, parameters.remove(ours)));
-    body.extend(parameters);
-    for (name, value) in usual {
-        if let Some(value) = value
-            && let Some(config) = body.entry("generationConfig").or_insert(json!({})).as_object_mut()
-        {
-            config.insert(name.to_owned(), value);
-        }
-    }
-}
-
 /// Google's own clients take an address with no version.
 pub fn with_version(base_url: &str) -> String {
     format!("{base_url}{}", if base_url.contains("/v1") { "" } else { "/v1beta" })
@@ -53,9 +39,15 @@ impl Codec for Gemini {
         key.map(|key| ("x-goog-api-key".to_owned(), key.to_owned())).into_iter().collect()
     }
 
-    fn write_request(&self, _: &str, request: &ModelRequest<'_>, order: &mut KeyOrder) -> Value {
+    fn add_parameters(&self, _: &str, body: &mut Map<String, Value>, parameters: Map<String, Value>) {
+        let holder = if body.contains_key("generation_config") { "generation_config" } else { "generationConfig" };
+        let names = [("temperature", "temperature"), ("top_p", "topP"), ("max_tokens", "maxOutputTokens")];
+        crate::parameters::add_nested(body, parameters, holder, names);
+    }
+
+    fn write_request(&self, base_url: &str, request: &ModelRequest<'_>, order: &mut KeyOrder) -> Value {
         let mut body = Map::new();
-        add_parameters(&mut body, parts::parameters(request));
+        self.add_parameters(base_url, &mut body, parts::parameters(request));
         let mut body = Value::Object(body);
         if !request.system.is_empty() {
             body["systemInstruction"] = json!({"parts": [{"text": request.system}]});
@@ -98,11 +90,7 @@ impl Codec for Gemini {
         let unread = items(parts).find_map(unread_key).map(|key| format!("a part with the key `{key}`"));
         Ok(Answer {
             message: content::read_reply(parts).ok_or(parts::NO_NAME)?,
-            // Every reason of this API but `STOP` means that the reply is not whole.
-            ending: match candidate["finishReason"].as_str() {
-                Some("OTHER" | "LANGUAGE") => "incomplete".into(),
-                _ => candidate["finishReason"].clone(),
-            },
+            ending: candidate["finishReason"].clone(),
             unread: unread.or(answer["candidates"].get(1).map(|_| "a second candidate".to_owned())),
             server_calls: Vec::new(),
         })

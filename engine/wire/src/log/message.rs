@@ -371,7 +371,8 @@ fn describe_reply(written: &Value, entries: &mut Vec<Entry>, start: usize) {
     let agent = label(first_of(written, &["agent", "sender", "name"]));
     entries[start..].iter_mut().for_each(|entry| entry.agent.clone_from(&agent));
     let reasons = [written, &written["response_metadata"]].map(|at| first_of(at, &["finish_reason", "stop_reason"]));
-    let reason = reasons.into_iter().chain([&written["status"]]).find(|reason| reason.is_string());
+    let reason = reasons.into_iter().find(|reason| reason.is_string());
+    let reason = reason.or(Some(&written["status"]).filter(|status| ending::is_ending(status)));
     let first = &mut entries[start];
     (first.usage, first.guardrails) = (arena::usage(written), arena::guardrails(written));
     first.flaw = match reason {

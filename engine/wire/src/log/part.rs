@@ -69,6 +69,9 @@ pub fn read(part: &Value) -> Result<Part, Misread> {
         "step-start" => Part::NextStep,
         "tool-invocation" => invocation(&part["toolInvocation"], None)?,
         "dynamic-tool" => invocation(part, None)?,
+        "tool_result" if part["status"] == "running" => {
+            return Err(Misread::unread("a result of a call that is still `running`"));
+        }
         _ if kind.ends_with("tool_result") => Part::Result(outcome(part)),
         _ if !kind.starts_with("tool-") && ID_KEYS.iter().any(|key| *key != "id" && part.get(key).is_some()) => {
             return Err(Misread::unread(&format!("a part of the type `{kind}` that has a call's id")));

@@ -7,12 +7,21 @@ use message::write_message;
 pub use message::{is_refusal, read_message, unread_in};
 use runthrough_lang::key_order::KeyOrder;
 use runthrough_results::{Message, Usage};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::answer::Answer;
 use crate::{Api, Codec, ModelReply, ModelRequest, ServedRequest, parts, sse};
 
+/// OpenAI's reasoning models refuse `max_tokens`, wherever they are hosted. Other servers do not all know this one.
+const NEWER_LIMIT: &str = "max_completion_tokens";
+
 pub struct ChatCompletions;
+
+/// Such as `gpt-5` or `o3`. The open `gpt-oss` runs on other servers.
+fn is_openais(model: &str) -> bool {
+    let version = model.strip_prefix("gpt-").or(model.strip_prefix('o'));
+    version.is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+}
 
 impl Codec for ChatCompletions {
     fn name(&self) -> &'static str {
@@ -31,17 +40,24 @@ impl Codec for ChatCompletions {
         format!("{base_url}/chat/completions")
     }
 
-    fn write_request(&self, base_url: &str, request: &ModelRequest<'_>, order: &mut KeyOrder) -> Value {
-        let mut body = parts::parameters(request);
-        // OpenAI's newer models refuse `max_tokens`, and other servers do not all know its successor.
-        if base_url == self.usual_url()
-            && let Some(most) = body.remove("max_tokens")
-        {
-            body.entry("max_completion_tokens").or_insert(most);
+    fn add_parameters(&self, base_url: &str, body: &mut Map<String, Value>, mut parameters: Map<String, Value>) {
+        let limit = parameters.remove("max_tokens");
+        if limit.is_some() || parameters.contains_key(NEWER_LIMIT) {
+            body.remove("max_tokens");
         }
+        let model = body.get("model").and_then(Value::as_str).unwrap_or_default();
+        let is_newer = base_url == self.usual_url() || is_openais(model) || base_url.contains(".azure.com");
+        let is_newer = is_newer || body.contains_key(NEWER_LIMIT) || parameters.contains_key(NEWER_LIMIT);
+        body.extend(limit.map(|limit| (if is_newer { NEWER_LIMIT } else { "max_tokens" }.to_owned(), limit)));
+        body.extend(parameters);
+    }
+
+    fn write_request(&self, base_url: &str, request: &ModelRequest<'_>, order: &mut KeyOrder) -> Value {
+        let mut body = Map::from_iter([("model".to_owned(), request.model.into())]);
+        self.add_parameters(base_url, &mut body, parts::parameters(request));
         let mut body = Value::Object(body);
         let system = (!request.system.is_empty()).then(|| json!({"role": "system", "content": request.system}));
-        body["model"] = request.model.into();
+
         body["messages"] =
             system.into_iter().chain(request.messages.iter().map(|message| history_message(message))).collect();
         if !request.tools.is_empty() {

@@ -28,9 +28,10 @@ impl Difference {
     }
 
     pub fn between(recorded: &Value, asked: &Value) -> Self {
-        const PARTS: [(&str, &str); 15] = [
+        const PARTS: [(&str, &str); 16] = [
             ("system", "prompt"),
             ("messages", "messages"),
+            ("speakers", "speakers' names"),
             ("tools", "tools"),
             ("model", "model"),
             ("agent_model", "model"),

@@ -12,6 +12,8 @@ use serde_json::Value;
 use super::migrate;
 
 const FORMAT: u32 = 1;
+/// A damaged file must not take all memory.
+const MOST_SUPPLIED: usize = 100_000;
 
 /// The parts of a request that the file leaves out while they stay as in the channel's previous request.
 const CARRIED: [&str; 4] = ["model", "parameters", "system", "tools"];
@@ -25,6 +27,9 @@ pub struct Recording {
     pub pack: String,
     pub scenario: String,
     pub provider: String,
+    /// How many redacted values were numbered before the run began, as its own files hold them.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub supplied: usize,
     pub exchanges: Vec<Exchange>,
 }
 
@@ -79,6 +84,7 @@ impl Recording {
             pack: pack.to_owned(),
             scenario: scenario.to_owned(),
             provider: provider.to_owned(),
+            supplied: 0,
             exchanges,
         }
     }
@@ -109,6 +115,8 @@ impl Recording {
             ));
         }
         let mut recording: Self = runthrough_results::json::read_stored(&file.text).map_err(unreadable)?;
+
+        recording.supplied = recording.supplied.min(MOST_SUPPLIED);
         recording.each_part(|part| each_long_text(part, join));
         recording.each_carried(|request, key, previous| {
             if let Some(previous) = previous {
@@ -156,6 +164,10 @@ impl Recording {
             }
         }
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// Turns the multi-line texts of a request or reply into lists of lines, which read and diff better.

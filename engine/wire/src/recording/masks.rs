@@ -149,6 +149,25 @@ impl Masks {
 pub struct Redactions(Vec<String>);
 
 impl Redactions {
+    /// Numbers what the run's own texts hold, so that a replay knows a value even if a tool shows it first.
+    pub fn supplied_by<'t>(texts: impl Iterator<Item = &'t str>, masks: &Masks) -> Self {
+        let mut supplied = Self::default();
+        if !masks.redact.is_empty() {
+            texts.for_each(|text| supplied.hide(&mut text.into(), masks));
+        }
+        supplied
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Makes it as many as a recording began with.
+    pub fn fit(&mut self, count: usize) {
+        self.0.truncate(count);
+        (self.0.len()..count).for_each(|index| self.0.push(format!("[redacted {}]", index + 1)));
+    }
+
     pub fn hide(&mut self, value: &mut Value, masks: &Masks) {
         if !masks.redact.is_empty() {
             each_text(value, false, &mut |text| {

@@ -7,14 +7,22 @@ use super::{Channel, Exchange};
 pub const REVISION: u32 = 1;
 
 /// Such a recording of an outside agent may lack these.
-const OF_AN_AGENT: [&str; 3] = ["/api", "/signed_blocks", "/other_parts"];
+const OF_AN_AGENT: [&str; 4] = ["/api", "/signed_blocks", "/other_parts", "/speakers"];
+/// On Chat Completions it may also lack the agent's `max_completion_tokens`, if the provider spoke another API.
+const ON_CHAT_COMPLETIONS: [&str; 4] = ["/signed_blocks", "/other_parts", "/speakers", "/parameters/max_tokens"];
 /// Its judges and personas may have a temperature that the suite did not set.
 const OF_A_HELPER: [&str; 1] = ["/parameters/temperature"];
 const NO_TEXT: &str = "(no text; see the tool calls in the last turn)";
 
 pub fn from_no_revision(exchanges: &mut Vec<Exchange>) {
     for exchange in exchanges.iter_mut() {
+        if exchange.channel == Channel::Mcp {
+            keep_as_lines(&mut exchange.reply);
+        }
+        let lacks_a_limit =
+            exchange.request["api"] == "openai" && exchange.request["parameters"]["max_tokens"].is_null();
         exchange.optional = match exchange.channel {
+            Channel::Agent if lacks_a_limit => &ON_CHAT_COMPLETIONS,
             Channel::Agent => &OF_AN_AGENT,
             Channel::Judge | Channel::Persona => &OF_A_HELPER,
             Channel::Http | Channel::Embeddings | Channel::Mcp => &[],
@@ -24,6 +32,15 @@ pub fn from_no_revision(exchanges: &mut Vec<Exchange>) {
     let of_judges = exchanges.iter().filter(|exchange| exchange.channel == Channel::Judge);
     let narrowed: Vec<_> = of_judges.filter_map(about_the_last_turn).collect();
     exchanges.extend(narrowed);
+}
+
+/// A result of several texts was told to the model as their lines, and not as a list.
+fn keep_as_lines(result: &mut Value) {
+    if let Some(fields) = result.as_object_mut().filter(|fields| !fields.contains_key("structuredContent"))
+        && fields.get("content").is_some_and(|parts| parts.get(1).is_some())
+    {
+        fields.insert(crate::mcp::IS_NO_LIST.to_owned(), true.into());
+    }
 }
 
 /// A check on the answer to a question may have shown its judge the replies of all turns. It now shows the last

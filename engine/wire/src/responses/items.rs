@@ -84,7 +84,11 @@ pub fn write(message: &Message) -> Vec<Value> {
     };
     let mut written: Vec<Value> = layout().filter_map(place).collect();
     if !is_text_placed || message.role == Role::User {
-        written.push(json!({"role": message.role, "content": message.text}));
+        // llama.cpp takes an earlier reply only as a whole item of output.
+        written.push(match message.role {
+ Role::User => json!({"type": "message", "role": "user", "content": message.text}),
+ _ => json!({"type": "message", "role": "assistant", "status": "completed", "content": [{"type": "output_text", "text": message.text, "annotations": []}]}),
+});
     }
     written.extend(calls);
     written

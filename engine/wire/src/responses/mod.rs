@@ -1,11 +1,12 @@
 //! OpenAI's Responses API.
 
 pub(crate) mod items;
-mod memory;
+
 mod stream;
+mod tools;
 
 use items::{is_call, is_of_model, is_result, kind};
-pub use memory::Memory;
+
 use runthrough_lang::key_order::KeyOrder;
 use runthrough_results::{Message, Role, Usage};
 use serde_json::{Map, Value, json};
@@ -15,11 +16,6 @@ use crate::content::{text_of, unread_part};
 use crate::{Api, Codec, ModelReply, ModelRequest, ServedRequest, parts, sse};
 
 pub struct Responses;
-
-pub fn add_parameters(body: &mut Map<String, Value>, parameters: Map<String, Value>) {
-    let rename = |name: String| if name == "max_tokens" { "max_output_tokens".to_owned() } else { name };
-    body.extend(parameters.into_iter().map(|(name, value)| (rename(name), value)));
-}
 
 impl Codec for Responses {
     fn name(&self) -> &'static str {
@@ -38,14 +34,19 @@ impl Codec for Responses {
         format!("{base_url}/responses")
     }
 
-    fn write_request(&self, _: &str, request: &ModelRequest<'_>, order: &mut KeyOrder) -> Value {
+    fn add_parameters(&self, _: &str, body: &mut Map<String, Value>, parameters: Map<String, Value>) {
+        let rename = |name: String| if name == "max_tokens" { "max_output_tokens".to_owned() } else { name };
+        body.extend(parameters.into_iter().map(|(name, value)| (rename(name), value)));
+    }
+
+    fn write_request(&self, base_url: &str, request: &ModelRequest<'_>, order: &mut KeyOrder) -> Value {
         // Each request holds the whole conversation, so the vendor need keep none of it.
         let defaults = [("store", json!(false)), ("include", json!(["reasoning.encrypted_content"]))].into_iter();
         let mut body = defaults
             .filter(|(name, _)| !request.parameters.contains_key(*name))
             .map(|(name, value)| (name.to_owned(), value))
             .collect();
-        add_parameters(&mut body, parts::parameters(request));
+        self.add_parameters(base_url, &mut body, parts::parameters(request));
         let mut body = Value::Object(body);
         body["model"] = request.model.into();
         if !request.system.is_empty() {
@@ -73,6 +74,9 @@ impl Codec for Responses {
 
     fn read_answer(&self, answer: &Value) -> Result<Answer, String> {
         let output = answer["output"].as_array().ok_or("has no output")?;
+        if output.iter().any(|item| item["async"] == true) {
+            return Err(format!("has an `async` call; {}", tools::ONLY_AWAITED));
+        }
         let is_refusal =
             output.iter().flat_map(|item| parts::items(&item["content"])).any(|part| part["type"] == "refusal");
         let unread = output.iter().find_map(|item| match kind(item) {
@@ -112,7 +116,7 @@ impl Codec for Responses {
                 .to_owned());
         }
         request.add_system(&body["instructions"]);
-        request.add_tools(&body["tools"], order.get("tools"));
+        tools::add(&mut request, &body["tools"], order.get("tools"))?;
         for group in body["input"].as_array().ok_or("has no `input`")?.chunk_by(|a, b| is_of_model(a) && is_of_model(b))
         {
             let item = &group[0];
@@ -145,7 +149,7 @@ impl Codec for Responses {
         let content = json!([{"type": "output_text", "text": reply.text, "annotations": [], "logprobs": []}]);
         let message = json!({"type": "message", "id": format!("msg_{id}"), "role": "assistant", "status": "completed", "content": content});
         let calls = reply.calls.iter().enumerate().map(|(index, call)| {
-            let mut item = items::write_call(call);
+            let mut item = tools::write_call(call, &asked.body["tools"]);
             (item["id"], item["status"]) = (format!("fc_{id}_{index}").into(), "completed".into());
             item
         });

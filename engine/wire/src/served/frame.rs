@@ -53,6 +53,12 @@ impl ServedRequest {
         fields.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
+    /// The `name` of each message that has one, by which a model tells speakers apart.
+    pub fn speakers(&self) -> Vec<&str> {
+        let spoken = items(&self.body["messages"]).filter(|message| message["role"] != "tool");
+        spoken.filter_map(|message| message["name"].as_str()).collect()
+    }
+
     pub(crate) fn add_system(&mut self, content: &Value) {
         if !self.messages.is_empty() {
             self.note_unread("a system message's place after other messages", &self.messages.len().into());
@@ -98,25 +104,26 @@ impl ServedRequest {
 
     /// In OpenAI's two shapes, or in Anthropic's.
     pub(crate) fn add_tools(&mut self, tools: &Value, order: &KeyOrder) {
-        for (index, written) in items(tools).enumerate() {
-            let order = order.get(&index.to_string());
-            let (spec, order) = written.get("function").map_or((written, order), |spec| (spec, order.get("function")));
-            match written["type"].as_str() {
-                None | Some("function") => {}
-                Some("custom") if spec.get("input_schema").is_some() => {}
-                Some(kind) => self.note_unread(format!("a tool of the type `{kind}`"), written),
-            }
-            if spec["strict"] == true {
-                self.note_unread("a tool's `strict`", &spec["name"]);
-            }
-            let key = if spec.get("input_schema").is_some() { "input_schema" } else { "parameters" };
-            self.add_tool(
-                spec.get("name").unwrap_or(&spec["type"]),
-                &spec["description"],
-                spec[key].clone(),
-                order.get(key),
-            );
+        items(tools).enumerate().for_each(|(index, tool)| self.add_written_tool(tool, order.get(&index.to_string())));
+    }
+
+    pub(crate) fn add_written_tool(&mut self, written: &Value, order: &KeyOrder) {
+        let (spec, order) = written.get("function").map_or((written, order), |spec| (spec, order.get("function")));
+        match written["type"].as_str() {
+            None | Some("function") => {}
+            Some("custom") if spec.get("input_schema").is_some() => {}
+            Some(kind) => self.note_unread(format!("a tool of the type `{kind}`"), written),
         }
+        if spec["strict"] == true {
+            self.note_unread("a tool's `strict`", &spec["name"]);
+        }
+        let key = if spec.get("input_schema").is_some() { "input_schema" } else { "parameters" };
+        self.add_tool(
+            spec.get("name").unwrap_or(&spec["type"]),
+            &spec["description"],
+            spec[key].clone(),
+            order.get(key),
+        );
     }
 
     pub(crate) fn add_tool(&mut self, name: &Value, description: &Value, schema: Value, order: &KeyOrder) {
@@ -129,7 +136,7 @@ impl ServedRequest {
     }
 }
 
-fn tool_choice(choice: &Value) -> Option<String> {
+pub(crate) fn tool_choice(choice: &Value) -> Option<String> {
     match [choice, &choice["function"]["name"], &choice["name"], &choice["mode"], &choice["type"]]
         .into_iter()
         .find_map(Value::as_str)?

@@ -1,14 +1,16 @@
 //! The vendors' side of HTTP, as an outside agent meets it.
 
 mod attachment;
-mod frame;
+pub(crate) mod frame;
+mod memory;
 
 use runthrough_lang::key_order::KeyOrder;
 use runthrough_lang::outside_json;
 use serde_json::{Value, json};
 
 use crate::embeddings::Embeddings;
-use crate::{Api, Memory, ServedRequest, history};
+use crate::{Api, ServedRequest, history};
+pub use memory::Memory;
 
 const BYTES_IN_A_TOKEN: usize = 4;
 const MODEL: &str = "runthrough";
@@ -66,7 +68,10 @@ pub enum Route {
 pub fn route(call: &HttpCall, memory: &Memory) -> Result<Route, String> {
     let path = call.path.trim_end_matches('/');
     if call.method != "POST" {
-        return Ok(Route::Answered(models(path)));
+        let kept = path.rsplit('/').next().and_then(|id| memory.answer(id));
+        return Ok(Route::Answered(
+            kept.map_or_else(|| models(path), |answer| HttpAnswer::json(200, answer.to_string())),
+        ));
     }
     let unreadable = |reason: String| format!("sent its model a request that {reason}");
     let read = || outside_json::read(&call.body).map_err(|error| unreadable(format!("is not a JSON object: {error}")));
@@ -87,11 +92,11 @@ pub fn route(call: &HttpCall, memory: &Memory) -> Result<Route, String> {
     let Some(api) = Api::ALL.into_iter().find(|api| api.codec().serves(path)) else {
         return Err(format!(
             "called its model in a way that is not served: Runthrough serves Chat Completions, Responses, Messages, \
-             Gemini's generateContent and embeddings, not {path}"
+             Gemini's generateContent and Interactions, and embeddings, not {path}"
         ));
     };
     let (body, order) = (read()?, KeyOrder::of_text(&call.body));
-    let recalled = match (api == Api::OpenAiResponses).then(|| memory.recall(&body)).transpose() {
+    let recalled = match memory.recall(api, &body) {
         Ok(recalled) => recalled,
         Err(reason) => return Ok(Route::Refused(api, reason)),
     };
@@ -99,7 +104,8 @@ pub fn route(call: &HttpCall, memory: &Memory) -> Result<Route, String> {
     if let Err(reason) = history::check(api, &request.messages) {
         return Ok(Route::Refused(api, reason));
     }
-    request.headers = call.headers.iter().filter(|(name, _)| name.ends_with("-beta")).cloned().collect();
+    let changes_the_api = |name: &str| name.ends_with("-beta") || ["anthropic-version", "api-revision"].contains(&name);
+    request.headers = call.headers.iter().filter(|(name, _)| changes_the_api(name)).cloned().collect();
     (request.body, request.key_order) = (body, order);
     Ok(Route::Model(Box::new(request)))
 }

@@ -59,8 +59,19 @@ pub fn reply(span: &Span, node: Option<&Span>) -> Result<Vec<Entry>, Misread> {
         Content::None => {}
     }
     // A node may return the whole history with its reply.
-    let reply = answer.entries.split_off(answer.entries.iter().rposition(is_of_user).map_or(0, |last| last + 1));
+    let mut reply = answer.entries.split_off(answer.entries.iter().rposition(is_of_user).map_or(0, |last| last + 1));
+    if let Some(first) = reply.first_mut() {
+        first.flaw = first.flaw.take().or_else(|| unfinished(span));
+    }
     if is_hidden(&reply) { Err(lacking(span, "the model's reply")) } else { Ok(reply) }
+}
+
+/// By the span's own attributes, which hold a reason for each choice.
+fn unfinished(span: &Span) -> Option<String> {
+    let names = ["gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "llm.finish_reason"];
+    let reasons = decoded(first_of(&span.attributes, &names));
+    let reasons = reasons.as_array().map_or(std::slice::from_ref(&reasons), Vec::as_slice);
+    reasons.iter().find_map(|reason| crate::ending::expect_finished(reason, false).err())
 }
 
 fn lacking(span: &Span, what: &str) -> Misread {
