@@ -20,23 +20,50 @@ pub struct Disk {
     root: PathBuf,
     threads: usize,
     /// For a host that sends what it reads to a page.
-    pub hides_env_files: bool,
+    pub refuses_hidden_files: bool,
 }
 
 impl Disk {
     pub fn new(root: &Path, threads: usize) -> Self {
-        Self { root: root.to_owned(), threads, hides_env_files: false }
+        Self { root: root.to_owned(), threads, refuses_hidden_files: false }
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     fn locate(&self, path: &str) -> Result<PathBuf, String> {
         let path = self.root.join(path);
-        let is_env = |path: &Path| {
-            path.file_name().is_some_and(|name| name.as_encoded_bytes().to_ascii_lowercase().starts_with(b".env"))
+        // The suite's own folder may lie in a hidden one.
+        let is_hidden_from =
+            |root: &Path, path: &Path| path.ancestors().take_while(|part| !root.starts_with(part)).any(is_hidden_name);
+        let leads_to_hidden = || {
+            self.root.canonicalize().is_ok_and(|root| path.canonicalize().is_ok_and(|it| is_hidden_from(&root, &it)))
         };
-        if self.hides_env_files && (is_env(&path) || path.canonicalize().is_ok_and(|real| is_env(&real))) {
-            return Err("`runthrough ui` reads no `.env` file as a part of a suite".to_owned());
+        if self.refuses_hidden_files && (is_hidden_from(&self.root, &path) || leads_to_hidden()) {
+            return Err("`runthrough ui` reads no hidden file as a part of a suite".to_owned());
         }
         Ok(path)
+    }
+}
+
+/// It changes whenever its file does.
+#[cfg(feature = "cli")]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stamp {
+    pub modified: std::time::SystemTime,
+    pub bytes: u64,
+    /// A file that was moved into another's place may have the same time and size.
+    created: Option<std::time::SystemTime>,
+}
+
+#[cfg(feature = "cli")]
+impl Stamp {
+    /// `None` unless it is a file.
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
+        Some(Self { modified: metadata.modified().ok()?, bytes: metadata.len(), created: metadata.created().ok() })
     }
 }
 
@@ -92,7 +119,8 @@ impl Files for Disk {
             if !is_wanted(&path) || entry.metadata().ok()?.len() > LARGEST_TEST {
                 return None;
             }
-            Some((path, read_at_most(entry.path(), LARGEST_TEST as usize).ok()?))
+            let bytes = read_at_most(&self.locate(&path).ok()?, LARGEST_TEST as usize).ok()?;
+            Some((path, bytes))
         };
         walk.into_iter()
             .filter_entry(|entry| !is_left_out(entry))

@@ -15,6 +15,8 @@ mod discover;
 mod disk;
 mod environment;
 mod explore;
+#[cfg(feature = "network")]
+mod halt;
 mod harness;
 mod host;
 #[cfg(feature = "network")]

@@ -107,6 +107,22 @@ fn what_only_all_runs_show_fails_the_tests_also_under_nextest() {
     desk.test("--exact desk::all::runs", &["NEXTEST"]).exits(101).says("no run had `refunds`");
 }
 
+fn the_tests_pass_only_if_the_command_does() {
+    for support::Row { name, exits, variables, project } in support::table_of_suites() {
+        let desk = Desk(project, FakeProvider::start(|_| say("")));
+        let variables: Vec<_> = variables.iter().map(|(name, _)| name.as_str()).collect();
+        let finished = desk.test("", &variables);
+        assert_eq!(finished.code == 0, exits == 0, "{name}: {}", finished.text);
+
+        // nextest lists the tests, and runs each in a process of its own.
+        let variables = [&variables[..], &["NEXTEST"]].concat();
+        let listed = desk.test("--list --format terse", &variables).text;
+        let mut tests = listed.lines().filter_map(|line| line.strip_suffix(": test"));
+        let all_pass = tests.all(|test| desk.test(&format!("--exact {test}"), &variables).code == 0);
+        assert_eq!(all_pass, exits == 0, "{name}, under nextest");
+    }
+}
+
 macro_rules! trials {
     ($($test:ident),*) => {
         vec![$(Trial::test(stringify!($test), || {
@@ -124,6 +140,7 @@ fn main() -> ExitCode {
         a_live_run_with_no_key_is_ignored_and_names_the_variable,
         a_judge_check_that_no_run_makes_is_a_skip,
         several_filters_and_no_capture_are_taken,
+        the_tests_pass_only_if_the_command_does,
         what_only_all_runs_show_fails_the_tests_also_under_nextest,
         a_pack_with_registered_functions_is_recorded_by_its_harness
     ];

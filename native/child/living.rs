@@ -93,6 +93,12 @@ impl Group {
     }
 }
 
+/// Each one's owner finds it ended, as after a crash.
+#[cfg(feature = "cli")]
+pub fn kill_all() {
+    living().groups.iter().copied().for_each(kill_group);
+}
+
 /// Ends a process and all that it started. A second call does nothing.
 pub fn end(child: &mut Child) {
     let mut living = living();

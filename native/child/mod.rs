@@ -11,6 +11,8 @@ pub use idle::Idle;
 #[cfg(target_os = "linux")]
 pub use living::Group;
 pub use living::Scratch;
+#[cfg(feature = "cli")]
+pub use living::kill_all;
 pub use log::Log;
 
 use crate::environment::{Environment, sounds_secret};

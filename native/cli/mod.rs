@@ -5,6 +5,7 @@ mod archive;
 mod arena_flags;
 mod arena_index;
 mod args;
+mod basis;
 mod command_reports;
 mod commands;
 mod coverage;

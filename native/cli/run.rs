@@ -1,5 +1,6 @@
 //! `runthrough run`.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use runthrough_engine::analysis::diff::Missing;
@@ -16,12 +17,13 @@ use super::output::{Format, Reports};
 use super::terminal::Terminal;
 use super::{CommandResult, Refusal, annotations, arena_flags, arena_index, diff, summary};
 use crate::discover::{self, Attempts, Found, Loaded};
+use crate::net::Network;
 
 pub fn run(args: &RunArgs, terminal: &Terminal) -> CommandResult {
     let started = Instant::now();
     let attempts =
         args.suites.find().and_then(|found| load(args, &found)).inspect_err(|_| forget_reports(args, &[]))?;
-    run_loaded(args, attempts, started, terminal)
+    run_loaded(args, attempts, &args.caps.network(), started, terminal)
 }
 
 pub fn load(args: &RunArgs, found: &[Found]) -> Result<Attempts, String> {
@@ -33,7 +35,14 @@ pub fn load(args: &RunArgs, found: &[Found]) -> Result<Attempts, String> {
     Ok(discover::load_each(found, &options, args.suites.threads()))
 }
 
-pub fn run_loaded(args: &RunArgs, attempts: Attempts, started: Instant, terminal: &Terminal) -> CommandResult {
+/// The network has what the command has spent so far.
+pub fn run_loaded(
+    args: &RunArgs,
+    attempts: Attempts,
+    network: &Arc<Network>,
+    started: Instant,
+    terminal: &Terminal,
+) -> CommandResult {
     let mut explainer = terminal.explainer();
     let suites = accept(args, attempts, &mut explainer, terminal).inspect_err(|_| forget_reports(args, &[]))?;
     forget_reports(args, &suites);
@@ -51,7 +60,8 @@ pub fn run_loaded(args: &RunArgs, attempts: Attempts, started: Instant, terminal
     let mut progress = terminal.progress(plan.total(), args.ci, plan.waits());
     let (mut spool, mut spooled, mut seconds) = (Spool::new()?, Ok(()), Vec::new());
     let mut saved = Vec::new();
-    let machine = args.caps.machine(args.offline, &args.suites);
+    let mut machine = args.caps.machine(args.offline, &args.suites);
+    machine.shared.network = network.clone();
     let Concluded { summary, conclusion } = plan.run(&machine, Run::to_json, |event| {
         progress.show(&event);
         let Event::Played(take, json) = event else { return };

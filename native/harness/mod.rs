@@ -15,6 +15,8 @@ use serde_json::Value;
 use crate::cases::{Cases, Settings};
 use crate::host::Machine;
 
+const ALL_SKIPPED: &str = "nothing ran, as every scenario was skipped";
+
 /// Makes one named test of each scenario and service check in your packs.
 ///
 /// In `Cargo.toml`, give a test target `harness = false`:
@@ -105,16 +107,21 @@ impl Harness {
             }
         };
         let (settings, mut tests) = (Arc::new(settings), Vec::new());
+        // nextest gives each test a process of its own.
+        let is_nextest = std::env::var_os("NEXTEST").is_some();
         for cases in &suites {
             tests.extend((0..cases.list().len()).map(|index| test_of(cases, index, &settings, &arguments)));
-            // nextest gives each test a process of its own.
-            tests.extend(std::env::var_os("NEXTEST").map(|_| test_of_all_runs(cases, &settings)));
+            tests.extend(is_nextest.then(|| test_of_all_runs(cases, &suites, &settings)));
             tests.extend(exploring::test_of(cases, &settings).filter(|_| self.explores));
         }
         if filters.len() > 1 {
             tests.retain(|test| arguments::selects(&filters, arguments.exact, test.name()));
         }
         let mut conclusion = libtest_mimic::run(&arguments, tests);
+        if !is_nextest && Cases::were_all_skipped(suites.iter().map(|cases| &**cases)) {
+            eprintln!("error: {ALL_SKIPPED}");
+            conclusion.num_failed += 1;
+        }
         for cases in &suites {
             if let Err(failure) = completion(cases.close(&settings.machine, &settings.explainer)) {
                 let (name, text) = (printable(&cases.loaded().suite.name), failure.message().unwrap_or_default());
@@ -135,10 +142,15 @@ fn test_of(cases: &Arc<Cases>, index: usize, settings: &Arc<Settings>, arguments
     Trial::ignorable_test(name, run).with_ignored_flag(is_listed_skip)
 }
 
-fn test_of_all_runs(cases: &Arc<Cases>, settings: &Arc<Settings>) -> Trial {
-    let (name, cases, settings) =
-        (format!("{}::all::runs", cases.loaded().suite.name), cases.clone(), settings.clone());
-    Trial::ignorable_test(name, move || completion(cases.play_all_and_close(&settings.machine, &settings.explainer)))
+fn test_of_all_runs(cases: &Arc<Cases>, suites: &[Arc<Cases>], settings: &Arc<Settings>) -> Trial {
+    let (cases, suites, settings) = (cases.clone(), suites.to_vec(), settings.clone());
+    Trial::ignorable_test(format!("{}::all::runs", cases.loaded().suite.name), move || {
+        let Settings { machine, explainer, .. } = &*settings;
+        match suites.iter().all(|cases| (0..cases.list().len()).all(|index| cases.would_be_skipped(index, machine))) {
+            true => Err(ALL_SKIPPED.into()),
+            false => completion(cases.play_all_and_close(machine, explainer)),
+        }
+    })
 }
 
 fn completion(ending: Ending) -> Result<Completion, Failed> {

@@ -234,8 +234,7 @@ fn handshake<E: std::error::Error + Send + Sync + 'static, A>(
 }
 
 fn within<T>(timeout: Duration, work: impl Future<Output = T>) -> Result<T, String> {
-    runtime()
-        .block_on(async { tokio::time::timeout(timeout, work).await })
+    crate::halt::block_on(async { tokio::time::timeout(timeout, work).await })?
         .map_err(|_| format!("its timeout of {timeout:?} passed"))
 }
 

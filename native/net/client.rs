@@ -8,7 +8,7 @@ use reqwest::header::{self, HeaderMap};
 use reqwest::{Certificate, Url};
 use runthrough_engine::lang::limits;
 
-use crate::runtime::runtime;
+use crate::halt;
 
 pub type Cookies = reqwest::cookie::Jar;
 
@@ -76,7 +76,7 @@ impl Client {
                 ),
             },
         };
-        runtime().block_on(async {
+        halt::block_on(async {
             let (mut response, mut bytes) = (builder.send().await.map_err(explain)?, Vec::new());
             while let Some(chunk) = response.chunk().await.map_err(explain)? {
                 bytes.extend_from_slice(&chunk);
@@ -90,7 +90,7 @@ impl Client {
                 .for_each(|jar| jar.set_cookies(&mut response.headers().get_all(header::SET_COOKIE).iter(), &url));
             let text = String::from_utf8_lossy(&bytes).into_owned();
             Ok(Response { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), text })
-        })
+        })?
     }
 
     pub fn for_url(&self, url: &str) -> Result<reqwest::Client, String> {

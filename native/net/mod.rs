@@ -156,7 +156,7 @@ impl Network {
             };
             attempts += 1;
             match wait {
-                Ok(wait) if attempts <= endpoint.retries => std::thread::sleep(wait),
+                Ok(wait) if attempts <= endpoint.retries => crate::halt::sleep(wait)?,
                 Ok(_) => return Err(format!("{problem} (after {})", count(attempts as usize, "attempt"))),
                 Err(reason) => return Err(format!("{problem}{reason}")),
             }

@@ -156,3 +156,16 @@ tools: {cancel: {result: cancelled, needs_approval: true}}
   await expect(page.getByLabel("The user says")).toBeVisible();
   await expect(playground.button("Approve cancel")).toHaveCount(0);
 });
+
+test("a double click makes one call, and invalid arguments are given their reason", async ({ page, playground }) => {
+  await playground.openFiles(passing);
+  await beginTurn(playground, OPEN_SCENARIO);
+  await call(playground, "{order: K7}");
+  await expect(page.getByRole("alert")).toContainText(/invalid.*amount/);
+  await playground.button("Undo the last step").click();
+  await page.getByLabel("issue_refund").fill("{order: K7, amount: 42}");
+  await playground.button("Call").dblclick();
+  await reply(playground);
+  await playground.button("Add the turn").click();
+  await expect(playground.editor.locator(".cm-line", { hasText: "call: {issue_refund" })).toHaveCount(1);
+});

@@ -1,4 +1,4 @@
-import { copied, failing, passing, SCENARIO } from "./support/packs.ts";
+import { copied, failing, inFolder, passing, SCENARIO } from "./support/packs.ts";
 import { expect, test } from "./support/test.ts";
 
 test("it opens on an example that has run, and every other example runs", async ({ page, playground }) => {
@@ -38,13 +38,18 @@ test("an edit that fails is marked on its line, until it is fixed", async ({ pag
   await expect(page.locator(".cm-lintRange-error")).toHaveCount(0);
 });
 
-test("a pack that does not load shows why, and no earlier green", async ({ page, playground }) => {
+test("a pack that does not load shows why on every tab, above its last results, dimmed", async ({
+  page,
+  playground,
+}) => {
   await playground.openFiles(passing);
   await playground.retype("state_is: review", "- state_is: reveiw");
-  await expect(playground.headline).toHaveText("The pack does not load, so nothing ran");
+  await expect(playground.status).toContainText("The pack does not load, so nothing ran");
   await expect(page.locator(".diagnostics:visible")).toContainText(/reveiw.*review/s);
   await expect(page.locator(".cm-lintRange-error")).toHaveText("reveiw");
-  await expect(page.locator(".run:visible")).toHaveCount(0);
+  await expect(page.locator(".stale .summary-headline")).toHaveText("2 passed, 0 failed");
+  await playground.button("Coverage").click();
+  await expect(playground.status).toContainText("reveiw");
 });
 
 test("clicking a result goes to its line", async ({ page, playground }) => {
@@ -181,4 +186,49 @@ test("a mark has the hint, and a closing check is not red for turns that were ne
   await playground.retype("state_is: review", "- state_is: closed");
   await expect(playground.markedLine).toHaveAttribute("data-message", /actual: review\n.+Refunded/);
   await expect(page.locator(".cm-line[data-message]")).toHaveCount(1);
+});
+
+test("a name that is only half in place is completed, and a key gets its colon", async ({ page, playground }) => {
+  await playground.openFiles(passing);
+  const complete = async (offered: string) => {
+    await expect(async () => {
+      await page.keyboard.press("Control+Space");
+      await expect(page.locator(".cm-completionLabel").first()).toHaveText(offered, { timeout: 2000 });
+    }).toPass({ timeout: 20_000 });
+    await page.locator(".cm-completionLabel").first().click();
+  };
+  await playground.retype("state_is: review", "- never_ent:");
+  await page.keyboard.press("ArrowLeft");
+  await complete("never_entered");
+  await playground.file("pack.yaml").click();
+  await playground.retype("escalated:", "handed_over:");
+  await playground.file(SCENARIO).click();
+
+  await playground.editor.focus();
+  await page.keyboard.insertText("hand");
+  await complete("handed_over");
+  await expect(page.locator(".cm-activeLine")).toHaveText("      - never_entered: handed_over");
+});
+
+test("History outlives a reload, and a rename is undone on the file that was renamed", async ({ page, playground }) => {
+  await playground.openFiles(passing);
+  await playground.nameFile("Rename", "scenarios/b.yaml");
+  await playground.nameFile("Rename", "scenarios/c.yaml");
+  await playground.nameFile("New", "scenarios/b.yaml");
+  await playground.settle();
+  await page.reload();
+  await page.locator(".history li", { hasText: SCENARIO }).getByRole("button").click();
+  await expect(playground.file(SCENARIO)).toHaveAttribute("aria-current", "true");
+  await expect(playground.editor).toContainText("name: broken-kettle");
+  await expect(playground.file("scenarios/b.yaml")).toBeVisible();
+});
+
+test("New suggests a path that the suite runs, and tells of one that it does not", async ({ page, playground }) => {
+  await playground.openFiles(inFolder("tests", passing));
+  await playground.button("New").click();
+  await expect(page.getByLabel("File path")).toHaveValue("tests/scenarios/new.yaml");
+  await page.keyboard.press("Enter");
+  await expect(playground.headline).toHaveText("3 passed, 0 failed");
+  await playground.nameFile("New", "scenarios/lost.yaml");
+  await expect(playground.notice).toContainText("does not run with this suite");
 });

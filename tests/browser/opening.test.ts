@@ -191,3 +191,28 @@ test("a composition runs, with its steps in the timeline and its branches in the
   await playground.button("Coverage").click();
   await expect(page.locator(".meter", { hasText: "Branches" })).toContainText("1 of 2");
 });
+
+test("several logs of any kind are taken at once, and adding none is no success", async ({ playground }) => {
+  const log = (words: string) =>
+    JSON.stringify({
+      messages: [
+        { role: "user", content: words },
+        { role: "assistant", content: "Noted." },
+      ],
+    });
+  const files = { "monday.ndjson": log("One"), "tuesday.yaml": log("Two") };
+  const folder = writePack(files);
+  await playground.openFiles(passing);
+  const drop = () => playground.drop(Object.keys(files).map((name) => resolve(folder, name)));
+  await drop();
+  await expect(playground.notice).toContainText("Imported 2 conversations");
+  await drop();
+  await expect(playground.notice).toContainText("✕ Nothing was imported");
+});
+
+test("a video in a folder is left out, and the rest opens", async ({ page, playground }) => {
+  await playground.open();
+  await playground.drop(resolve(writePack({ ...failing, "demo.mp4": "\0".repeat(33 << 20) })));
+  await expect(playground.headline).toHaveText("1 passed, 1 failed");
+  await expect(page.locator(".left-out")).toContainText("demo.mp4 (not text)");
+});

@@ -20,6 +20,7 @@ fn with_slip(kind: &str, line: &str) -> Option<String> {
         "one space more" => Some(format!(" {line}")),
         "one space less" => line.strip_prefix(' ').map(str::to_owned),
         ":" => line.find(':').map(without),
+        "- " => line.trim_start().starts_with("- ").then(|| line.replacen("- ", "", 1)),
         _ => line.rfind(kind).map(without),
     }
 }
@@ -40,7 +41,7 @@ fn nine_in_ten_slips_of_each_kind_are_marked_on_their_own_line() {
     for entry in ["packs", "web/app/examples"].into_iter().flat_map(|folder| walkdir::WalkDir::new(root.join(folder))) {
         let path = entry.unwrap().into_path().to_string_lossy().into_owned();
         let (language, kinds): (_, &[&str]) = match path.rsplit('.').next() {
-            Some("yaml") => ("YAML", &["}", "]", ":", "\"", "'", "tab", "one space more", "one space less"]),
+            Some("yaml") => ("YAML", &["}", "]", ":", "\"", "'", "- ", "tab", "one space more", "one space less"]),
             Some("rhai") => ("Rhai", &[";", ")", "}", "]", "\""]),
             Some("json") if path.contains("data") => ("JSON", &["}", "]", ":", "\""]),
             _ => continue,
@@ -58,7 +59,7 @@ fn nine_in_ten_slips_of_each_kind_are_marked_on_their_own_line() {
                 .extend((marked != index + 1).then(|| format!("{path}:{} at {marked}: {}", index + 1, error.message)));
         }
     }
-    assert_eq!(tally.len(), 17);
+    assert_eq!(tally.len(), 18);
     for (kind, (made, missed)) in &tally {
         println!("{kind:?}: {} of {made}", made - missed.len());
     }
@@ -111,5 +112,27 @@ fn a_key_that_is_not_there_is_named_when_it_is_used() {
         let project = Project::copy_of("web/app/examples/forgotten-refund");
         project.edit("scripts/ledger.rhai", "// store.refunds.push(refund)", &format!("let x = {used}"));
         assert_ne!(project.run("run").says("`store.refund` is not there").code, 0);
+    }
+}
+
+#[test]
+fn a_forgotten_dash_is_named_as_that() {
+    let text =
+        "turns:\n  - user: Hi\n    model:\n      - call: look\n      - say: Hello\n    expect: [completed: true]\n";
+    for (item, instead, line) in
+        [("- user", "user", 2), ("- call", "call", 4), ("- call", "  call", 4), ("- say", "say", 5)]
+    {
+        let error = syntax_error("a.yaml", text.replace(item, instead)).unwrap();
+        assert!(error.message.contains("a `- ` is missing") && error.at.as_ref().unwrap().line == line, "{error:?}");
+    }
+}
+
+#[test]
+fn a_script_that_means_to_refuse_is_told_how() {
+    let project = Project::copy_of("web/app/examples/forgotten-refund");
+    let script = project.read("scripts/ledger.rhai");
+    for attempt in [r#"throw "Too much.";"#, r#"reject("Too much.");"#] {
+        project.write("scripts/ledger.rhai", script.replace("let refund", &format!("{attempt} let refund")));
+        project.run("run").says(r#"`refuse("why")`"#);
     }
 }

@@ -101,3 +101,24 @@ impl Finished {
 pub fn events<'a>(run: &'a Value, kind: &str) -> Vec<&'a Value> {
     run["events"].as_array().unwrap().iter().filter(|event| event["kind"] == kind).collect()
 }
+
+/// A row of `tests/doors.json`: a suite, and what `runthrough run` exits with. Every other front door must agree.
+pub struct Row {
+    pub name: String,
+    pub exits: i32,
+    pub variables: Vec<(String, String)>,
+    pub project: Project,
+}
+
+pub fn table_of_suites() -> Vec<Row> {
+    let pairs = |map: &Value| -> Vec<_> {
+        map.as_object().unwrap().iter().map(|(key, text)| (key.clone(), text.as_str().unwrap().to_owned())).collect()
+    };
+    let row = |row: Value| {
+        let project = Project::new(&[]);
+        pairs(&row["files"]).iter().for_each(|(path, text)| project.write(path, text));
+        let (name, exits) = (row["name"].as_str().unwrap().to_owned(), row["exits"].as_i64().unwrap() as i32);
+        Row { name, exits, variables: pairs(&row["variables"]), project }
+    };
+    serde_json::from_str::<Vec<Value>>(include_str!("../doors.json")).unwrap().into_iter().map(row).collect()
+}

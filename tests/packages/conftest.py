@@ -1,5 +1,6 @@
 """Installs what `scripts/package` built, outside the checkout and with no Rust on PATH."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -10,6 +11,9 @@ from pathlib import Path
 import pytest
 
 BUILT = Path(__file__).parents[2] / "target" / "packages"
+
+
+TABLE = json.loads((Path(__file__).parents[1] / "doors.json").read_text())
 
 
 class Project:
@@ -45,6 +49,13 @@ class Project:
         self.write("p/pack.yaml", "format: 1\nname: p\nworkflow: {entry: a, states: {a: {prompt: Help.}}}")
         for name, check in [("greets", "content_includes: Hello"), ("unpaid", "store: {refunds: {$absent: true}}")]:
             self.write(f"p/scenarios/{name}.yaml", f"turns: [{{user: Hi, model: [say: Hello], expect: [{check}]}}]")
+
+    def write_row(self, row):
+        """Returns what a test runner should exit with, if it is 0 or 1."""
+        self.env |= row["variables"]
+        for path, text in row["files"].items():
+            self.write(f"desk/{path}", text)
+        return min(row["exits"], 1)
 
     def check_ui(self):
         words = ["runthrough", "ui", "desk"]
@@ -96,6 +107,12 @@ def modules(tmp_path_factory):
 
 @pytest.fixture
 def node(modules, request):
-    project = Project(modules.parent / request.node.name, modules / ".bin")
+    project = Project(modules.parent / request.node.name.translate({ord("["): "-", ord("]"): None}), modules / ".bin")
     project.write("package.json", '{"type": "module"}')
     return project
+
+
+@pytest.fixture(params=TABLE, ids=[row["name"].replace(" ", "-") for row in TABLE])
+def row(request):
+    """A suite, and what the command exits with."""
+    return request.param

@@ -76,3 +76,8 @@ def test_what_only_all_runs_show_fails_vitest_too(node):
     node.write("p.test.js", 'import { testPacks } from "runthrough/vitest";\nawait testPacks("p");')
     assert "no run had `refunds`" in node.run("vitest", "run", exits=1)
     assert "1 passed" in node.run("vitest", "run", "-t", "unpaid")
+
+
+def test_vitest_passes_only_if_the_command_does(node, row):
+    node.write("desk.test.js", 'import { testPacks } from "runthrough/vitest";\nawait testPacks("desk");')
+    node.run("vitest", "run", exits=node.write_row(row))

@@ -76,3 +76,29 @@ def test_what_only_all_runs_show_fails_pytest_too(python):
         said = python.run("pytest", *flags, exits=1)
         assert "2 passed, 1 error" in said and "no run had `refunds`" in said
     assert "1 passed" in python.run("pytest", "--runthrough-deny-warnings", "-k", "unpaid")
+
+
+def test_pytest_passes_only_if_the_command_does(python, row):
+    exits = python.write_row(row)
+    if row["name"] == "does not load":
+        python.run("pytest", exits=pytest.ExitCode.INTERRUPTED)
+        return
+    for words in [[], ["desk/scenarios"], ["-n", "2"]]:
+        python.run("pytest", *words, exits=exits)
+
+
+def test_a_warning_of_a_run_is_shown(python):
+    python.write("agent.py", 'import sys\nfor line in sys.stdin: print(\'{"reply": "Hello", "elapsed_ms": 3}\')')
+    python.write("pack.yaml", "format: 1\nname: desk\nagent: {command: [python3, agent.py]}")
+    python.write("scenarios/a.yaml", "turns: [{user: Hi, expect: [content_includes: Hello]}]")
+    assert "elapsed_ms" in python.run("pytest")
+
+
+def test_a_folder_is_listed_once_however_many_scenarios_it_has(python):
+    python.run("runthrough", "init")
+    for number in range(100):
+        python.write(f"scenarios/{number}.yaml", "turns: [{user: Hi, model: [say: Hi], expect: [min_length: 1]}]")
+    hook = "import sys\nsys.addaudithook(lambda event, _: event == 'pathlib.Path.glob' and print('LISTED'))"
+    python.write("conftest.py", hook)
+    said = python.run("pytest", "-s", "--collect-only", "scenarios")
+    assert "101 tests collected" in said and 0 < said.count("LISTED") < 50

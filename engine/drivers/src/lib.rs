@@ -33,7 +33,7 @@ pub use improvise::Improviser;
 pub use job::{Job, Options, plan, selected_checks, unmatched_filters};
 pub use model::{Heard, Model, model_for};
 pub use obstacle::skip_reason;
-pub use offline::{Offline, Refusing};
+pub use offline::{Deferring, Offline, Refusing};
 pub use play::{Played, play, play_improvised, play_offline, play_with};
 pub use services::Services;
 pub use texts::Texts;

@@ -1,5 +1,7 @@
 //! Hosts that reach nothing, and say why.
 
+use std::cell::Cell;
+
 use runthrough_results::Source;
 use runthrough_session::Functions;
 use runthrough_spec::{Agent, Endpoint, Key, McpServer};
@@ -15,6 +17,23 @@ pub struct Offline;
 
 /// A host that refuses everything, for this reason.
 pub struct Refusing(pub &'static str);
+
+/// As [`Refusing`], and notes whether the run asked for anything.
+pub struct Deferring {
+    reason: &'static str,
+    was_asked: Cell<bool>,
+}
+
+impl Deferring {
+    pub fn new(reason: &'static str) -> Self {
+        Self { reason, was_asked: Cell::new(false) }
+    }
+
+    /// If not, the run would have gone the same way on any host.
+    pub fn was_asked(&self) -> bool {
+        self.was_asked.get()
+    }
+}
 
 enum Wanted<'a> {
     Model(&'a Endpoint),
@@ -46,6 +65,15 @@ impl Refuses for Refusing {
         self.0.to_owned()
     }
 }
+
+impl Refuses for Deferring {
+    fn reason(&self, _: Wanted<'_>) -> String {
+        self.was_asked.set(true);
+        self.reason.to_owned()
+    }
+}
+
+impl Functions for Deferring {}
 
 impl Functions for Offline {}
 

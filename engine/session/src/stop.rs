@@ -51,7 +51,10 @@ impl From<RenderError> for Stop {
 
 impl From<ScriptError> for Stop {
     fn from(error: ScriptError) -> Self {
-        Self::broken(Code::Script, error.message, &error.at)
+        const HINT: &str =
+            "if a tool means to turn the call down, `refuse(\"why\")` tells the model; `throw` is a fault";
+        let hint = error.was_thrown().then(|| HINT.to_owned());
+        Self::broken(Code::Script, error.message, &error.at).hint(hint)
     }
 }
 

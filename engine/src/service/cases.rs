@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard};
 use runthrough_analysis::summary::{self, Conclusion};
 use runthrough_drivers::{self as drivers, Job, Options};
 use runthrough_report::{Explainer, describe_trials, printable};
-use runthrough_results::{Check, Gates, Location, Run, Source, Summary};
+use runthrough_results::{Check, Gates, Location, Run, RunKey, Source, Summary, Verdict};
 use runthrough_spec::Target;
 
 use super::play::dismiss;
@@ -18,6 +18,10 @@ pub struct Cases<Root> {
     cases: Vec<Case>,
     /// By the index of the case. They are kept for what only all runs together can show.
     outcomes: Mutex<BTreeMap<usize, Outcomes>>,
+    /// For each case, its ending if it was played before its turn, as a trial of another's task.
+    early: Vec<Mutex<Option<Ending>>>,
+    /// The cases that name each task in `trial_of`.
+    tasks: BTreeMap<RunKey, Vec<usize>>,
 }
 
 pub struct Case {
@@ -26,6 +30,13 @@ pub struct Case {
     pub at: Location,
     pub tags: Vec<String>,
     work: Work,
+}
+
+impl Case {
+    fn task(&self) -> Option<RunKey> {
+        let Work::Trials(trials) = &self.work else { return None };
+        Some(RunKey { scenario: trials[0].scenario.trial_of.clone()?, ..trials[0].key("") })
+    }
 }
 
 enum Work {
@@ -74,8 +85,12 @@ impl<Root: Sync> Cases<Root> {
                 work: Work::Trials(trials.to_vec()),
             }
         });
-        let cases = of_checks.chain(of_scenarios).collect();
-        Ok(Self { loaded: [loaded], order, cases, outcomes: Mutex::default() })
+        let (cases, mut tasks) = (Vec::from_iter(of_checks.chain(of_scenarios)), BTreeMap::<_, Vec<_>>::new());
+        for (index, task) in cases.iter().enumerate().filter_map(|(index, case)| Some((index, case.task()?))) {
+            tasks.entry(task).or_default().push(index);
+        }
+        let early = cases.iter().map(|_| Mutex::default()).collect();
+        Ok(Self { loaded: [loaded], order, cases, outcomes: Mutex::default(), early, tasks })
     }
 
     pub fn loaded(&self) -> &Loaded<Root> {
@@ -98,6 +113,60 @@ impl<Root: Sync> Cases<Root> {
     }
 
     pub fn run(&self, index: usize, platform: &impl Platform<Root = Root>, explainer: &Explainer) -> Ending {
+        let mut early = self.early(index);
+        let ending = early.take().unwrap_or_else(|| self.play(index, platform, explainer));
+        drop(early);
+        match (ending, self.cases[index].task()) {
+            (Ending::Failed(failure), Some(task)) => self.as_a_trial(failure, &self.tasks[&task], platform, explainer),
+            (ending, _) => ending,
+        }
+    }
+
+    /// It is held while the case is played, so that two threads do not both pay for it.
+    fn early(&self, index: usize) -> MutexGuard<'_, Option<Ending>> {
+        self.early[index].lock().expect("nothing panics while it is held")
+    }
+
+    /// Whether a failed trial counts depends on the others of its task, so those are played now.
+    fn as_a_trial(
+        &self,
+        failure: String,
+        trials: &[usize],
+        platform: &impl Platform<Root = Root>,
+        explainer: &Explainer,
+    ) -> Ending {
+        for index in trials {
+            let mut early = self.early(*index);
+            if !self.outcomes().contains_key(index) {
+                *early = Some(self.play(*index, platform, explainer));
+            }
+        }
+        let (outcomes, plan) = (self.outcomes(), Plan::of(&self.loaded, self.order.clone(), Vec::new(), Vec::new()));
+        let of_trials = Vec::from_iter(trials.iter().map(|index| &outcomes[index]));
+        let Concluded { summary, conclusion } = plan.gate(folded(&plan, &of_trials));
+        let rates = summary.results.trials.iter().flat_map(describe_trials);
+        match conclusion {
+            Conclusion::Passed => {
+                Ending::Passed(joined(["this trial failed, within its pass rate".to_owned()].into_iter().chain(rates)))
+            }
+            _ => Ending::Failed(joined([failure].into_iter().chain(rates)).unwrap_or_default()),
+        }
+    }
+
+    /// Whether some of these suites' tests were run, and each was skipped. As for the command, that is no pass.
+    pub fn were_all_skipped<'a>(suites: impl IntoIterator<Item = &'a Self>) -> bool
+    where
+        Root: 'a,
+    {
+        let worst = |cases: &Self| {
+            let outcomes = cases.outcomes();
+            let of_runs = outcomes.values().flat_map(|outcomes| &outcomes.runs).map(|run| run.verdict);
+            of_runs.chain(outcomes.values().flat_map(|outcomes| &outcomes.checks).map(|check| check.verdict)).max()
+        };
+        suites.into_iter().filter_map(worst).max() == Some(Verdict::Skipped)
+    }
+
+    fn play(&self, index: usize, platform: &impl Platform<Root = Root>, explainer: &Explainer) -> Ending {
         let (checks, jobs) = match &self.cases[index].work {
             Work::Check(index) => (vec![(0, &self.loaded().suite.checks[*index])], Vec::new()),
             Work::Trials(trials) => (Vec::new(), trials.iter().map(|job| (0, job.clone())).collect::<Vec<_>>()),
@@ -151,18 +220,8 @@ impl<Root: Sync> Cases<Root> {
     /// did between them and, if all have run, what only the whole suite shows.
     pub fn close(&self, platform: &impl Platform<Root = Root>, explainer: &Explainer) -> Ending {
         let outcomes = std::mem::take(&mut *self.outcomes());
-        let whole = (outcomes.len() == self.cases.len()).then(|| {
-            let mut runs: Vec<&Run> = outcomes.values().flat_map(|outcomes| &outcomes.runs).collect();
-            runs.sort_by_cached_key(|run| run.key());
-            Plan::new(&self.loaded, self.order.clone()).fold(|summarizer| {
-                outcomes
-                    .values()
-                    .flat_map(|outcomes| &outcomes.checks)
-                    .for_each(|check| summarizer.add_check(check.clone()));
-                runs.into_iter().for_each(|run| summarizer.add_run(run));
-                BTreeMap::new()
-            })
-        });
+        let whole = (outcomes.len() == self.cases.len())
+            .then(|| folded(&Plan::new(&self.loaded, self.order.clone()), &Vec::from_iter(outcomes.values())));
         self.closing(whole.as_ref(), dismiss(platform, self.loaded()), explainer)
     }
 
@@ -192,6 +251,16 @@ impl<Root: Sync> Cases<Root> {
         joined(findings.chain(late_fault.iter().map(|check| explainer.check(check))))
             .map_or(Ending::Passed(None), Ending::Failed)
     }
+}
+
+fn folded<Root: Sync>(plan: &Plan<'_, Root>, outcomes: &[&Outcomes]) -> Summary {
+    let mut runs: Vec<&Run> = outcomes.iter().flat_map(|outcomes| &outcomes.runs).collect();
+    runs.sort_by_cached_key(|run| run.key());
+    plan.fold(|summarizer| {
+        outcomes.iter().flat_map(|outcomes| &outcomes.checks).for_each(|check| summarizer.add_check(check.clone()));
+        runs.into_iter().for_each(|run| summarizer.add_run(run));
+        BTreeMap::new()
+    })
 }
 
 fn joined(parts: impl Iterator<Item = String>) -> Option<String> {

@@ -30,9 +30,9 @@ impl Inputs {
         self.files.keys().map(String::as_str)
     }
 
-    /// Whether loading would give the same suite again.
-    pub fn still_hold(&self, files: &dyn Files) -> bool {
-        self.outdated(files, |_| true).next().is_none()
+    /// Those of the files that were read a part at a time, as logs are.
+    pub fn logs(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().filter(|(_, content)| matches!(content, Content::Parts(..))).map(|(path, _)| path.as_str())
     }
 
     /// The folders and files that have changed. Only the files that `may_have_changed` are read.

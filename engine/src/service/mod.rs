@@ -2,7 +2,8 @@
 //!
 //! A door [`load`]s its suites, makes a [`Plan`] of them for an [`Order`], and runs that on its [`Platform`]. It is
 //! given an [`Event`] for each outcome, and then the summary with what it comes to. [`Cases`] is the same for a door
-//! that runs one test at a time, and [`Rerun`] for one that runs after each edit.
+//! that runs one test at a time, [`Rerun`] for one that runs after each edit, and [`Shelf`] for one that also
+//! keeps the runs that had to be asked for.
 
 mod cases;
 mod drift;
@@ -11,6 +12,8 @@ mod load;
 mod plan;
 mod play;
 mod rerun;
+mod shelf;
+mod stale;
 
 pub use cases::{Case, Cases, Ending};
 pub use inputs::Inputs;
@@ -21,6 +24,8 @@ pub use rerun::{Rerun, Round};
 use runthrough_drivers::{Host, Offline, Options};
 use runthrough_results::Results;
 use runthrough_spec::Suite;
+pub use shelf::{Click, Shelf, Showing, Shown};
+pub use stale::Stale;
 
 /// What the service asks of the machine that it is on.
 pub trait Platform: Sync {

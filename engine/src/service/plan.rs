@@ -6,7 +6,7 @@ use std::sync::Arc;
 use runthrough_analysis::summary::{Conclusion, Extent, Summarizer};
 use runthrough_drivers::{self as drivers, Job, Options, Texts};
 use runthrough_lang::text::digest;
-use runthrough_results::{Check, Gates, Run, Shard, Source, Summary};
+use runthrough_results::{Check, Gates, Pack, Run, Shard, Source, Summary};
 use runthrough_session::run_check;
 use runthrough_spec::{ServiceCheck, Target};
 use serde_json::{Value, json};
@@ -58,6 +58,8 @@ pub struct Plan<'a, Root> {
     is_handpicked: bool,
     /// Another plan will use the processes that may be reused.
     has_more_to_come: bool,
+    /// What an earlier load found by starting the agent, which this one did not: the packs, and checks of no run.
+    pub(super) carried: Option<(Vec<Pack>, Vec<Check>)>,
 }
 
 impl<'a, Root: Sync> Plan<'a, Root> {
@@ -95,7 +97,7 @@ impl<'a, Root: Sync> Plan<'a, Root> {
         mut jobs: Vec<(usize, Job)>,
     ) -> Self {
         jobs.sort_by_cached_key(|(suite, job)| job.key(&suites[*suite].suite.name));
-        Self { suites, order, checks, jobs, shard: None, is_handpicked: true, has_more_to_come: false }
+        Self { suites, order, checks, jobs, shard: None, is_handpicked: true, has_more_to_come: false, carried: None }
     }
 
     pub(super) fn with_more_to_come(self) -> Self {
@@ -189,11 +191,28 @@ impl<'a, Root: Sync> Plan<'a, Root> {
         &self,
         platform: &impl Platform<Root = Root>,
         prepare: impl Fn(&Run) -> Prepared + Sync,
+        tell: impl FnMut(Event<'_, Prepared>) + Send,
+    ) -> Concluded {
+        let texts = Texts::default();
+        let play = |suite: usize, job: &Job| {
+            let stage = Stage { platform, loaded: &self.suites[suite], texts: &texts };
+            let take = Box::new(stage.take(job, self.order.record == Record::Stale));
+            Some((prepare(&take.run), take))
+        };
+        let mut concluded = self.run_with(platform, play, tell);
+        concluded.summary.results.texts = texts.into_map();
+        concluded
+    }
+
+    /// `play` gives nothing for a job that is given up. The summary lacks the texts that the runs name.
+    pub(super) fn run_with<Prepared: Send>(
+        &self,
+        platform: &impl Platform<Root = Root>,
+        play: impl Fn(usize, &Job) -> Option<(Prepared, Box<Take>)> + Sync,
         mut tell: impl FnMut(Event<'_, Prepared>) + Send,
     ) -> Concluded {
         let mut is_any_unsaved = false;
         let summary = self.fold(|summarizer| {
-            let texts = Texts::default();
             let check = |(suite, check): &(usize, &ServiceCheck)| {
                 let loaded = &self.suites[*suite];
                 run_check(&loaded.suite, check, &*platform.host(&loaded.root))
@@ -204,16 +223,14 @@ impl<'a, Root: Sync> Plan<'a, Root> {
             });
             let mut played: Vec<_> = self.jobs.iter().map(|(suite, _)| *suite).collect();
             played.dedup();
-            for check in played.into_iter().flat_map(|suite| drift::checks(&self.suites[suite].suite)) {
+            let drifts = played.into_iter().flat_map(|suite| drift::checks(&self.suites[suite].suite));
+            for check in drifts.chain(self.carried.iter().flat_map(|(_, checks)| checks.clone())) {
                 tell(Event::Checked(&check));
                 summarizer.add_check(check);
             }
-            let play = |(suite, job): &(usize, Job)| {
-                let stage = Stage { platform, loaded: &self.suites[*suite], texts: &texts };
-                let take = Box::new(stage.take(job, self.order.record == Record::Stale));
-                (prepare(&take.run), take)
-            };
-            platform.in_order(&self.jobs, self.waits(), play, |(prepared, take)| {
+            let play = |(suite, job): &(usize, Job)| play(*suite, job);
+            platform.in_order(&self.jobs, self.waits(), play, |played| {
+                let Some((prepared, take)) = played else { return };
                 summarizer.add_run(&take.run);
                 is_any_unsaved |= matches!(take.recorded, Some(Recorded::Unsaved(_)));
                 tell(Event::Played(take, prepared));
@@ -223,7 +240,7 @@ impl<'a, Root: Sync> Plan<'a, Root> {
                 tell(Event::Checked(&check));
                 summarizer.add_check(check);
             }
-            texts.into_map()
+            BTreeMap::new()
         });
         match self.gate(summary) {
             Concluded { summary, conclusion: Conclusion::Passed } if is_any_unsaved => {
@@ -233,17 +250,16 @@ impl<'a, Root: Sync> Plan<'a, Root> {
         }
     }
 
-    /// The summary of its first runs, while the others are under way.
-    pub fn so_far(&self, runs: &[Run]) -> Summary {
-        Self::of(self.suites, self.order.clone(), Vec::new(), Vec::new()).fold(|summarizer| {
-            runs.iter().for_each(|run| summarizer.add_run(run));
-            BTreeMap::new()
-        })
+    pub(super) fn packs(&self) -> Vec<Pack> {
+        match &self.carried {
+            Some((packs, _)) => packs.clone(),
+            None => self.suites.iter().map(|loaded| loaded.suite.describe()).collect(),
+        }
     }
 
     /// `feed` adds the checks and the runs, and returns the texts that those name.
     pub(super) fn fold(&self, feed: impl FnOnce(&mut Summarizer<'_>) -> BTreeMap<String, Arc<str>>) -> Summary {
-        let packs: Vec<_> = self.suites.iter().map(|loaded| loaded.suite.describe()).collect();
+        let packs = self.packs();
         let mut summarizer = Summarizer::new(&packs);
         let texts = feed(&mut summarizer);
         let mut summary = summarizer.finish(texts, if self.is_whole() { Extent::Whole } else { Extent::Part });
@@ -255,7 +271,7 @@ impl<'a, Root: Sync> Plan<'a, Root> {
         summary
     }
 
-    fn gate(&self, mut summary: Summary) -> Concluded {
+    pub(super) fn gate(&self, mut summary: Summary) -> Concluded {
         let conclusion = gates::apply(&mut summary, self.order.gates, !self.order.forgives_failures);
         Concluded { summary, conclusion }
     }

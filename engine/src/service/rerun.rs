@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use runthrough_analysis::summary::Conclusion;
 use runthrough_drivers::{Job, Offline, Texts};
 use runthrough_formats::{LoadOptions, ScenarioCache};
 use runthrough_results::{Diagnostic, Results, Run, RunKey};
@@ -10,7 +11,7 @@ use runthrough_session::run_check;
 use runthrough_spec::{Scenario, Suite};
 
 use super::play::Stage;
-use super::{Inputs, Loaded, Order, Place, Plan, load};
+use super::{Concluded, Inputs, Loaded, Order, Place, Plan, load};
 use crate::sources::{Sources, plain};
 
 #[derive(Default)]
@@ -36,6 +37,7 @@ pub struct Round<'a> {
     pub suite: Suite,
     /// With no runs.
     pub results: Results,
+    pub conclusion: Conclusion,
     /// Each with the number of the round in which it was played.
     pub runs: Vec<(&'a Run, u32)>,
 }
@@ -79,16 +81,20 @@ impl Rerun {
             self.played.values().for_each(|played| summarizer.add_run(&played.run));
             self.played.values().flat_map(|played| played.texts.clone()).collect()
         });
+        let Concluded { summary, conclusion } = plan.gate(summary);
         let runs = self.played.values().map(|played| (&played.run, played.round)).collect();
         let [Loaded { suite, .. }] = loaded;
-        Ok(Round { results: summary.results, suite, runs })
+        Ok(Round { results: summary.results, conclusion, suite, runs })
     }
 }
 
 fn still_holds(played: &Played, job: &Job) -> bool {
-    // This one searches with the values of all the scenarios.
-    let reads_the_others = || job.scenario.assertions().any(|assertion| assertion.kind.name() == "can_complete");
-    Arc::ptr_eq(&played.scenario, &job.scenario) && !reads_the_others()
+    Arc::ptr_eq(&played.scenario, &job.scenario) && !reads_the_others(&job.scenario)
+}
+
+/// `can_complete` searches with the values of all the scenarios.
+pub(super) fn reads_the_others(scenario: &Scenario) -> bool {
+    scenario.assertions().any(|assertion| assertion.kind.name() == "can_complete")
 }
 
 fn play(loaded: &Loaded<()>, job: &Job, round: u32) -> Played {

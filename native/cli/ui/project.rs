@@ -6,30 +6,42 @@ use std::path::{Path, PathBuf};
 use runthrough_engine::formats::LoadOptions;
 use runthrough_engine::lang::files::{Files, has_extension, join};
 use runthrough_engine::lang::limits;
+use runthrough_engine::lang::text::stable_hash;
 use runthrough_files::path;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::discover::{self, Found};
-use crate::disk::{self, Disk, slashed};
+use crate::discover::{self, Found, inputs_of};
+use crate::disk::{self, Disk, Stamp, slashed};
 
-const TEXT_EXTENSIONS: [&str; 9] = ["yaml", "yml", "json", "jsonl", "rhai", "md", "txt", "j2", "jinja"];
+const TEXT_EXTENSIONS: [&str; 10] = ["yaml", "yml", "json", "jsonl", "ndjson", "rhai", "md", "txt", "j2", "jinja"];
+/// Past either, the page gets the runs of the logs and not their text.
+const MOST_LOGS: usize = 1_000;
+const MOST_LOG_BYTES: u64 = 16 << 20;
 
-/// By path. A stamp changes whenever its file does.
-type Stamps = BTreeMap<String, String>;
+/// By the path of its main file.
+pub type Suites = BTreeMap<String, Found>;
 
 pub struct Project {
-    root: PathBuf,
-    /// By the path of its main file.
-    pub suites: BTreeMap<String, Found>,
+    /// The same whenever this folder is served.
+    pub id: u64,
+    pub root: PathBuf,
+    /// What the user named.
+    path: PathBuf,
+    pub suites: Suites,
     /// It only grows, so that a slip in the main file does not take the others from the page.
     named: BTreeSet<String>,
+    unlisted_logs: BTreeSet<String>,
     /// As they were when `named` was last added to.
-    seen: Stamps,
+    seen: BTreeMap<String, Stamp>,
+    revision: u32,
 }
 
 #[derive(Serialize)]
 pub struct Listing {
+    id: String,
     name: String,
+    /// It changes when the page should run the suite again, though none of its own files may have.
+    revision: u32,
     left_out: Vec<String>,
     changes: Vec<Change>,
 }
@@ -41,115 +53,126 @@ struct Change {
     text: Option<String>,
 }
 
-/// A file that is not there has no text.
-#[derive(Deserialize)]
-pub struct Save {
-    path: String,
-    text: Option<String>,
-    before: Option<String>,
-}
-
-pub enum Saved {
-    Done,
-    /// The disk has this in place of what the page began with.
-    Outdated(Option<String>),
+/// With none asked for, it is the one nearest the top, as it is for the page's own engine.
+pub fn chosen<'a>(suites: &'a Suites, asked_for: Option<&String>) -> Option<(&'a String, &'a Found)> {
+    let topmost = || suites.iter().min_by_key(|(main, _)| main.matches('/').count());
+    asked_for.and_then(|main| suites.get_key_value(main)).or_else(topmost)
 }
 
 impl Project {
     pub fn open(path: &Path) -> Result<Self, String> {
-        let whole = std::path::absolute(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        let found = discover::find(std::slice::from_ref(&whole))?;
-        let root = if let [only] = &found[..] { only.root.clone() } else { whole };
-        let main_file =
-            |found: &Found| slashed(&found.root.strip_prefix(&root).unwrap_or(&found.root).join(&found.entry));
-        let suites: BTreeMap<_, _> = found.into_iter().map(|found| (main_file(&found), found)).collect();
-        let mut project = Self { root, named: suites.keys().cloned().collect(), suites, seen: Stamps::new() };
-        project.refresh();
+        // A main file that is a link reads the files beside the link.
+        let real = match (path.is_file(), path.parent(), path.file_name()) {
+            (true, Some(folder), Some(name)) => Path::new(".").join(folder).canonicalize().map(|it| it.join(name)),
+            _ => path.canonicalize(),
+        };
+        let path = real.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        let found = discover::find(std::slice::from_ref(&path))?;
+        // A file, or a folder of scenarios, stands for its suite.
+        let root = found.iter().map(|found| &found.root).find(|root| path.starts_with(root)).unwrap_or(&path).clone();
+        let (suites, named, unlisted_logs, seen) = Default::default();
+        let id = stable_hash(slashed(&root));
+        let mut project = Self { id, root, path, suites, named, unlisted_logs, seen, revision: 0 };
+        project.refresh(false);
         Ok(project)
     }
 
+    pub fn find_suites(&mut self) {
+        let main_file = |found: &Found| Some(slashed(&found.root.strip_prefix(&self.root).ok()?.join(&found.entry)));
+        let found = discover::find(std::slice::from_ref(&self.path)).into_iter().flatten();
+        let suites: Suites = found.filter_map(|found| Some((main_file(&found)?, found))).collect();
+        self.revision += u32::from(suites != self.suites);
+        self.named.extend(suites.keys().cloned());
+        self.suites = suites;
+    }
+
     /// Where a file really is, if that is in the project and not hidden. The file need not exist.
-    fn locate(&self, file: &str) -> Option<PathBuf> {
-        path::check(file).ok()?;
-        let written = self.root.join(file);
-        let existing = written.ancestors().find(|part| part.symlink_metadata().is_ok())?;
-        let mut real = existing.canonicalize().ok()?;
-        real.extend(written.strip_prefix(existing).ok()?);
-        let inside = slashed(real.strip_prefix(self.root.canonicalize().ok()?).ok()?);
-        (path::is_wanted(file) && path::is_wanted(&inside) && has_extension(&inside, &TEXT_EXTENSIONS)).then_some(real)
+    pub fn locate(&self, file: &str) -> Result<PathBuf, String> {
+        let inside = || {
+            path::check(file).ok()?;
+            let written = self.root.join(file);
+            let existing = written.ancestors().find(|part| part.symlink_metadata().is_ok())?;
+            let mut real = existing.canonicalize().ok()?;
+            real.extend(written.strip_prefix(existing).ok()?);
+            let inside = slashed(real.strip_prefix(&self.root).ok()?);
+            (path::is_wanted(file) && path::is_wanted(&inside)).then_some(real)
+        };
+        let real = inside().ok_or("it is hidden, or outside the folder")?;
+        match has_extension(&slashed(&real), &TEXT_EXTENSIONS) {
+            true => Ok(real),
+            false => Err(format!("its name must end in one of .{}", TEXT_EXTENSIONS.join(", ."))),
+        }
     }
 
     fn candidates(&self) -> BTreeSet<String> {
         let disk = Disk::new(&self.root, 1);
         let folders = self.suites.keys().flat_map(|main| path::OF_A_PACK.map(|name| join(path::folder(main), name)));
-        folders.flat_map(|folder| disk.list(&folder)).chain(self.named.iter().cloned()).collect()
+        let files = folders.flat_map(|folder| disk.list(&folder)).chain(self.named.iter().cloned());
+        files.filter(|file| !self.unlisted_logs.contains(file)).collect()
     }
 
-    fn stamps(&self) -> Stamps {
-        let stamp = |file: &str| {
-            let metadata = self.root.join(file).metadata().ok().filter(std::fs::Metadata::is_file)?;
-            Some(format!("{:?} {}", metadata.modified().ok()?, metadata.len()))
-        };
-        self.candidates().into_iter().filter_map(|file| stamp(&file).map(|stamp| (file, stamp))).collect()
+    pub fn has(&self, file: &str) -> bool {
+        self.named.contains(file) || self.candidates().contains(file)
+    }
+
+    /// The page has made it, and a suite can name it only afterwards.
+    pub fn add(&mut self, file: String) {
+        self.named.insert(file);
+    }
+
+    fn stamps(&self) -> BTreeMap<String, Stamp> {
+        let stamped = |file: String| Stamp::of(&self.root.join(&file)).map(|stamp| (file, stamp));
+        self.candidates().into_iter().filter_map(stamped).collect()
     }
 
     /// Loading is slow, so the suites are asked what they read only after a change.
-    fn refresh(&mut self) {
-        if self.stamps() != self.seen {
-            let read = self.suites.values().flat_map(|found| found.files(&LoadOptions::default()));
-            let inside = |file: PathBuf| Some(join("", &slashed(file.strip_prefix(&self.root).ok()?)));
-            self.named.extend(read.filter_map(inside));
-            self.seen = self.stamps();
+    fn refresh(&mut self, has_news: bool) {
+        self.find_suites();
+        self.revision += u32::from(has_news);
+        if !has_news && self.stamps() == self.seen {
+            return;
         }
+        let (mut read, mut logs) = (Vec::new(), BTreeSet::new());
+        for (main, found) in &self.suites {
+            let attempt = found.load_from(&super::running::disk(&found.root), &LoadOptions::default());
+            let inside = |file| Some(join(path::folder(main), file)).filter(|file| path::check(file).is_ok());
+            read.extend(inputs_of(&attempt).paths().filter_map(inside));
+            logs.extend(inputs_of(&attempt).logs().filter_map(inside));
+        }
+        let bytes = || logs.iter().filter_map(|log| Stamp::of(&self.root.join(log))).map(|it| it.bytes).sum::<u64>();
+        if logs.len() > MOST_LOGS || bytes() > MOST_LOG_BYTES {
+            self.unlisted_logs.extend(logs);
+        }
+        self.named.extend(read);
+        self.seen = self.stamps();
     }
 
-    fn text(&self, file: &str) -> Option<String> {
-        let bytes = disk::read_at_most(&self.locate(file)?, limits::FILE_BYTES + 1).ok()?;
+    pub fn text(&self, file: &str) -> Option<String> {
+        let bytes = disk::read_at_most(&self.locate(file).ok()?, limits::FILE_BYTES + 1).ok()?;
         String::from_utf8(bytes).ok().filter(|text| text.len() <= limits::FILE_BYTES)
     }
 
-    /// How the files differ from those that the page has.
-    pub fn changes(&mut self, known: &Stamps) -> Listing {
-        self.refresh();
+    /// How the files differ from those that the page has, of which `known` has the stamps.
+    pub fn changes(&mut self, known: &BTreeMap<String, String>, has_news: bool) -> Listing {
+        self.refresh(has_news);
         let (mut changes, mut left_out) = (Vec::new(), Vec::new());
-        for (file, stamp) in self.seen.iter().filter(|(file, stamp)| known.get(*file) != Some(stamp)) {
-            match self.text(file) {
-                Some(text) => changes.push(Change { path: file.clone(), stamp: Some(stamp.clone()), text: Some(text) }),
-                None => left_out.push(format!("{file} (it is not shown here, but runs do use it)")),
+        for (file, stamp) in &self.seen {
+            let stamp = stable_hash(format!("{stamp:?}")).to_string();
+            if known.get(file) == Some(&stamp) {
+                continue;
+            }
+            let text = self.text(file);
+            left_out.extend(text.is_none().then(|| format!("{file} (it cannot be shown here)")));
+            if text.is_some() || known.contains_key(file) {
+                changes.push(Change { path: file.clone(), stamp: text.as_ref().map(|_| stamp), text });
             }
         }
         let gone = known.keys().filter(|file| !self.seen.contains_key(*file));
         changes.extend(gone.map(|file| Change { path: file.clone(), stamp: None, text: None }));
-        let name =
-            self.root.canonicalize().ok().and_then(|root| Some(root.file_name()?.to_string_lossy().into_owned()));
-        Listing { name: name.unwrap_or_default(), left_out, changes }
-    }
-
-    /// A new file may be made anywhere in the project, since a suite can name it only afterwards.
-    pub fn save(&mut self, Save { path: file, text, before }: Save) -> Result<Saved, String> {
-        let foreign = || format!("{file} is not one of the suite's files");
-        let real = self.locate(&file).ok_or_else(foreign)?;
-        let now = match real.exists() {
-            true if self.candidates().contains(&file) => Some(self.text(&file).ok_or_else(foreign)?),
-            true => return Err(foreign()),
-            false => None,
-        };
-        if now != before && now != text {
-            return Ok(Saved::Outdated(now));
+        if !self.unlisted_logs.is_empty() {
+            left_out.push("the logs (they are too many to show here, but runs do use them)".to_owned());
         }
-        match text {
-            Some(text) => disk::replace_keeping_permissions(&real, text.as_bytes())?,
-            None if now.is_some() => {
-                std::fs::remove_file(self.root.join(&file)).map_err(|error| format!("cannot delete {file}: {error}"))?
-            }
-            None => {}
-        }
-        if runthrough_engine::formats::is_entry(path::file_name(&file)) {
-            self.suites.extend(
-                discover::find(&[self.root.join(&file)]).into_iter().flatten().map(|found| (file.clone(), found)),
-            );
-        }
-        self.named.insert(file);
-        Ok(Saved::Done)
+        let name = self.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Listing { id: self.id.to_string(), name, revision: self.revision, left_out, changes }
     }
 }

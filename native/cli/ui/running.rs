@@ -1,166 +1,125 @@
-//! One run of a suite for the page.
+//! The runs of the page's suites, and whether those on show are still true.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
-use runthrough_engine::drivers::{Host, Options, Refusing};
 use runthrough_engine::formats::LoadOptions;
-use runthrough_engine::service::{Event, Inputs, Order, Plan, Platform, Record};
-use runthrough_engine::spec::Suite;
-use runthrough_messages::{Ran, Reach, RunRequest, Update};
-use runthrough_results::{Code, Diagnostic, Results, Run, Severity};
+use runthrough_engine::service::{Click, Shelf};
+use runthrough_messages::{Reach, RunRequest, Standing, Update};
+use runthrough_results::{Code, Diagnostic, Gates, Severity};
 
+use super::lock;
+use super::updates::Updates;
+use crate::cli::basis::{Basis, Outputs};
 use crate::discover::Found;
 use crate::disk::Disk;
 use crate::host::Machine;
 use crate::net::Network;
-use crate::pool;
+use crate::{halt, pool};
 
-const BETWEEN_UPDATES: Duration = Duration::from_millis(250);
-/// Up to this many, each run that a click asked for is shown at once.
-const FEW_RUNS: usize = 50;
+/// Each basis of a suite's results, with the paths that differed from it when the page was last told.
+type Told = Vec<(Arc<Basis>, Vec<String>)>;
 
-/// A run that went to its end.
-pub struct Finished {
-    pub results: Results,
-    /// The path of its suite's main file.
-    pub suite: String,
-    root: PathBuf,
-    inputs: Inputs,
+/// Its maps are by the path of a suite's main file.
+pub struct Runs {
+    gates: Gates,
+    /// The caps count all runs together.
+    network: Arc<Network>,
+    shelves: Mutex<BTreeMap<String, Shelf<Basis>>>,
+    told: Mutex<BTreeMap<String, Told>>,
+    outputs: Mutex<Outputs>,
+    /// Held by whatever starts programs, as Stop ends them all.
+    pub programs: Mutex<()>,
 }
 
-impl Finished {
-    pub fn is_still_true(&self) -> bool {
-        self.inputs.still_hold(&disk(&self.root))
-    }
-}
-
-pub fn disk(root: &std::path::Path) -> Disk {
+pub fn disk(root: &Path) -> Disk {
     let mut disk = Disk::new(root, pool::cores());
-    disk.hides_env_files = true;
+    disk.refuses_hidden_files = true;
     disk
 }
 
-/// `suites` are by the path of their main file. Returns nothing if the suite did not load or the run was stopped.
-pub fn run(
-    request: &RunRequest,
-    suites: &BTreeMap<String, Found>,
-    network: &Arc<Network>,
-    is_stopped: &AtomicBool,
-    send: &mut (dyn FnMut(Update) + Send),
-) -> Option<Finished> {
-    let asked_for = request.suite.as_ref().and_then(|main| suites.get_key_value(main));
-    let (main, found) = asked_for.or(suites.first_key_value())?;
-    let blank = Update { suites: suites.keys().cloned().collect(), suite: Some(main.clone()), ..Update::default() };
-    let (was_clicked, options) = (request.reach != Reach::Offline, LoadOptions::default());
-    let loaded = found.load_from(&disk(&found.root), &if was_clicked { found.importing(&options) } else { options });
-    let loaded =
-        [loaded.map_err(|unloaded| send(Update { diagnostics: unloaded.diagnostics, ..blank.clone() })).ok()?];
-
-    let (plan, suite) = (Plan::new(&loaded, order(request)), &loaded[0].suite);
-    let objection = plan.objection().filter(|_| was_clicked).map(|objection| suite.span.error(Code::Usage, objection));
-    let blank = Update { diagnostics: suite.warnings.iter().cloned().chain(objection).collect(), ..blank };
-    // A new one each time, so that an agent's process is started with its latest code.
-    let mut machine = Machine::default();
-    machine.shared.network = network.clone();
-    let mut page =
-        Page { suite, send, blank, runs: Vec::new(), sent: 0, waiting: plan.total(), updated: Instant::now() };
-    let show = |event: Event<'_, ()>| {
-        page.waiting = page.waiting.saturating_sub(1);
-        let Event::Played(take, ()) = event else { return };
-        let problem = take.problem().map(|problem| Diagnostic::new(Severity::Error, Code::Other, None, problem));
-        page.blank.diagnostics.extend(problem);
-        page.runs.push(take.run);
-        if page.waiting > 0 && (page.updated.elapsed() >= BETWEEN_UPDATES || was_clicked && page.runs.len() <= FEW_RUNS)
-        {
-            page.update(&plan.so_far(&page.runs).results);
-        }
-    };
-    let results = plan.run(&OnClick { machine, was_clicked, is_stopped }, |_| (), show).summary.results;
-    // The page draws a run once, and only now has the text of its prompts.
-    page.sent = 0;
-    page.update(&results);
-    let (results, [loaded]) = (Results { runs: page.runs, ..results }, loaded);
-    let finished = Finished { results, suite: main.clone(), root: loaded.root, inputs: loaded.inputs };
-    (!is_stopped.load(Ordering::Relaxed)).then_some(finished)
-}
-
-fn order(request: &RunRequest) -> Order {
-    let live = matches!(request.reach, Reach::Live | Reach::Record);
-    Order {
-        options: Options { scenarios: Vec::from_iter(request.scenario.clone()), live, ..Options::default() },
-        record: if request.reach == Reach::Record { Record::Live } else { Record::Nothing },
-        ..Order::default()
-    }
-}
-
-/// A machine that starts no program and sends nothing unless a click asked for it, and the page still waits.
-struct OnClick<'a> {
-    machine: Machine,
-    was_clicked: bool,
-    is_stopped: &'a AtomicBool,
-}
-
-impl Platform for OnClick<'_> {
-    type Root = PathBuf;
-
-    fn host(&self, root: &PathBuf) -> Box<dyn Host + '_> {
-        match self.was_clicked && !self.is_stopped.load(Ordering::Relaxed) {
-            true => self.machine.host(root),
-            false => Box::new(Refusing("it waits until you press Run")),
-        }
+impl Runs {
+    pub fn new(gates: Gates, network: Arc<Network>) -> Self {
+        let (shelves, told, outputs, programs) = Default::default();
+        Self { gates, network, shelves, told, outputs, programs }
     }
 
-    fn in_order<T: Sync, R: Send>(
+    /// Whether another run would now tell the page something new.
+    pub fn have_news(&self) -> bool {
+        let (mut told, outputs, mut has_news) = (lock(&self.told), lock(&self.outputs), false);
+        for (basis, known) in told.values_mut().flatten() {
+            let changed = basis.changed(&outputs);
+            has_news |= changed != std::mem::replace(known, changed.clone());
+        }
+        has_news
+    }
+
+    /// `blank` names the suite, and is what each update starts from.
+    pub fn run(
         &self,
-        items: &[T],
-        waits: bool,
-        work: impl Fn(&T) -> R + Sync,
-        take: impl FnMut(R) + Send,
+        request: &RunRequest,
+        (found, blank): (&Found, Update),
+        is_stopped: &(dyn Fn() -> bool + Sync),
+        send: &mut (dyn FnMut(Update) + Send),
     ) {
-        self.machine.in_order(items, waits && self.was_clicked, work, take);
-    }
-
-    fn seconds(&self) -> f64 {
-        self.machine.seconds()
-    }
-
-    fn save(&self, root: &PathBuf, path: &str, text: &str) -> Result<String, String> {
-        self.machine.save(root, path, text)
-    }
-
-    fn dismiss(&self, root: &PathBuf) -> Vec<String> {
-        self.machine.dismiss(root)
-    }
-}
-
-/// What the page has been told.
-struct Page<'a> {
-    suite: &'a Suite,
-    send: &'a mut (dyn FnMut(Update) + Send),
-    /// What each update starts from.
-    blank: Update,
-    runs: Vec<Run>,
-    /// How many of them the page holds.
-    sent: usize,
-    waiting: usize,
-    updated: Instant,
-}
-
-impl Page<'_> {
-    fn update(&mut self, results: &Results) {
-        let text = |run: &Run| String::from_utf8(run.to_json()).expect("JSON is UTF-8");
-        let runs = self.runs.iter().enumerate().map(|(index, run)| (run.id(), (index >= self.sent).then(|| text(run))));
-        let ran = Ran {
-            results: results.to_json(),
-            runs: runs.collect(),
-            waiting: self.waiting,
-            arguments: self.suite.argument_names(),
+        let click = match (request.reach, &request.run) {
+            (Reach::Offline, _) => return self.play(None, (found, blank), is_stopped, send),
+            (_, Some(id)) => Click::One(id.clone()),
+            (Reach::Usual, None) => Click::Run,
+            (Reach::Live, None) => Click::Live,
+            (Reach::Record, None) => Click::Record,
         };
-        (self.send)(Update { ran: Some(ran), ..self.blank.clone() });
-        (self.sent, self.updated) = (self.runs.len(), Instant::now());
+        let _turn = lock(&self.programs);
+        halt::when(is_stopped, || self.play(Some(click), (found, blank), is_stopped, send));
+    }
+
+    fn play(
+        &self,
+        click: Option<Click>,
+        (found, blank): (&Found, Update),
+        is_stopped: &(dyn Fn() -> bool + Sync),
+        send: &mut (dyn FnMut(Update) + Send),
+    ) {
+        let (mut shelves, main) = (lock(&self.shelves), blank.suite.clone().unwrap_or_default());
+        if is_stopped() {
+            return;
+        }
+        let (began, disk, plain) = (SystemTime::now(), disk(&found.root), LoadOptions::default());
+        let attempt = found.load_from(&disk, &if click.is_some() { found.importing(&plain) } else { plain });
+        let basis = Basis::of_load(disk, &attempt, began);
+        let basis = Arc::new(if click.is_some() { basis.with_program(&attempt) } else { basis });
+        lock(&self.told).insert(main.clone(), vec![(basis.clone(), Vec::new())]);
+        let loaded = match attempt {
+            Ok(loaded) => [loaded],
+            Err(unloaded) => return send(Update { diagnostics: unloaded.diagnostics, ..blank }),
+        };
+
+        // A new one each time, so that an agent's process is started with its latest code.
+        let mut machine = Machine::default();
+        machine.shared.network = self.network.clone();
+        let shelf = shelves.entry(main.clone()).or_insert_with(|| Shelf::new(self.gates));
+        let was_clicked = click.is_some();
+        let mut updates = Updates::new(&loaded[0].suite, blank, was_clicked, send);
+        let click = click.map(|click| (click, basis.clone()));
+        let showing = shelf.run(&loaded, click, &machine, is_stopped, |shown| updates.add(shown));
+
+        let mut outputs = lock(&self.outputs);
+        if was_clicked {
+            outputs.learn([&*basis]);
+        }
+        let kept: Told = shelf.bases().into_iter().map(|basis| (basis.clone(), basis.changed(&outputs))).collect();
+        drop(outputs);
+        let stale = shelf.stale(&showing, &loaded[0], &kept);
+        lock(&self.told).entry(main).or_default().extend(kept);
+        let standing = Standing {
+            exit_code: showing.concluded.conclusion as u8,
+            unplayed: showing.unplayed,
+            stale: stale.runs,
+            changed: Vec::from_iter(stale.causes),
+        };
+        let problems = showing.problems.iter().map(|text| Diagnostic::new(Severity::Error, Code::Other, None, text));
+        updates.finish(&showing.concluded.summary.results, standing, problems);
     }
 }

@@ -32,8 +32,7 @@ enum Method {
 
 /// Null for a suite that has no Python agent. The agent always runs in the sandbox.
 pub fn answer(search: &Search, suites: &BTreeMap<String, Found>) -> Result<Value, String> {
-    let asked_for = search.suite.as_ref().and_then(|main| suites.get(main));
-    let Some(found) = asked_for.or(suites.values().next()) else { return Ok(Value::Null) };
+    let Some((_, found)) = super::project::chosen(suites, search.suite.as_ref()) else { return Ok(Value::Null) };
     let (disk, plain) = (super::running::disk(&found.root), LoadOptions::default());
     if !found.load_from(&disk, &plain).is_ok_and(|loaded| has_python_agent(&loaded.suite)) {
         return Ok(Value::Null);

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::body::{Body, to_bytes};
@@ -11,6 +11,7 @@ use axum::http::{Method, StatusCode};
 use axum::response::IntoResponse;
 use runthrough_files::limits;
 use runthrough_messages::{RunRequest, Update};
+use runthrough_results::{Code, Diagnostic, Severity};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -18,10 +19,10 @@ use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::guard::Guard;
-use super::project::{Project, Saved};
-use super::running::{self, Finished};
+use super::project::{Project, chosen};
+use super::running::Runs;
 use super::site::Site;
-use crate::net::Network;
+use super::{lock, saving};
 
 /// With its media type.
 type Answer = Result<(&'static str, Body), (StatusCode, String)>;
@@ -38,9 +39,7 @@ pub struct Server {
     pub guard: Guard,
     pub site: Site,
     pub project: Mutex<Project>,
-    /// The caps count all runs together.
-    pub network: Arc<Network>,
-    pub latest: Mutex<Option<Finished>>,
+    pub runs: Runs,
 }
 
 impl Server {
@@ -67,54 +66,43 @@ impl Server {
 
     fn call(self: Arc<Self>, path: &str, body: &[u8]) -> Answer {
         let text = match path {
-            "api/changes" => json!(lock(&self.project).changes(&read(body)?)).to_string(),
-            "api/save" => {
-                match lock(&self.project).save(read(body)?).map_err(|reason| (StatusCode::FORBIDDEN, reason))? {
-                    Saved::Done => json!({}).to_string(),
-                    Saved::Outdated(text) => json!({"newer": {"text": text}}).to_string(),
-                }
+            "api/changes" => {
+                let has_news = self.runs.have_news();
+                json!(lock(&self.project).changes(&read(body)?, has_news)).to_string()
             }
+            "api/save" => json!(saving::save(&mut lock(&self.project), read(body)?)).to_string(),
             "api/search" => {
-                let suites = lock(&self.project).suites.clone();
+                let (suites, _turn) = (lock(&self.project).suites.clone(), lock(&self.runs.programs));
                 super::searching::answer(&read(body)?, &suites).map_err(|why| (StatusCode::CONFLICT, why))?.to_string()
             }
-            "api/results" => self.results()?,
             "api/run" => return Ok(("application/x-ndjson", self.start_run(read(body)?))),
             _ => return Err(not_found()),
         };
         Ok(("application/json", text.into()))
     }
 
-    /// Those of the latest run, or of a new one if the files have changed since.
-    fn results(&self) -> Result<String, (StatusCode, String)> {
-        let mut latest = lock(&self.latest);
-        let finished = latest.as_mut().ok_or_else(not_found)?;
-        if !finished.is_still_true() {
-            let request = RunRequest { suite: Some(finished.suite.clone()), ..RunRequest::default() };
-            let again = self.run(&request, &AtomicBool::new(false), &mut drop);
-            *finished = again.ok_or_else(|| (StatusCode::CONFLICT, "the pack does not load".to_owned()))?;
-        }
-        Ok(finished.results.to_json())
-    }
-
-    fn run(
-        &self,
-        request: &RunRequest,
-        is_stopped: &AtomicBool,
-        send: &mut (dyn FnMut(Update) + Send),
-    ) -> Option<Finished> {
-        let suites = lock(&self.project).suites.clone();
-        running::run(request, &suites, &self.network, is_stopped, send)
-    }
-
-    /// The body has a line for each update. Once the page drops it, no more runs start.
+    /// The body has a line for each update. Once the page drops it, the runs are stopped.
     fn start_run(self: Arc<Self>, request: RunRequest) -> Body {
         let ((sender, updates), is_stopped) = (tokio::sync::mpsc::channel(1), Arc::new(AtomicBool::new(false)));
         let stop = StopOnDrop(is_stopped.clone());
         std::thread::spawn(move || {
-            let mut send = |update: Update| drop(sender.blocking_send(format!("{}\n", json!(update))));
-            if let Some(finished) = self.run(&request, &is_stopped, &mut send) {
-                *lock(&self.latest) = Some(finished);
+            let mut send = |update: Update| {
+                drop(sender.blocking_send(serde_json::to_string(&update).expect("it is plain data") + "\n"))
+            };
+            let suites = lock(&self.project).suites.clone();
+            let blank = Update { suites: suites.keys().cloned().collect(), ..Update::default() };
+            match chosen(&suites, request.suite.as_ref()) {
+                Some((main, found)) => {
+                    let suite = (found, Update { suite: Some(main.clone()), ..blank });
+                    self.runs.run(&request, suite, &|| is_stopped.load(Ordering::Relaxed), &mut send);
+                }
+                None => {
+                    let message = "there is no pack.yaml or *.arena.yaml in the folder";
+                    send(Update {
+                        diagnostics: vec![Diagnostic::new(Severity::Error, Code::Usage, None, message)],
+                        ..blank
+                    });
+                }
             }
         });
         Body::from_stream(ReceiverStream::new(updates).map(move |line| {
@@ -130,10 +118,6 @@ impl Drop for StopOnDrop {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn read<T: DeserializeOwned>(body: &[u8]) -> Result<T, (StatusCode, String)> {

@@ -44,11 +44,16 @@ export async function testPacks(path = ".", options: Options = {}): Promise<void
     program.stdin.end();
     throw failure(loaded.error);
   }
-  afterAll(() => void program.stdin.end());
+  const outcomes = new Set<Ending["outcome"]>();
+  afterAll(() => {
+    program.stdin.end();
+    if (outcomes.size === 1 && outcomes.has("skipped")) throw failure("nothing ran, as every scenario was skipped");
+  });
   for (const warning of loaded.warnings) console.warn(warning);
-  for (const suite of new Set(loaded.tests.map((one) => one.suite))) {
+  const bySuite = new Map(loaded.tests.map(({ suite }) => [suite, [] as typeof loaded.tests]));
+  for (const one of loaded.tests) bySuite.get(one.suite)?.push(one);
+  for (const [suite, tests] of bySuite) {
     describe(suite, () => {
-      const tests = loaded.tests.filter((one) => one.suite === suite);
       // Some faults show only in all of a suite's runs together.
       afterAll(async () => {
         const { outcome, text } = (await ask({ close: tests[0]?.id })) as Ending;
@@ -58,6 +63,7 @@ export async function testPacks(path = ".", options: Options = {}): Promise<void
       for (const { id, name } of tests) {
         test(name, { timeout: NO_TIMEOUT }, async (context) => {
           const { outcome, text } = (await ask({ run: id })) as Ending;
+          outcomes.add(outcome);
           if (outcome === "skipped") context.skip(text);
           if (outcome !== "passed") throw failure(text);
           if (text) console.warn(text);

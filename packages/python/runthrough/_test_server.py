@@ -1,6 +1,7 @@
 """One process of the program, which loads suites and runs their tests on request."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,21 @@ class Server:
         self._folder = folder
         self._process: subprocess.Popen[str] | None = None
         self._loaded: dict[Path, dict[str, Any]] = {}
+        self._by_file: dict[Path, dict[str, list[int]]] = {}
 
     def load(self, suite: Path) -> dict[str, Any]:
         if suite not in self._loaded:
             shown = suite.relative_to(self._folder) if suite.is_relative_to(self._folder) else suite
             self._loaded[suite] = self._ask({"load": str(shown)})
         return self._loaded[suite]
+
+    def tests_in(self, suite: Path, file: Path) -> list[int]:
+        """The indexes of the suite's tests that are written in this file."""
+        if suite not in self._by_file:
+            by_file = self._by_file[suite] = {}
+            for index, test in enumerate(self.load(suite)["tests"]):
+                by_file.setdefault(os.path.normpath(self._folder / test["file"]), []).append(index)
+        return self._by_file[suite].get(str(file), [])
 
     def run(self, suite: Path, index: int) -> dict[str, Any]:
         return self._ask({"run": self.load(suite)["tests"][index]["id"]})

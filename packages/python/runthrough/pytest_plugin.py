@@ -1,7 +1,7 @@
 """Makes a pytest test of each scenario and service check."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from ._test_server import Server
 SERVER = pytest.StashKey[Server]()
 #: For each suite, the indexes of its tests that this process has begun.
 BEGUN = pytest.StashKey[dict[Path, set[int]]]()
+#: For each folder, the main files in it.
+SUITES = pytest.StashKey[dict[Path, list[Path]]]()
 MAIN_ARENA = "config.arena.yaml"
 SWITCHES = {
     "deny-skips": "fail a scenario if it, or a judge check in it, is skipped",
@@ -33,16 +35,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "runthrough: a scenario or a service check of a Runthrough suite")
+    config.pluginmanager.register(AllSkipped())
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix not in (".yaml", ".yml"):
+    if file_path.suffix.lower() not in (".yaml", ".yml", ".json"):
         return None
-    if file_path in _suites_in(file_path.parent) or _is_main_file(file_path) and parent.session.isinitpath(file_path):
+    is_named = parent.session.isinitpath
+    if _is_main_file(file_path) and (is_named(file_path) or file_path in _suites_in(file_path.parent, parent.config)):
         return SuiteFile.from_parent(parent, path=file_path, suite=file_path)
     # A scenario's file stands for itself only if the command line names it, or its folder, and not its whole suite.
-    suite = next((suite for folder in file_path.parents for suite in _suites_in(folder)), None)
-    if suite and not any(parent.session.isinitpath(path) for path in (suite, *suite.parents)):
+    suite = next((suite for folder in file_path.parents for suite in _suites_in(folder, parent.config)), None)
+    if suite and not any(is_named(path) for path in (suite, *suite.parents)):
         return SuiteFile.from_parent(parent, path=file_path, suite=suite)
     return None
 
@@ -51,12 +55,18 @@ def _is_main_file(path: Path) -> bool:
     return path.suffix in (".yaml", ".yml") and (path.stem in ("pack", "arena") or path.stem.endswith(".arena"))
 
 
-def _suites_in(folder: Path) -> list[Path]:
+def _suites_in(folder: Path, config: pytest.Config) -> list[Path]:
     """As on the command line, a config.arena.yaml stands for that Arena alone."""
-    found = sorted(path for name in ("pack.y*ml", "*arena.y*ml") for path in folder.glob(name) if _is_main_file(path))
-    if folder / MAIN_ARENA in found:
-        return [path for path in found if path.name == MAIN_ARENA or path.stem == "pack"]
-    return found
+    known = config.stash.setdefault(SUITES, {})
+    if folder not in known:
+        found = sorted(path for name in ("pack.y*ml", "*arena.y*ml") for path in folder.glob(name))
+        is_one_arena = folder / MAIN_ARENA in found
+        known[folder] = [
+            path
+            for path in found
+            if _is_main_file(path) and (not is_one_arena or path.name == MAIN_ARENA or path.stem == "pack")
+        ]
+    return known[folder]
 
 
 def _server(config: pytest.Config) -> Server:
@@ -73,20 +83,47 @@ class SuiteFile(pytest.File):
         self.suite = suite
 
     def collect(self) -> Iterator[pytest.Item]:
-        loaded = _server(self.config).load(self.suite)
+        server = _server(self.config)
+        loaded = server.load(self.suite)
         if "error" in loaded:
             raise self.CollectError(loaded["error"])
-        for warning in loaded["warnings"]:
+        # Each of the suite's files may be collected, and one telling is enough.
+        for warning in loaded.pop("warnings", []):
             self.warn(RunthroughWarning(warning))
-        for index, test in enumerate(loaded["tests"]):
-            file = self.config.invocation_params.dir / test["file"]
-            if self.path in (self.suite, file):
-                # pytest would read `::` as a step into a class.
-                name = test["name"].replace("::", "/")
-                item = Scenario.from_parent(self, name=name, suite=self.suite, index=index, at=(file, test["line"]))
-                item.add_marker("runthrough")
-                item.extra_keyword_matches.update(test["tags"], [test["suite"]])
-                yield item
+        tests = loaded["tests"]
+        for index in range(len(tests)) if self.path == self.suite else server.tests_in(self.suite, self.path):
+            test = tests[index]
+            # pytest would read `::` as a step into a class.
+            name, at = test["name"].replace("::", "/"), (self.config.invocation_params.dir / test["file"], test["line"])
+            item = Scenario.from_parent(self, name=name, suite=self.suite, index=index, at=at)
+            item.add_marker("runthrough")
+            item.extra_keyword_matches.update(test["tags"], [test["suite"]])
+            yield item
+
+
+class AllSkipped:
+    """As for the command, a session is no pass if every scenario in it was skipped."""
+
+    def __init__(self) -> None:
+        self.outcomes: set[str] = set()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        # Under xdist only the report reaches the process that gives the exit code.
+        report = (yield).get_result()
+        report.is_of_runthrough = isinstance(item, Scenario) and report.when == "call"
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if getattr(report, "is_of_runthrough", False):
+            self.outcomes.add(report.outcome)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.outcomes == {"skipped"} and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self.outcomes == {"skipped"}:
+            terminalreporter.line("error: nothing ran, as every Runthrough scenario was skipped; -rs says why", red=True)
 
 
 class Scenario(pytest.Item):

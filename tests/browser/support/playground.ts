@@ -17,6 +17,8 @@ export class Playground {
   /** The first line with an error, whose `data-message` is shown under it. */
   readonly markedLine: Locator;
   readonly headline: Locator;
+  /** Its `data-state` is the verdict, or why there is none. */
+  readonly status: Locator;
   readonly notice: Locator;
   readonly picker: Locator;
 
@@ -26,13 +28,14 @@ export class Playground {
     this.editor = page.locator(".cm-content");
     this.markedLine = page.locator(".cm-line[data-message]").first();
     this.headline = page.locator(".summary-headline:visible");
+    this.status = page.locator(".status");
     this.notice = page.locator(".notice");
     this.picker = page.getByRole("combobox", { name: "Pack" });
   }
 
   async open(address = ""): Promise<void> {
     await this.page.goto(this.site + address);
-    await expect(this.headline).toBeVisible();
+    await expect(this.headline.or(this.page.locator(".status[data-state=unloaded]")).first()).toBeVisible();
   }
 
   async openFiles(files: Files): Promise<void> {
@@ -89,9 +92,9 @@ export class Playground {
   }
 
   /** Drags a file or folder from the disk onto the page. */
-  async drop(path: string, place = { x: 900, y: 20 }): Promise<void> {
+  async drop(path: string | string[], place = { x: 900, y: 20 }): Promise<void> {
     const devtools = await this.page.context().newCDPSession(this.page);
-    const data = { items: [], files: [path], dragOperationsMask: 1 };
+    const data = { items: [], files: [path].flat(), dragOperationsMask: 1 };
     for (const type of ["dragEnter", "dragOver", "drop"] as const) {
       await devtools.send("Input.dispatchDragEvent", { type, ...place, data });
     }

@@ -1,6 +1,12 @@
 // Completes keys from the engine's schemas, and states, events and tools from the pack.
 
-import type { Completion, CompletionContext, CompletionResult } from "@codemirror/autocomplete";
+import {
+  type Completion,
+  type CompletionContext,
+  type CompletionResult,
+  pickedCompletion,
+} from "@codemirror/autocomplete";
+import type { EditorView } from "@codemirror/view";
 import { type Schema, schemasAt } from "./schema-walk.ts";
 import { cursorAfter, ITEM } from "./yaml-path.ts";
 
@@ -32,7 +38,7 @@ export function completeFrom(
   context: CompletionContext,
   file: string,
   schemas: Schemas | undefined,
-  vocabulary: Vocabulary,
+  findVocabulary: () => Vocabulary,
 ): CompletionResult | null {
   const word = context.matchBefore(/[\w$-]*/);
   if (!schemas || !word || !/\.ya?ml$/i.test(file) || (!context.explicit && !/^[\w$]/.test(word.text))) return null;
@@ -40,6 +46,7 @@ export function completeFrom(
   const cursor = cursorAfter(before);
   if (!cursor) return null;
 
+  const vocabulary = findVocabulary();
   const keys = cursor.path.filter((step) => step !== ITEM);
   const root = schemaOf(file, before, schemas);
   const here = schemasAt(root, cursor.path);
@@ -54,8 +61,7 @@ export function completeFrom(
     if (tool !== undefined && Object.hasOwn(vocabulary.arguments, tool)) {
       fresh.push(...(vocabulary.arguments[tool] ?? []).map((label) => ({ label, detail: "argument" })));
     }
-    const hasColon = /^[\w$-]*:/.test(context.state.sliceDoc(context.pos, context.pos + 80));
-    options.push(...fresh.map((key) => (hasColon ? key : { ...key, apply: `${key.label}: ` })));
+    options.push(...fresh.map((key) => ({ ...key, apply: applyKey })));
   }
   if (cursor.expects !== "key") {
     const inAssertion = IN_ASSERTION.test(keys.join("/"));
@@ -65,8 +71,21 @@ export function completeFrom(
     const named = NAMED_BY_VALUE.find(([pattern]) => pattern.test(keys.join("/")))?.[1];
     options.push(...names(inAssertion ? namedByParam(keys, before, schemas) : named));
   }
-  const distinct = new Map(options.map((option) => [option.label, option]));
-  return { from: word.from, options: [...distinct.values()], validFor: /^[\w$-]*$/ };
+  // A name that is both a key and a value is offered once, as the key.
+  const distinct = options.filter(({ label }, index) => options.findIndex((other) => other.label === label) === index);
+  return { from: word.from, options: distinct, validFor: /^[\w$-]*$/ };
+}
+
+/** Replaces the whole word, and leaves the cursor after its `: `. The text may have changed since the list was made. */
+function applyKey(view: EditorView, completion: Completion, from: number, to: number): void {
+  const rest = /^[\w$-]*: ?/.exec(view.state.sliceDoc(to, view.state.doc.lineAt(to).to))?.[0] ?? "";
+  const insert = `${completion.label}: `;
+  view.dispatch({
+    changes: { from, to: to + rest.length, insert },
+    selection: { anchor: from + insert.length },
+    annotations: pickedCompletion.of(completion),
+    userEvent: "input.complete",
+  });
 }
 
 /** The tool whose arguments are the keys at this place. */

@@ -5,8 +5,10 @@ import {
   autocompletion,
   closeBrackets,
   closeBracketsKeymap,
+  completionStatus,
   moveCompletionSelection,
   selectedCompletionIndex,
+  startCompletion,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, indentOnInput } from "@codemirror/language";
@@ -18,6 +20,8 @@ import { completeFrom, type Schemas, type Vocabulary } from "./completion.ts";
 import { inlineMessages } from "./inline-messages.ts";
 import { languageOf } from "./languages.ts";
 import { openFiles } from "./open-files.ts";
+import { changeTo, withChanges } from "./text-changes.ts";
+import { typedNames } from "./typed-names.ts";
 
 /** Lines and columns count characters from 1. */
 interface Place {
@@ -52,8 +56,11 @@ export class Editor {
   /** Each file keeps its own cursor and undo history. */
   readonly #states = new Map<string, EditorState>();
   #path?: string;
+  /** That of the file on show, with its own line ends. */
+  #text = "";
   #schemas?: Schemas;
   #vocabulary: Vocabulary = { states: [], events: [], tools: [], arguments: {} };
+  #isVocabularyCurrent = false;
 
   constructor(parent: HTMLElement, onEdit: (path: string, text: string) => void) {
     this.#onEdit = onEdit;
@@ -75,11 +82,10 @@ export class Editor {
       this.#view.setState(this.#states.get(path) ?? this.#newState(path, text));
       this.#view.dispatch({ effects: EditorView.scrollIntoView(this.#view.state.selection.main, { y: "center" }) });
     }
-    const { doc } = this.#view.state;
-    const insert = this.#view.state.toText(text);
-    if (!doc.eq(insert)) {
-      this.#view.dispatch({ changes: { from: 0, to: doc.length, insert }, annotations: fromPage.of(true) });
-    }
+    this.#text = text;
+    const { state } = this.#view;
+    const doc = state.toText(text);
+    if (!state.doc.eq(doc)) this.#view.dispatch({ ...changeTo(state, doc), annotations: fromPage.of(true) });
   }
 
   mark(marks: Mark[]): void {
@@ -99,17 +105,21 @@ export class Editor {
     this.#schemas = schemas;
   }
 
-  setVocabulary(vocabulary: Vocabulary): void {
-    this.#vocabulary = vocabulary;
+  /** It is not current while the files have changed since they last loaded. */
+  setVocabulary(vocabulary: Vocabulary, isCurrent: boolean): void {
+    const hasChanged = JSON.stringify(vocabulary) !== JSON.stringify(this.#vocabulary);
+    [this.#vocabulary, this.#isVocabularyCurrent] = [vocabulary, isCurrent];
+    if (hasChanged && completionStatus(this.#view.state) === "active") startCompletion(this.#view);
   }
 
   #newState(path: string, doc: string): EditorState {
-    const lineEnd = doc.includes("\r\n") ? "\r\n" : "\n";
-    const reportEdits = EditorView.updateListener.of(({ transactions, state }) => {
-      if (transactions.some((change) => change.docChanged && !change.annotation(fromPage))) {
-        this.#onEdit(path, state.doc.sliceString(0, undefined, lineEnd));
+    const reportEdits = EditorView.updateListener.of(({ transactions }) => {
+      for (const { changes, startState } of transactions.filter((it) => it.docChanged && !it.annotation(fromPage))) {
+        this.#text = withChanges(this.#text, startState.doc, changes);
+        this.#onEdit(path, this.#text);
       }
     });
+    const vocabulary = () => (this.#isVocabularyCurrent ? this.#vocabulary : typedNames(path, this.#vocabulary));
     const keys = [
       { key: "Tab", run: completeOnTab },
       closeBracketsKeymap,
@@ -125,7 +135,7 @@ export class Editor {
       autocompletion({
         icons: false,
         selectOnOpen: false,
-        override: [(at) => completeFrom(at, path, this.#schemas, this.#vocabulary)],
+        override: [(at) => completeFrom(at, path, this.#schemas, vocabulary)],
       }),
       EditorView.contentAttributes.of({ "aria-label": `Contents of ${path}`, tabindex: "0" }),
       languageOf(path),

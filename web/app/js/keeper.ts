@@ -3,8 +3,8 @@ import * as database from "./database.ts";
 import { leaveBehind, moveToDatabase, takeBack } from "./leftovers.ts";
 import { openFiles, type Texts } from "./open-files.ts";
 
-/** The baseline is kept among the files, under a path that no file can have. */
-const BASELINE = "";
+/** These are kept among the files, under paths that no file can have. */
+const [BASELINE, HISTORY] = ["", "/history"] as const;
 
 export class Keeper {
   readonly #channel = new BroadcastChannel("runthrough");
@@ -13,6 +13,7 @@ export class Keeper {
   #claim?: database.Claim;
   #stored?: Texts;
   #baseline = "";
+  #history = "[]";
   #lastRead?: Awaited<ReturnType<typeof database.read>>;
   #saving: Promise<unknown> = Promise.resolve();
 
@@ -32,8 +33,8 @@ export class Keeper {
   async read(id: string): Promise<string> {
     this.#lastRead = await database.read(id);
     if (!this.#lastRead) return "null";
-    const { [BASELINE]: baseline, ...files } = Object.fromEntries(this.#lastRead.files);
-    return JSON.stringify({ about: this.#lastRead.work, files, baseline });
+    const { [BASELINE]: baseline, [HISTORY]: history, ...files } = Object.fromEntries(this.#lastRead.files);
+    return JSON.stringify({ about: this.#lastRead.work, files, baseline, history });
   }
 
   /** The open files are from now on this copy: the one that was read last, or a new one. */
@@ -45,6 +46,10 @@ export class Keeper {
 
   setBaseline(json: string): void {
     this.#baseline = json;
+  }
+
+  setHistory(json: string): void {
+    this.#history = json;
   }
 
   /** Resolves to the copy's id, which is a new one if another tab has changed the old. */
@@ -68,7 +73,7 @@ export class Keeper {
   }
 
   #texts(): Texts {
-    return new Map(openFiles).set(BASELINE, this.#baseline);
+    return new Map(openFiles).set(BASELINE, this.#baseline).set(HISTORY, this.#history);
   }
 
   async #write(about: database.About): Promise<string> {

@@ -7,7 +7,12 @@ export interface PickedFile {
 
 /** Resolves to no files if the user cancels. */
 export function pickFiles(folder: boolean, accept: string): Promise<PickedFile[]> {
-  const input = Object.assign(document.createElement("input"), { type: "file", webkitdirectory: folder, accept });
+  const input = Object.assign(document.createElement("input"), {
+    type: "file",
+    webkitdirectory: folder,
+    multiple: true,
+    accept,
+  });
   return new Promise((resolve) => {
     input.onchange = input.oncancel = () => {
       resolve([...(input.files ?? [])].map((file) => ({ path: file.webkitRelativePath || file.name, file })));

@@ -97,7 +97,7 @@ impl App {
         Self {
             workspace,
             disk,
-            history: History::of(workspace),
+            history: History::of(workspace, disk),
             last_viewed: StoredValue::default(),
             wait: RwSignal::default(),
             linked_run: RwSignal::default(),
@@ -135,7 +135,7 @@ impl App {
     /// The text of the playground's `results.json`.
     pub async fn results(self, engine: Engine) -> Answer<String> {
         match self.disk {
-            Some(disk) => Some(disk.results().await),
+            Some(_) => self.runner.results_on_show().map(Ok),
             None => engine.results(&self.workspace.project()).await,
         }
     }

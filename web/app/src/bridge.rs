@@ -23,7 +23,7 @@ extern "C" {
     #[wasm_bindgen(method, js_name = setSchemas)]
     pub fn set_schemas(this: &Editor, schemas: JsValue);
     #[wasm_bindgen(method, js_name = setVocabulary)]
-    pub fn set_vocabulary(this: &Editor, vocabulary: JsValue);
+    pub fn set_vocabulary(this: &Editor, vocabulary: JsValue, is_current: bool);
 
     pub type EngineClient;
     #[wasm_bindgen(constructor)]
@@ -46,6 +46,8 @@ extern "C" {
     pub fn claim(this: &Keeper, id: &str);
     #[wasm_bindgen(method, js_name = setBaseline)]
     pub fn set_baseline(this: &Keeper, json: &str);
+    #[wasm_bindgen(method, js_name = setHistory)]
+    pub fn set_history(this: &Keeper, json: &str);
     #[wasm_bindgen(method)]
     pub fn save(this: &Keeper, about: &str) -> Promise;
     #[wasm_bindgen(method)]
@@ -63,14 +65,15 @@ extern "C" {
     pub fn sync(this: &DiskClient, apply: JsValue) -> Promise;
     #[wasm_bindgen(method)]
     pub fn resolve(this: &DiskClient, path: &str) -> Option<String>;
-    #[wasm_bindgen(method, js_name = isSaved)]
-    pub fn is_saved(this: &DiskClient) -> bool;
+    #[wasm_bindgen(method, js_name = noteMove)]
+    pub fn note_move(this: &DiskClient, old: &str, new: &str);
+    #[wasm_bindgen(method)]
+    pub fn leave(this: &DiskClient) -> bool;
     #[wasm_bindgen(method)]
     pub fn run(this: &DiskClient, request: &str, on_update: JsValue) -> Promise;
     #[wasm_bindgen(method)]
     pub fn stop(this: &DiskClient);
-    #[wasm_bindgen(method)]
-    pub fn results(this: &DiskClient) -> Promise;
+
     #[wasm_bindgen(js_name = isOnDisk)]
     pub fn is_on_disk() -> bool;
 

@@ -8,26 +8,51 @@ use runthrough_files::Bundle;
 use runthrough_messages::RunRequest;
 use serde::Deserialize;
 
-use crate::bridge::{DiskClient, is_on_disk, json, parse, settled, taking_text, text_of};
+use crate::bridge::{DiskClient, is_on_disk, json, parse, settled, taking_text};
+use crate::storage;
 use crate::workspace::{Origin, Work, Workspace};
 
-const POLL: Duration = Duration::from_millis(500);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+/// A large project is looked at less often: the pause is this many times as long as the look.
+const REST_PER_LOOK: u32 = 4;
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
 #[derive(Deserialize)]
 struct Synced {
+    id: String,
     name: String,
+    revision: u32,
     left_out: Vec<String>,
     changes: Vec<(String, Option<String>)>,
-    conflicts: Vec<String>,
+    unsaved: Vec<Unsaved>,
+}
+
+/// An edit that the server did not write.
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum Unsaved {
+    /// The file was changed on disk too. The diff leads from that text to the page's.
+    Conflict {
+        path: String,
+        diff: String,
+    },
+    Refused {
+        path: String,
+        reason: String,
+    },
 }
 
 #[derive(Clone, Copy)]
 pub struct Disk {
     client: StoredValue<DiskClient, LocalStorage>,
     workspace: Workspace,
-    /// The files that were changed both here and on disk, and so are not saved.
-    pub conflicts: RwSignal<Vec<String>>,
-    /// Why the latest edits could not be saved.
+    /// The folder's, once it is known.
+    id: StoredValue<Option<String>>,
+    revision: StoredValue<Option<u32>>,
+    /// It grows whenever the results on show may no longer be those of the disk.
+    pub news: RwSignal<u32>,
+    pub unsaved: RwSignal<Vec<Unsaved>>,
+    /// Why the server cannot be used.
     pub problem: RwSignal<Option<String>>,
 }
 
@@ -37,33 +62,47 @@ impl Disk {
         if !is_on_disk() {
             return None;
         }
-        let client = StoredValue::new_local(DiskClient::new());
-        let disk = Self { client, workspace, conflicts: RwSignal::default(), problem: RwSignal::default() };
+        let (id, revision, news, unsaved, problem) = Default::default();
+        let disk =
+            Self { client: StoredValue::new_local(DiskClient::new()), workspace, id, revision, news, unsaved, problem };
+        Effect::new(move || {
+            let operations = workspace.operations.read();
+            disk.id.read_value().iter().for_each(|id| storage::set_disk_history(id, &operations));
+        });
         disk.poll();
         Some(disk)
     }
 
     fn poll(self) {
         spawn_local(async move {
+            let started = js_sys::Date::now();
             drop(self.sync().await);
-            set_timeout(move || self.poll(), POLL);
+            let look = Duration::from_millis((js_sys::Date::now() - started) as u64);
+            set_timeout(move || self.poll(), (look * REST_PER_LOOK).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
         });
     }
 
-    /// Takes in what changed on disk, and saves what changed here.
+    /// Saves what changed here, and takes in what changed on disk.
     pub async fn sync(self) -> Result<(), String> {
         let apply = taking_text(move |synced| parse(&synced).into_iter().for_each(|synced| self.apply(synced)));
         let outcome = settled(self.client.with_value(|client| client.sync(apply))).await.map(drop);
+        if outcome.is_ok() && self.problem.read_untracked().is_some() {
+            *self.news.write() += 1;
+        }
         set_if_other(self.problem, outcome.clone().err());
         outcome
     }
 
-    fn apply(self, Synced { name, left_out, changes, conflicts }: Synced) {
-        set_if_other(self.conflicts, conflicts);
+    fn apply(self, Synced { id, name, revision, left_out, changes, unsaved }: Synced) {
+        set_if_other(self.unsaved, unsaved);
+        if self.revision.write_value().replace(revision).is_some_and(|known| known != revision) {
+            *self.news.write() += 1;
+        }
         if self.workspace.origin.read_untracked().is_none() {
             let files = changes.into_iter().filter_map(|(file, text)| Some((file, text?))).collect();
-            let work = Work { bundle: Bundle { name, files, suite: None }, left_out, ..Work::default() };
-            return self.workspace.show(work, Origin::Disk);
+            let (bundle, operations) = (Bundle { name, files, suite: None }, storage::disk_history(&id));
+            self.id.set_value(Some(id));
+            return self.workspace.show(Work { bundle, left_out, operations, ..Work::default() }, Origin::Disk);
         }
         set_if_other(self.workspace.left_out, left_out);
         changes.into_iter().for_each(|(file, text)| self.take(file, text));
@@ -78,13 +117,18 @@ impl Disk {
 
     pub fn resolve(self, file: String, keeps_mine: bool) {
         let theirs = self.client.with_value(|client| client.resolve(&file));
-        self.conflicts.write().retain(|other| *other != file);
+        self.unsaved.write().retain(|other| !matches!(other, Unsaved::Conflict { path, .. } if *path == file));
         // The engine ran the disk's text, so it must run again in either case.
         if keeps_mine { self.workspace.bundle.notify() } else { self.take(file, theirs) }
     }
 
-    pub fn is_saved(self) -> bool {
-        self.client.with_value(DiskClient::is_saved)
+    pub fn note_move(self, old: &str, new: &str) {
+        self.client.with_value(|client| client.note_move(old, new));
+    }
+
+    /// For a tab that is closing. Returns whether all its edits are on the disk.
+    pub fn leave(self) -> bool {
+        self.client.with_value(DiskClient::leave)
     }
 
     pub async fn run(self, request: &RunRequest, on_update: impl Fn(String) + 'static) -> Result<(), String> {
@@ -93,10 +137,6 @@ impl Disk {
 
     pub fn stop(self) {
         self.client.with_value(DiskClient::stop);
-    }
-
-    pub async fn results(self) -> Result<String, String> {
-        text_of(self.client.with_value(DiskClient::results)).await
     }
 }
 

@@ -8,6 +8,7 @@ mod disk;
 mod engine;
 mod export;
 mod history;
+mod logs;
 mod marks;
 mod open;
 mod picked;

@@ -80,7 +80,10 @@ pub async fn discard(app: App) {
     known(app, if is_example { Origin::Example(name.clone()) } else { first_example() }).await;
     match discarded {
         Some(work) => {
-            let undo = move || leptos::task::spawn_local(adopt(app, work.clone()));
+            let undo = move || {
+                let adopting = adopt(app, work.clone());
+                leptos::task::spawn_local(async move { _ = adopting.await });
+            };
             app.tell(format!("Discarded your copy of {name}."), NoticeExtra::Undo(Arc::new(undo)));
         }
         None => app.tell(
@@ -130,12 +133,17 @@ pub async fn show(app: App, work: Work, origin: Origin) {
     }
 }
 
-pub async fn adopt(app: App, work: Work) {
+/// Returns whether the work was opened.
+pub async fn adopt(app: App, work: Work) -> bool {
     if app.disk.is_some() {
         app.complain("This page shows one suite on disk. Start `runthrough ui` on the other pack's folder.");
-    } else if app.workspace.adopt(work).await {
+        return false;
+    }
+    let is_opened = app.workspace.adopt(work).await;
+    if is_opened {
         start_afresh(app);
     }
+    is_opened
 }
 
 pub fn start_afresh(app: App) {

@@ -1,14 +1,14 @@
-//! Opens what a picker or a drop gave: a zip, a results file, a log, or the files of a pack.
+//! Opens what a picker or a drop gave: a zip, a results file, logs, or the files of a pack.
 
 use js_sys::{Array, Promise, Uint8Array};
-use leptos::prelude::*;
+
 use runthrough_files::{Bundle, Import, Imported, from_zip, limits};
-use runthrough_views::count;
+
 use wasm_bindgen::JsCast;
 
-use crate::app::{App, NoticeExtra, Viewed};
+use crate::app::{App, Viewed};
 use crate::bridge::{PickedFile, settled};
-use crate::{address, open};
+use crate::{address, logs, open};
 
 /// A browser gives no sign of one.
 const LINKS: &str = "symbolic links, if the folder has any; a browser may pass over them unseen";
@@ -20,17 +20,17 @@ pub async fn open(app: App, picked: Promise) {
     };
     let Some(first) = files.first().map(PickedFile::path) else { return };
     let name = first.split('/').next().unwrap_or_default();
-    let is_lone = |endings: &[&str]| {
-        files.len() == 1 && name == first && endings.iter().any(|ending| name.to_lowercase().ends_with(ending))
-    };
     let opened = async {
-        if is_lone(&[".json", ".jsonl"]) {
-            return json_file(app, &files[0]).await;
-        }
-        let imported = if is_lone(&[".zip"]) {
-            from_zip(open::stem(name), &read(&files[0], limits::PACK_BYTES).await?)?
-        } else {
-            folder(&files).await?
+        let imported = match &files[..] {
+            [only] if name == first && has_ending(name, &[".zip"]) => {
+                from_zip(open::stem(name), &read(only, limits::PACK_BYTES).await?)?
+            }
+            [only] if name == first && has_ending(name, &[".json"]) => return json_file(app, only).await,
+            _ if are_logs(&files).await => {
+                logs::import(app, &files).await;
+                return Ok(());
+            }
+            _ => folder(&files).await?,
         };
         open::adopt(app, imported.into()).await;
         Ok(())
@@ -38,6 +38,29 @@ pub async fn open(app: App, picked: Promise) {
     if let Err(reason) = opened.await {
         app.complain(format!("Cannot open {name}: {reason}."));
     }
+}
+
+fn has_ending(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.to_lowercase().ends_with(ending))
+}
+
+/// Loose files, of which none is a suite's main file.
+async fn are_logs(files: &[PickedFile]) -> bool {
+    for file in files {
+        let name = file.path();
+        let is_main = has_ending(&name, &[".yaml", ".yml"])
+            && (open::stem(&name) == "pack" || String::from_utf8_lossy(&sample(file).await).contains("kind: Arena"));
+        if is_main || name.contains('/') || !has_ending(&name, &[".json", ".jsonl", ".ndjson", ".yaml", ".yml"]) {
+            return false;
+        }
+    }
+    true
+}
+
+/// Its first bytes. If they cannot be read, reading all of it says why.
+async fn sample(file: &PickedFile) -> Vec<u8> {
+    let Ok(start) = file.file().slice_with_i32_and_i32(0, Import::SAMPLE_BYTES as i32) else { return Vec::new() };
+    settled(start.array_buffer()).await.map(|bytes| Uint8Array::new(&bytes).to_vec()).unwrap_or_default()
 }
 
 pub async fn files_of(picked: Promise) -> Result<Vec<PickedFile>, String> {
@@ -58,7 +81,8 @@ async fn json_file(app: App, file: &PickedFile) -> Result<(), String> {
     }
     let text = str::from_utf8(&bytes).map_err(|_| "it is not UTF-8 text")?;
     if !has_format(text) {
-        return log_file(app, &name, text).await;
+        logs::import(app, std::slice::from_ref(file)).await;
+        return Ok(());
     }
     let scene = open::scene_of(&bytes)?;
     open::show_results(app, Viewed { query: address::go_to_file(app, &name), name, scene });
@@ -71,35 +95,19 @@ fn has_format(text: &str) -> bool {
         || serde_json::from_str::<serde_json::Value>(text).is_ok_and(|file| file["format"].is_number())
 }
 
-async fn log_file(app: App, name: &str, text: &str) -> Result<(), String> {
-    let project = app.workspace.project();
-    let Some(imported) = app.jobs.import_log(&project, name, text).await.transpose()? else { return Ok(()) };
-    let scenarios = imported.files.iter().filter(|(file, _)| file.starts_with("scenarios/")).count();
-    if imported.is_new_pack && app.disk.is_some() {
-        return Err("it does not play in this pack; `runthrough import` can draft a pack from it".to_owned());
-    } else if imported.is_new_pack {
-        let bundle =
-            Bundle { name: open::stem(name).to_owned(), files: imported.files.into_iter().collect(), suite: None };
-        open::adopt(app, bundle.into()).await;
-    } else if app.workspace.bundle.read_untracked().files != project.files {
-        return Err("the pack changed meanwhile; drop the log again".to_owned());
-    } else {
-        address::go_to("");
-        open::start_afresh(app);
-        app.add_files(imported.files);
-    }
-    let place = if imported.is_new_pack { "a pack drafted from the log" } else { "this pack" };
-    let mut sentences = vec![format!("Imported {} into {place}", count(scenarios, "conversation"))];
-    sentences.extend(imported.notes);
-    app.tell(sentences.join(". ") + ".", NoticeExtra::None);
-    Ok(())
-}
-
 async fn folder(files: &[PickedFile]) -> Result<Imported, String> {
     let paths: Vec<String> = files.iter().map(PickedFile::path).collect();
     let mut import = Import::new(paths.iter().map(String::as_str));
-    let wanted: Vec<_> = paths.iter().zip(files).filter(|(path, _)| import.wants(path)).collect();
-    limits::check_file_count(wanted.len())?;
+    let named: Vec<_> = paths.iter().zip(files).filter(|(path, _)| import.wants(path)).collect();
+    limits::check_file_count(named.len())?;
+    let mut wanted = Vec::new();
+    for (path, file) in named {
+        let bytes = file.file().size() as u64;
+        // A small one is judged when it is added.
+        if bytes <= Import::SAMPLE_BYTES as u64 || import.wants_content(path, bytes, &sample(file).await) {
+            wanted.push((path, file));
+        }
+    }
     let bytes: f64 = wanted.iter().map(|(_, file)| file.file().size()).sum();
     limits::check_size("its content", bytes as usize, limits::PACK_BYTES)?;
     for (path, file) in wanted {

@@ -1,15 +1,15 @@
 //! Runs the pack again whenever it changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use runthrough_files::path;
-use runthrough_messages::{Ran, Reach, RunRequest, Update};
-use runthrough_results::{Code, Diagnostic, Results, Run, Severity, json};
-use runthrough_views::Scene;
+use runthrough_messages::{Ran, Reach, RunRequest, Standing, Update};
+use runthrough_results::{Diagnostic, Results, Run, json};
+use runthrough_views::{Scene, count};
 
 use crate::bridge::parse;
 use crate::disk::Disk;
@@ -26,6 +26,12 @@ pub struct Runner {
     /// The pack loaded in the latest run.
     pub loaded: RwSignal<bool>,
     pub diagnostics: RwSignal<Vec<Diagnostic>>,
+    /// Why the engine gave no answer to the latest request.
+    pub failure: RwSignal<Option<String>>,
+    /// That of the scene, if all its runs have come and the pack has loaded since.
+    pub standing: RwSignal<Option<Standing>>,
+    /// The ids of the runs that were kept from a click, and may no longer be true.
+    pub stale: RwSignal<BTreeSet<String>>,
     pub suites: RwSignal<Vec<String>>,
     /// The main file of the suite that ran.
     pub suite: RwSignal<Option<String>>,
@@ -44,6 +50,8 @@ pub struct Runner {
     known: StoredValue<u32>,
     timer: StoredValue<Option<TimeoutHandle>>,
     is_due: StoredValue<bool>,
+    /// The disk's news as the latest run began.
+    heard: StoredValue<u32>,
 }
 
 impl Runner {
@@ -53,6 +61,9 @@ impl Runner {
             scene: RwSignal::default(),
             loaded: RwSignal::default(),
             diagnostics: RwSignal::default(),
+            failure: RwSignal::default(),
+            standing: RwSignal::default(),
+            stale: RwSignal::default(),
             suites: RwSignal::default(),
             suite: RwSignal::default(),
             arguments: RwSignal::default(),
@@ -65,6 +76,7 @@ impl Runner {
             known: StoredValue::default(),
             timer: StoredValue::default(),
             is_due: StoredValue::default(),
+            heard: StoredValue::default(),
         };
         Effect::new(move |previous: Option<(u32, Option<String>)>| {
             workspace.bundle.track();
@@ -77,7 +89,30 @@ impl Runner {
             }
             subject
         });
+        Effect::new(move || {
+            if disk.is_some_and(|disk| disk.news.get() != runner.heard.get_value()) {
+                runner.schedule(DEBOUNCE);
+            }
+        });
         runner
+    }
+
+    /// Whether the results on show may not be those of the files in the editor. While it is `busy`, that is open.
+    pub fn is_stale(self) -> bool {
+        let is_off_the_disk = |disk: Disk| disk.problem.read().is_some() || !disk.unsaved.read().is_empty();
+        let is_given_up = self.standing.read().is_none() && !self.busy.get();
+        !self.loaded.get() || is_given_up || !self.stale.read().is_empty() || self.disk.is_some_and(is_off_the_disk)
+    }
+
+    /// The text of a `results.json`. Stale runs must not pass for true ones outside the page, so they miss a gate.
+    pub fn results_on_show(self) -> Option<String> {
+        let (scene, stale) = (self.scene.get_untracked()?, self.stale.read_untracked().len());
+        let runs = scene.summary.runs.iter().filter_map(|outline| Some(Run::clone(scene.run(&outline.key.id())?)));
+        let mut results = Results { runs: runs.collect(), ..scene.results.clone() };
+        if stale > 0 {
+            results.missed_gate.get_or_insert(format!("they hold {}", count(stale, "stale run")));
+        }
+        Some(results.to_json())
     }
 
     fn clear(self) {
@@ -86,6 +121,8 @@ impl Runner {
         self.loaded.set(false);
         self.is_asked.set(false);
         self.diagnostics.set(Vec::new());
+        self.standing.set(None);
+        self.stale.set(BTreeSet::new());
     }
 
     fn schedule(self, delay: Duration) {
@@ -98,9 +135,21 @@ impl Runner {
     }
 
     /// For `runthrough ui`: a run that may start programs or cost money.
-    pub fn ask(self, reach: Reach, scenario: Option<String>) {
+    pub fn ask(self, reach: Reach) {
         self.is_asked.set(true);
-        spawn_local(self.run(self.supersede(), reach, scenario));
+        spawn_local(self.run(self.supersede(), reach, None));
+    }
+
+    /// As [`Self::ask`], for the run with this id alone.
+    pub fn run_one(self, id: String) {
+        self.is_asked.set(true);
+        spawn_local(self.run(self.supersede(), Reach::Usual, Some(id)));
+    }
+
+    /// Ends what was asked for. The next run tells what became of it.
+    pub fn stop(self) {
+        self.is_asked.set(false);
+        self.schedule(Duration::ZERO);
     }
 
     /// Drops the run that is due or under way, and returns the number of the next.
@@ -113,14 +162,15 @@ impl Runner {
         self.latest.get_value()
     }
 
-    async fn run(self, number: u32, reach: Reach, scenario: Option<String>) {
+    async fn run(self, number: u32, reach: Reach, run: Option<String>) {
         let is_latest = move || self.latest.get_value() == number;
         let show = move |update: Result<Update, String>| {
-            if is_latest()
-                && let Err(message) = update.and_then(|update| self.show(update, number))
-            {
-                self.loaded.set(false);
-                self.diagnostics.set(vec![Diagnostic::new(Severity::Error, Code::Other, None, message)]);
+            if is_latest() {
+                let failure = update.and_then(|update| self.show(update, number)).err();
+                if failure.is_some() {
+                    self.standing.set(None);
+                }
+                self.failure.set(failure);
             }
         };
         self.is_due.set_value(false);
@@ -129,11 +179,14 @@ impl Runner {
             known: self.known.get_value(),
             suite: self.workspace.suite.get_untracked(),
             reach,
-            scenario,
+            run,
         };
         if let Some(disk) = self.disk {
             let outcome = match disk.sync().await {
-                Ok(()) if is_latest() => disk.run(&request, move |line| show(parse(&line))).await,
+                Ok(()) if is_latest() => {
+                    self.heard.set_value(disk.news.get_untracked());
+                    disk.run(&request, move |line| show(parse(&line))).await
+                }
                 other => other,
             };
             outcome.unwrap_or_else(|reason| show(Err(reason)));
@@ -154,7 +207,8 @@ impl Runner {
         self.diagnostics.set(diagnostics);
         self.suites.set(suites);
         self.suite.set(suite);
-        let Some(Ran { results, runs, waiting, arguments }) = ran else { return Ok(()) };
+        self.standing.set(None);
+        let Some(Ran { results, runs, waiting, standing, arguments }) = ran else { return Ok(()) };
         let (results, previous) = (Results::from_json(&results)?, self.scene.get_untracked());
         let runs = runs.into_iter().map(|(id, text)| {
             let run = match text {
@@ -172,6 +226,8 @@ impl Runner {
         self.known.set_value(number);
         self.waiting.set(waiting);
         self.arguments.set(arguments);
+        self.stale.set(standing.iter().flat_map(|standing| standing.stale.clone()).collect());
+        self.standing.set(standing);
         Ok(())
     }
 

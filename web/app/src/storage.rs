@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use web_sys::Storage;
 
 use crate::bridge::{Keeper, json, parse, settled, taking_text, text_of};
+use crate::history::Operation;
 use crate::workspace::{Baseline, Work};
 
 const LAST_OPEN: &str = "runthrough.last-open";
+const DISK_HISTORY: &str = "runthrough.history.";
 
 /// What is saved beside a copy's files.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,7 @@ struct Stored {
     about: About,
     files: BTreeMap<String, String>,
     baseline: Option<String>,
+    history: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -70,12 +73,13 @@ impl Copies {
 
     pub async fn read(self, id: &str) -> Result<Work, String> {
         let stored: Option<Stored> = parse(&text_of(self.keeper.with_value(|keeper| keeper.read(id))).await?)?;
-        let Stored { about, files, baseline } = stored.ok_or("it was discarded in another tab")?;
+        let Stored { about, files, baseline, history } = stored.ok_or("it was discarded in another tab")?;
         Ok(Work {
             bundle: Bundle { name: about.name, files, suite: about.suite },
             left_out: about.left_out,
             last_file: about.last_file,
             baseline: baseline.and_then(|baseline| parse(&baseline).ok()),
+            operations: history.and_then(|history| parse(&history).ok()).unwrap_or_default(),
         })
     }
 
@@ -86,6 +90,10 @@ impl Copies {
 
     pub fn set_baseline(self, baseline: &Baseline) {
         self.keeper.with_value(|keeper| keeper.set_baseline(&json(baseline)));
+    }
+
+    pub fn set_history(self, operations: &[Operation]) {
+        self.keeper.with_value(|keeper| keeper.set_history(&json(&operations)));
     }
 
     /// Returns the copy's id, which is a new one if another tab has changed the old.
@@ -116,4 +124,16 @@ pub fn last_open() -> Option<String> {
 /// A failure loses no work: the next visit opens on an example.
 pub fn set_last_open(key: &str) {
     both().for_each(|storage| drop(storage.set_item(LAST_OPEN, key)));
+}
+
+/// That of the folder with this id, which `runthrough ui` serves.
+pub fn disk_history(id: &str) -> Vec<Operation> {
+    let stored = || window().local_storage().ok()??.get_item(&format!("{DISK_HISTORY}{id}")).ok()?;
+    stored().and_then(|history| parse(&history).ok()).unwrap_or_default()
+}
+
+/// If the storage has no room for all, it gets the latest.
+pub fn set_disk_history(id: &str, operations: &[Operation]) {
+    let (Ok(Some(storage)), key) = (window().local_storage(), format!("{DISK_HISTORY}{id}")) else { return };
+    (0..=operations.len()).find(|first| storage.set_item(&key, &json(&&operations[*first..])).is_ok());
 }

@@ -8,6 +8,7 @@ use runthrough_files::{Bundle, Imported, path};
 use runthrough_messages::{Project, Side};
 use serde::{Deserialize, Serialize};
 
+use crate::history::Operation;
 use crate::storage::{self, About, Copies};
 use crate::{address, bridge};
 
@@ -55,6 +56,7 @@ pub struct Work {
     pub last_file: Option<String>,
     /// `None` for the pack as it is.
     pub baseline: Option<Baseline>,
+    pub operations: Vec<Operation>,
 }
 
 impl From<Imported> for Work {
@@ -81,6 +83,8 @@ pub struct Workspace {
     pub suite: Memo<Option<String>>,
     pub left_out: RwSignal<Vec<String>>,
     pub baseline: RwSignal<Option<Arc<Baseline>>>,
+    /// Those of [`crate::history::History`], the oldest first.
+    pub operations: RwSignal<Vec<Operation>>,
     pub copies: Copies,
     pub save_failed: RwSignal<bool>,
     edits: StoredValue<u32>,
@@ -99,6 +103,7 @@ impl Workspace {
             suite: Memo::new(move |_| bundle.with(suite)),
             left_out: RwSignal::default(),
             baseline: RwSignal::default(),
+            operations: RwSignal::default(),
             copies: Copies::new(),
             save_failed: RwSignal::default(),
             edits: StoredValue::default(),
@@ -126,7 +131,7 @@ impl Workspace {
     }
 
     /// As [`Self::open`], with no thought for what is open.
-    pub fn show(self, Work { bundle, left_out, last_file, baseline }: Work, origin: Origin) {
+    pub fn show(self, Work { bundle, left_out, last_file, baseline, operations }: Work, origin: Origin) {
         self.saved_edits.set_value(self.edits.get_value());
         self.save_failed.set(false);
         bridge::clear_files();
@@ -138,6 +143,8 @@ impl Workspace {
         self.use_baseline(baseline.unwrap_or_else(as_opened));
         self.file.set(last_file.filter(|file| bundle.files.contains_key(file)).or_else(|| first_file(&bundle)));
         self.left_out.set(left_out);
+        self.copies.set_history(&operations);
+        self.operations.set(operations);
         self.bundle.set(bundle);
         self.become_copy_of(origin);
         self.opened.update(|count| *count += 1);
@@ -196,8 +203,16 @@ impl Workspace {
         if self.file.read_untracked().as_deref() == Some(file) {
             self.file.set(first_file(&self.bundle.read_untracked()));
         }
-        self.note_edit();
+        self.change_history(|operations| {
+            operations.iter_mut().for_each(|done| _ = done.now.take_if(|now| now == file));
+        });
         text
+    }
+
+    pub fn change_history(self, change: impl FnOnce(&mut Vec<Operation>)) {
+        self.operations.update(change);
+        self.copies.set_history(&self.operations.read_untracked());
+        self.note_edit();
     }
 
     fn note_edit(self) {
@@ -253,7 +268,8 @@ impl Workspace {
         self.saved_edits.set_value(self.edits.get_value());
         let About { left_out, last_file, .. } = self.about();
         let baseline = self.baseline.get_untracked().as_deref().cloned();
-        let work = Work { bundle: self.bundle.get_untracked(), left_out, last_file, baseline };
+        let operations = self.operations.get_untracked();
+        let work = Work { bundle: self.bundle.get_untracked(), left_out, last_file, baseline, operations };
         Ok(self.copies.discard().await?.then_some(work))
     }
 }

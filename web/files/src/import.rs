@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{Bundle, limits, path};
 
 /// Leaving out a file of these kinds could drop a test unnoticed.
-const SUITE_EXTENSIONS: [&str; 4] = ["yaml", "yml", "json", "rhai"];
+const SUITE_EXTENSIONS: [&str; 6] = ["yaml", "yml", "json", "jsonl", "ndjson", "rhai"];
 
 #[derive(Debug, Default)]
 pub struct Import {
@@ -36,6 +36,9 @@ impl Imported {
 }
 
 impl Import {
+    /// So much of a file tells whether it is text.
+    pub const SAMPLE_BYTES: usize = 4096;
+
     /// A folder that holds all these paths is taken off them, and names the bundle.
     pub fn new<'a>(paths: impl IntoIterator<Item = &'a str>) -> Self {
         let paths = paths.into_iter().filter(|path| path.contains('/') || path::is_wanted(path));
@@ -55,6 +58,23 @@ impl Import {
         part.is_none()
     }
 
+    /// As [`Self::wants`], by the file's size and its first bytes. A test is never left out, whatever it holds.
+    pub fn wants_content(&mut self, file: &str, bytes: u64, sample: &[u8]) -> bool {
+        let file = self.inside(file);
+        let is_a_test = file.split('/').any(|part| matches!(part, "scenarios" | "checks"))
+            || path::file_name(file).starts_with("pack.");
+        let is_text =
+            !sample.contains(&0) && str::from_utf8(sample).map_or_else(|it| it.error_len().is_none(), |_| true);
+        let reason = match is_of_a_suite(file) {
+            true if is_a_test => return true,
+            false if !is_text => "not text",
+            _ if bytes > limits::PACK_BYTES as u64 => "too large",
+            _ => return true,
+        };
+        self.left_out.insert(format!("{file} ({reason})"));
+        false
+    }
+
     /// How many more bytes may be added.
     pub fn room(&self) -> usize {
         limits::PACK_BYTES.saturating_sub(self.bytes)
@@ -69,16 +89,18 @@ impl Import {
         self.bytes += bytes.len();
         limits::check_size("the unpacked content", self.bytes, limits::PACK_BYTES)?;
         limits::check_file_count(self.files.len() + 1)?;
-        let extension = file.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
-        match String::from_utf8(bytes) {
-            Ok(_) if self.files.contains_key(file) => return Err(format!("it holds {file} twice")),
-            Ok(text) => drop(self.files.insert(file.to_owned(), text)),
-            Err(_) if SUITE_EXTENSIONS.contains(&extension.as_str()) => {
-                return Err(format!("{file} is not UTF-8 text; save it with the UTF-8 encoding"));
+        let text = match String::from_utf8(bytes) {
+            Ok(text) => text,
+            Err(error) if is_of_a_suite(file) => {
+                self.left_out.insert(format!("the encoding of {file} (it is not UTF-8, and was read as Latin-1)"));
+                error.into_bytes().into_iter().map(char::from).collect()
             }
-            Err(_) => drop(self.left_out.insert(format!("{file} (not text)"))),
-        }
-        Ok(())
+            Err(_) => {
+                self.left_out.insert(format!("{file} (not text)"));
+                return Ok(());
+            }
+        };
+        self.files.insert(file.to_owned(), text).map_or(Ok(()), |_| Err(format!("it holds {file} twice")))
     }
 
     pub fn add_link(&mut self, file: &str, target: &str) {
@@ -117,4 +139,8 @@ impl Import {
         }
         copies.into_iter().try_for_each(|(file, text)| self.add_inside(&file, text.into_bytes()))
     }
+}
+
+fn is_of_a_suite(file: &str) -> bool {
+    SUITE_EXTENSIONS.contains(&file.rsplit('.').next().unwrap_or_default().to_ascii_lowercase().as_str())
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use base64::Engine;
-use runthrough_files::{Bundle, Import, Imported, from_fragment, from_zip, limits, path, to_fragment, to_zip};
+use runthrough_files::{Bundle, Imported, from_fragment, from_zip, limits, path, to_fragment, to_zip};
 
 fn bundle(files: &[(&str, &str)]) -> Bundle {
     Bundle {
@@ -102,12 +102,33 @@ fn a_link_in_a_zip_is_followed_or_named() {
 }
 
 #[test]
-fn a_scenario_that_is_not_utf8_is_refused_and_a_picture_is_named() {
-    let mut import = Import::default();
-    import.add("pack.yaml", b"name: a".to_vec()).unwrap();
-    import.add("logo.png", vec![0x89, 0xff]).unwrap();
-    assert!(import.add("scenarios/a.yaml", b"caf\xe9".to_vec()).unwrap_err().contains("not UTF-8"));
-    assert_eq!(import.finish("desk").unwrap().left_out, ["logo.png (not text)"]);
+fn a_video_a_huge_file_or_another_encoding_keeps_no_pack_from_opening() {
+    let (mut zip, options) =
+        (zip::ZipWriter::new(std::io::Cursor::new(Vec::new())), zip::write::SimpleFileOptions::default());
+    let options = options.compression_level(Some(1));
+    let files = [
+        ("pack.yaml", b"name: a".to_vec()),
+        ("scenarios/a.yaml", b"caf\xe9".to_vec()),
+        ("demo.mp4", vec![0; limits::PACK_BYTES]),
+        ("dump.json", vec![b' '; limits::PACK_BYTES + 1]),
+    ];
+    for (file, content) in files {
+        zip.start_file(file, options).unwrap();
+        zip.write_all(&content).unwrap();
+    }
+    let opened = from_zip("desk", zip.finish().unwrap().get_ref()).unwrap();
+    assert_eq!(opened.bundle, bundle(&[("pack.yaml", "name: a"), ("scenarios/a.yaml", "café")]));
+    let encoding = "the encoding of scenarios/a.yaml (it is not UTF-8, and was read as Latin-1)";
+    assert_eq!(opened.left_out, ["demo.mp4 (not text)", "dump.json (too large)", encoding]);
+}
+
+#[test]
+fn a_name_in_utf8_is_read_as_that_without_its_flag() {
+    let mut zip = to_zip(&bundle(&[("cafXX.yaml", "")]), "desk").unwrap();
+    while let Some(at) = zip.windows(2).position(|pair| pair == b"XX") {
+        zip[at..at + 2].copy_from_slice("é".as_bytes());
+    }
+    assert_eq!(from_zip("desk", &zip).unwrap().bundle, bundle(&[("café.yaml", "")]));
 }
 
 #[test]

@@ -38,8 +38,8 @@ pub struct RunRequest {
     pub known: u32,
     pub suite: Option<String>,
     pub reach: Reach,
-    /// To run this one alone.
-    pub scenario: Option<String>,
+    /// The id of a run, if the click is for that alone.
+    pub run: Option<String>,
 }
 
 /// How much a run may do. Only `runthrough ui` can do more than the first, and it does so only on a click.
@@ -73,8 +73,23 @@ pub struct Ran {
     pub runs: Vec<(String, Option<String>)>,
     /// The runs that are still to come.
     pub waiting: usize,
+    /// `None` until all have come.
+    pub standing: Option<Standing>,
     /// For each tool, the names of its arguments.
     pub arguments: BTreeMap<String, Vec<String>>,
+}
+
+/// What the runs come to, and how far that can be trusted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    /// The one that `runthrough run` gives for these results.
+    pub exit_code: u8,
+    /// How many runs wait for a click, with no earlier result to show.
+    pub unplayed: usize,
+    /// The ids of the runs that were kept from a click, and may no longer be true.
+    pub stale: Vec<String>,
+    /// The files that have changed since those were played.
+    pub changed: Vec<String>,
 }
 
 /// What results are compared with.

@@ -4,7 +4,7 @@
 mod completion;
 
 use runthrough_engine::{Rerun, Round};
-use runthrough_messages::{Ran, RunRequest, Update};
+use runthrough_messages::{Ran, RunRequest, Standing, Update};
 use runthrough_results::Run;
 use wasm_bindgen::prelude::*;
 
@@ -45,5 +45,11 @@ impl Runner {
 fn ran(round: &Round<'_>, known: u32) -> Ran {
     let text = |run: &Run| String::from_utf8(run.to_json()).expect("JSON is UTF-8");
     let runs = round.runs.iter().map(|(run, played_in)| (run.id(), (*played_in > known).then(|| text(run))));
-    Ran { results: round.results.to_json(), runs: runs.collect(), waiting: 0, arguments: round.suite.argument_names() }
+    Ran {
+        results: round.results.to_json(),
+        runs: runs.collect(),
+        waiting: 0,
+        standing: Some(Standing { exit_code: round.conclusion as u8, ..Standing::default() }),
+        arguments: round.suite.argument_names(),
+    }
 }

@@ -230,6 +230,12 @@ impl Scripts {
 }
 
 impl ScriptError {
+    /// Whether the script's own `throw` ended it.
+    pub fn was_thrown(&self) -> bool {
+        let Position { line, column, .. } = self.at.position;
+        String::from_iter(self.at.file.line(line).chars().skip(column.saturating_sub(1) as usize)).starts_with("throw")
+    }
+
     /// Rhai drops the calls around an exceeded limit, so the line of the function that was called is the best known.
     fn or_in_function(mut self, scripts: &Scripts, call: &ScriptCall) -> Self {
         let named = call.name.split_once('.').and_then(|(file, function)| Some((scripts.files.get(file)?, function)));
@@ -271,8 +277,17 @@ fn describe(mut error: EvalAltResult) -> String {
         EvalAltResult::ErrorVariableNotFound(name, _) if !name.contains(|c: char| c.is_lowercase() || c == ':') => {
             format!("failed: there is no variable `{name}`; a function reads its file's constant as `global::{name}`")
         }
+        EvalAltResult::ErrorFunctionNotFound(call, _) if means_to_refuse(&call) => {
+            format!("failed: there is no function {call}; a tool turns a call down with `refuse(\"why\")`")
+        }
         _ => format!("failed: {}", error.clear_position()),
     }
+}
+
+/// `call` is a function's name, and then the types of its arguments.
+fn means_to_refuse(call: &str) -> bool {
+    let name = call.split(' ').next().unwrap_or_default().to_lowercase();
+    ["abort", "decline", "deny", "err", "error", "fail", "raise", "refuse", "reject"].contains(&name.as_str())
 }
 
 fn span_at(file: &Arc<SourceFile>, position: rhai::Position) -> Span {

@@ -24,11 +24,14 @@ pub fn find(file: &SourceFile, noticed: u32, fails_on: impl Fn(&str) -> Option<u
             (noticed.saturating_sub(back).max(1)..=noticed + 1).rev().map(|number| (number, file.line(number)));
         numbers.filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
     };
-    let kinds = [tab, unclosed, missing_colon, unquoted];
     let of_a_kind =
-        kinds.into_iter().flat_map(|kind| nearby(LINES_BACK).flat_map(move |(number, line)| kind(number, line)));
-    let tries = of_a_kind.chain(indentation(&lines, nearby(LINES_BACK_FOR_INDENTATION).collect()));
-
+        |kind: fn(u32, &str) -> Vec<Repair>| nearby(LINES_BACK).flat_map(move |(number, line)| kind(number, line));
+    let tries = [tab, unclosed]
+        .into_iter()
+        .flat_map(of_a_kind)
+        .chain(nearby(LINES_BACK_FOR_INDENTATION).filter_map(|(number, line)| missing_dash(&lines, number, line)))
+        .chain([missing_colon, unquoted].into_iter().flat_map(of_a_kind))
+        .chain(indentation(&lines, nearby(LINES_BACK_FOR_INDENTATION).collect()));
     // With a second slip further on nothing makes the file parse, and the best is to get well past this one.
     let mut partial = None;
     for repair in tries.take((MOST_BYTES / file.text.len().max(1)).max(2)) {
@@ -116,6 +119,30 @@ fn first_unclosed(value: &str) -> Option<(usize, String)> {
         previous = if character == ' ' { previous } else { character };
     }
     is_missing(open.pop()?)
+}
+
+/// A line that stands where an item of a list would, with no `- ` or with spaces in its place.
+fn missing_dash(lines: &[&str], number: u32, line: &str) -> Option<Repair> {
+    let (own, is_item) = (indent_of(line), |line: &str| line.trim_start().starts_with("- "));
+    let has_content = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
+    let (before, after) = lines.split_at_checked(number as usize - 1)?;
+    let below = || after.iter().skip(1).copied().filter(has_content);
+    let above = before.iter().rev().copied().filter(has_content).find(|line| indent_of(line) <= own)?;
+    let is_item_at = |column: usize, line: &str| indent_of(line) == column && is_item(line);
+    let item_follows = |column| below().find(|line| indent_of(line) <= column).is_some_and(|it| is_item_at(column, it));
+    let opens_a_block = |line: &str| line.trim_end().ends_with(':');
+    let is_first = opens_a_block(above) && indent_of(above) < own;
+    let further_keys = below().take_while(|line| indent_of(line) > own).filter(|line| indent_of(line) == own + 2);
+
+    let column = match () {
+        // A key with nothing below it is more likely the start of the list that follows.
+        () if is_item(line) || opens_a_block(line) && below().next().is_none_or(|next| indent_of(next) <= own) => None,
+        () if is_item_at(own, above) => Some(own),
+        () if is_first && (item_follows(own) || !opens_a_block(line) && further_keys.count() > 1) => Some(own),
+        () => own.checked_sub(2).filter(|column| is_first && indent_of(above) <= *column && item_follows(*column)),
+    }?;
+    let mended = format!("{}- {}", " ".repeat(column), &line[own..]);
+    Some(repair(number, line, own, "a `- ` is missing before this item of the list", mended))
 }
 
 fn missing_colon(number: u32, line: &str) -> Vec<Repair> {

@@ -184,10 +184,15 @@ fn TextForm(
         event.prevent_default();
         submit.run((input.get_untracked().map(|input| input.value()).unwrap_or_default(),));
     };
+    let ignore_second_click = |click: ev::MouseEvent| {
+        if click.detail() > 1 {
+            click.prevent_default();
+        }
+    };
     view! {
         <form class="text-form" on:submit=send>
             <label class="field"><span>{label}</span><input node_ref=input required prop:value=start /></label>
-            <button class="button">{verb}</button>
+            <button class="button" on:click=ignore_second_click>{verb}</button>
         </form>
     }
 }

@@ -61,7 +61,7 @@ pub fn Compare() -> impl IntoView {
 /// The browser cannot play again what the native engine played, so there the results stand for the files.
 async fn current(app: App) -> Result<Side, String> {
     match app.disk {
-        Some(disk) => disk.results().await.map(Side::Results),
+        Some(_) => app.runner.results_on_show().map(Side::Results).ok_or_else(|| "nothing has run".to_owned()),
         None => Ok(Side::Files(app.workspace.project().files)),
     }
 }

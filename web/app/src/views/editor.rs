@@ -85,9 +85,12 @@ fn feed_completion(app: App, editor: Editor) {
     let has_schemas = StoredValue::new(false);
     Effect::new(move || {
         let scene = app.runner.scene.get();
-        editor.set_vocabulary(to_js(
-            &scene.as_ref().map(|scene| vocabulary(&scene.results, app.runner.arguments.get())).unwrap_or_default(),
-        ));
+        editor.set_vocabulary(
+            to_js(
+                &scene.as_ref().map(|scene| vocabulary(&scene.results, app.runner.arguments.get())).unwrap_or_default(),
+            ),
+            app.runner.loaded.get() && !app.runner.busy.get(),
+        );
         // Asked of the runner's worker while it is idle; if an edit cancels the request, it is made again.
         if !app.runner.busy.get() && !has_schemas.get_value() {
             let editor = editor.clone();

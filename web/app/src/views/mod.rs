@@ -11,6 +11,7 @@ mod notices;
 mod panel;
 mod results;
 mod shell;
+mod status;
 mod stepper;
 mod welcome;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use runthrough_views::{coverage, diagnostics};
+use runthrough_views::coverage;
 
 use super::author::Author;
 use super::compare::Compare;
@@ -11,6 +11,7 @@ use super::explore::Explore;
 use super::generate::Generate;
 use super::mutate::Mutate;
 use super::results::ResultList;
+use super::status::Status;
 use super::stepper::Stepper;
 use super::widgets::{Choice, switcher};
 use crate::app::{App, Tab};
@@ -88,27 +89,14 @@ pub fn PlaygroundPanel() -> impl IntoView {
         (Tab::Explore, "Explore"),
         (Tab::Compare, "Compare"),
     ];
-    let loaded = Memo::new(move |_| runner.loaded.get());
+
     let shown = Memo::new(move |_| !app.is_viewing());
     let is_copy = move || runner.suite.read().as_ref().is_some_and(|suite| suite.contains(".generated."));
     let suites = Signal::derive(move || runner.suites.get().into_iter().map(|suite| (suite.clone(), suite)).collect());
-    let not_loaded = move || {
-        let problems = runner.diagnostics.read();
-        if problems.is_empty() {
-            return view! { <p class="note">"Running…"</p> }.into_any();
-        }
-        view! {
-            <div class="summary failed" role="status">
-                <span class="summary-symbol" aria-hidden="true">"✕"</span>
-                <p class="summary-headline">"The pack does not load, so nothing ran"</p>
-            </div>
-            {diagnostics(&problems)}
-        }
-        .into_any()
-    };
     view! {
         <section class="panel" aria-label="Tests" aria-busy=move || runner.busy.get().to_string()>
             {switcher("tabs", "Views", app.tab, &tabs)}
+            <Status />
             <Scroller class="panel-body">
                 <Show when=move || { runner.suites.read().len() > 1 }>
                     <Choice label="Suite" options=suites value=runner.suite choose=move |suite| app.workspace.choose_suite(suite) />
@@ -116,8 +104,7 @@ pub fn PlaygroundPanel() -> impl IntoView {
                 <Show when=is_copy>
                     <p class="banner">"This suite is a generated copy. Edits to the original config do not reach it."</p>
                 </Show>
-                <Show when=move || !loaded.get()><div class="report">{not_loaded}</div></Show>
-                <Show when=move || shown.get()><TabPages loaded /></Show>
+                <Show when=move || shown.get()><TabPages /></Show>
             </Scroller>
         </section>
     }
@@ -125,12 +112,12 @@ pub fn PlaygroundPanel() -> impl IntoView {
 
 /// They start afresh with each pack and suite.
 #[component]
-fn TabPages(loaded: Memo<bool>) -> impl IntoView {
+fn TabPages() -> impl IntoView {
     let app = expect_context::<App>();
     let subject = move || [(app.workspace.opened.get(), app.workspace.suite.get())];
     view! {
         <For each=subject key=Clone::clone let:_subject>
-            <div hidden=move || !loaded.get()>
+            <div hidden=move || app.runner.scene.read().is_none() class:stale=move || app.runner.is_stale()>
                 <TabPage tab=Tab::Results><ResultList /></TabPage>
                 <TabPage tab=Tab::Step><Stepper /></TabPage>
                 <TabPage tab=Tab::Author><Author /></TabPage>

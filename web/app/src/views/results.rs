@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use leptos::{ev, html};
-use runthrough_messages::Reach;
+
 use runthrough_results::Run;
 use runthrough_views::{
     Scene, checks, count, diagnostics, filter_bar, run_anchor, run_body, run_heading, run_matches, summary, trials,
@@ -136,7 +136,7 @@ fn RunCard(id: String, place: ReadSignal<usize>, is_first_traced: Signal<bool>) 
         app.tab.set(Tab::Step);
         app.pane.set(Pane::Results);
     };
-    let run_alone = move || app.runner.ask(Reach::Usual, run.get_untracked().map(|run| run.scenario.clone()));
+    let run_alone = move || app.runner.run_one(id.get_value());
     let trace = move || {
         with_body(|body| _ = centre_current_state(body));
         with_run(run_body)

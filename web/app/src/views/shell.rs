@@ -15,6 +15,7 @@ use super::tree::FileTree;
 use super::welcome::Welcome;
 use super::widgets::switcher;
 use crate::app::{App, Pane};
+use crate::disk::Disk;
 use crate::{address, bridge, marks, open, picked};
 
 #[component]
@@ -71,12 +72,12 @@ fn Playground() -> impl IntoView {
 
 fn keep_work(app: App) {
     window_event_listener(ev::beforeunload, move |event| {
-        if !app.workspace.leave() || app.disk.is_some_and(|disk| !disk.is_saved()) {
+        if !app.workspace.leave() || app.disk.is_some_and(|disk| !disk.leave()) {
             event.prevent_default();
         }
     });
     // Phones often skip `beforeunload`.
-    window_event_listener_untyped("pagehide", move |_| _ = app.workspace.leave());
+    window_event_listener_untyped("pagehide", move |_| _ = (app.workspace.leave(), app.disk.map(Disk::leave)));
 }
 
 /// Returns whether files are being dragged over the page.

@@ -13,7 +13,7 @@ use crate::{address, export, open, picked};
 pub fn Toolbar() -> impl IntoView {
     let app = expect_context::<App>();
     let pick = move |folder, accept| spawn_local(picked::open(app, pick_files(folder, accept)));
-    let no_results = Signal::derive(move || app.runner.busy.get() || !app.runner.loaded.get());
+    let no_results = Signal::derive(move || app.runner.standing.read().is_none() || app.runner.busy.get());
     let editing = Memo::new(move |_| !app.is_viewing() && app.workspace.origin.read().is_some());
     let show_failure = move || spawn_local(open::known(app, Origin::Example(open::FAILING_EXAMPLE.to_owned())));
     let subject = move || match app.disk {
@@ -22,7 +22,7 @@ pub fn Toolbar() -> impl IntoView {
             .into_any(),
     };
     let main_action = move || match app.disk {
-        Some(disk) => super::disk::run_buttons(app, disk),
+        Some(_) => super::disk::run_buttons(app),
         None => {
             view! { <Button label="Share" class="primary" action=move || spawn_local(export::share(app)) /> }.into_any()
         }
@@ -46,7 +46,7 @@ pub fn Toolbar() -> impl IntoView {
                 </Show>
                 <Menu label="Open">
                     {app.disk.is_none().then(open_packs)}
-                    <Button label="A zip, a log or results.json…" action=move || pick(false, ".zip,.json,.jsonl") />
+                    <Button label="A zip, a log or results.json…" action=move || pick(false, ".zip,.json,.jsonl,.ndjson,.yaml,.yml") />
                 </Menu>
                 <Show when=move || editing.get()>
                     <Menu label="Download">

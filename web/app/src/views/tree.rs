@@ -10,7 +10,7 @@ use runthrough_views::count;
 
 use super::widgets::{Button, problem};
 use crate::app::{App, NoticeExtra, Pane};
-use crate::history::Operation;
+use crate::history::{Change, Operation};
 use crate::marks::Mark;
 
 /// By file.
@@ -100,7 +100,7 @@ fn NameForm(purpose: Naming, naming: RwSignal<Option<Naming>>) -> impl IntoView 
     input.on_load(|input| _ = input.focus());
     let refusal = RwSignal::new(None);
     let (suggestion, verb) = match &purpose {
-        Naming::New => ("scenarios/new.yaml".to_owned(), "Add"),
+        Naming::New => (free_path(app), "Add"),
         Naming::Rename(file) => (file.clone(), "Save"),
     };
     let submit = move |event: ev::SubmitEvent| {
@@ -112,7 +112,10 @@ fn NameForm(purpose: Naming, naming: RwSignal<Option<Naming>>) -> impl IntoView 
             Naming::New => app.history.add(&new, first_text(app, &new)),
         };
         match outcome {
-            Ok(()) => naming.set(None),
+            Ok(()) => {
+                naming.set(None);
+                warn_if_idle(app, &new);
+            }
             Err(reason) => refusal.set(Some(reason)),
         }
     };
@@ -126,25 +129,46 @@ fn NameForm(purpose: Naming, naming: RwSignal<Option<Naming>>) -> impl IntoView 
     }
 }
 
+fn free_path(app: App) -> String {
+    let names = ["new".to_owned()].into_iter().chain((2..).map(|number| format!("new-{number}")));
+    let mut paths = names.map(|name| app.runner.path_of(&format!("scenarios/{name}.yaml")));
+    paths.find(|path| !app.workspace.has(path)).unwrap_or_default()
+}
+
+fn is_native(app: App) -> bool {
+    app.runner.suite.read_untracked().as_ref().is_some_and(|suite| path::file_name(suite).starts_with("pack."))
+}
+
+/// The results would stay green with no word of a scenario that the suite does not read.
+fn warn_if_idle(app: App, file: &str) {
+    let (Some(suite), folder) = (app.runner.suite.get_untracked(), app.runner.path_of("scenarios/")) else { return };
+    if !path::folder(file).split('/').any(|part| part == "scenarios") {
+        return;
+    }
+    if !is_native(app) {
+        app.tell(format!("{file} runs only if {suite} lists it under `scenarios`."), NoticeExtra::None);
+    } else if !file.starts_with(&folder) {
+        app.complain(format!("{file} does not run with this suite, whose scenarios are in {folder}."));
+    }
+}
+
 /// An empty scenario would keep the whole pack from loading.
 fn first_text(app: App, file: &str) -> String {
     const SCENARIO: &str =
         "turns:\n  - user: Hello.\n    model:\n      - say: Hello.\n    expect:\n      - content_includes: hello\n";
-    let is_native =
-        app.runner.suite.read_untracked().as_ref().is_some_and(|suite| path::file_name(suite).starts_with("pack."));
     let is_scenario =
         file.starts_with(&app.runner.path_of("scenarios/")) && (file.ends_with(".yaml") || file.ends_with(".yml"));
-    if is_native && is_scenario { SCENARIO } else { "" }.to_owned()
+    if is_native(app) && is_scenario { SCENARIO } else { "" }.to_owned()
 }
 
 fn delete(app: App) {
     if let Some(deleted) = app.workspace.file.get_untracked().and_then(|file| app.history.delete(file)) {
-        app.tell(deleted.describe() + ".", NoticeExtra::Undo(Arc::new(move || undo(app, &deleted))));
+        app.tell(deleted.change.describe() + ".", NoticeExtra::Undo(Arc::new(move || undo(app, &deleted.id))));
     }
 }
 
-fn undo(app: App, operation: &Operation) {
-    if let Err(reason) = app.history.undo(operation) {
+fn undo(app: App, id: &str) {
+    if let Err(reason) = app.history.undo(id) {
         app.complain(format!("Cannot undo that: {reason}."));
     }
 }
@@ -152,14 +176,14 @@ fn undo(app: App, operation: &Operation) {
 #[component]
 fn FileHistory() -> impl IntoView {
     let app = expect_context::<App>();
-    let item = move |operation: Operation| {
-        let verb = if matches!(operation, Operation::Deleted { .. }) { "Bring back" } else { "Rename back" };
-        view! { <li>{operation.describe()}<Button label=verb class="quiet" action=move || undo(app, &operation) /></li> }
+    let item = move |Operation { id, change, .. }| {
+        let verb = if matches!(change, Change::Deleted { .. }) { "Bring back" } else { "Rename back" };
+        view! { <li>{change.describe()}<Button label=verb class="quiet" action=move || undo(app, &id) /></li> }
     };
     view! {
-        <details class="aside history" open hidden=move || app.history.operations.read().is_empty()>
+        <details class="aside history" open hidden=move || app.workspace.operations.read().is_empty()>
             <summary>"History"</summary>
-            <ul>{move || app.history.operations.get().into_iter().rev().map(item).collect_view()}</ul>
+            <ul>{move || app.workspace.operations.get().into_iter().rev().map(item).collect_view()}</ul>
         </details>
     }
 }

@@ -12,7 +12,7 @@ use runthrough_engine::lang::source::SourceFile;
 use runthrough_engine::lang::yaml;
 use runthrough_engine::spec::{Dialect, Suite, Target};
 use runthrough_messages::{Addition, AuthoredStep, NewTurn, Offer, TurnPreview};
-use runthrough_results::{Code, Event, EventKind, Run, Verdict};
+use runthrough_results::{Code, Detail, Event, EventKind, Run, Verdict};
 use serde_json::Value;
 
 /// A scenario needs an assertion to load. Its verdict is ignored.
@@ -45,7 +45,7 @@ pub fn preview(sources: &Sources, turn: &NewTurn) -> Result<TurnPreview, String>
     for event in played.events() {
         match &event.kind {
             EventKind::Problem { detail, .. } if detail.code == Code::MissingStep => break,
-            EventKind::Problem { detail, .. } => return Err(detail.message.clone().unwrap_or_default()),
+            EventKind::Problem { detail, .. } => return Err(reason_of(detail)),
             EventKind::Assertion(result) => {
                 let is_in_file = result.detail.at.as_ref().is_some_and(|at| *at.file == turn.file);
                 if result.verdict.is_red() && !is_in_file {
@@ -68,6 +68,13 @@ pub fn preview(sources: &Sources, turn: &NewTurn) -> Result<TurnPreview, String>
     });
     let held = expect.into_iter().zip(verdicts).filter(|(_, verdict)| *verdict == Verdict::Passed);
     Ok(TurnPreview { trace, offer: None, suggestions: held.map(|(line, _)| line).collect() })
+}
+
+/// The hint of invalid arguments is about a scenario's checks, which the turn does not have yet.
+fn reason_of(detail: &Detail) -> String {
+    let hint = detail.hint.as_ref().filter(|_| detail.code != Code::InvalidArguments);
+    let parts = [detail.message.as_ref(), detail.actual.as_ref(), hint];
+    Vec::from_iter(parts.into_iter().flatten().map(|part| part.trim_end_matches('.'))).join(". ")
 }
 
 /// A scenario that was run with the new turn.
