@@ -90,7 +90,7 @@ fn a_load_knows_which_changes_outdate_it() {
         let mut after = before.clone();
         after.0.remove(path);
         after.0.extend(text.map(|text| (path.to_owned(), text.into())));
-        assert_eq!(inputs.still_hold(&after), holds, "{path}");
+        assert_eq!(inputs.outdated(&after, |_| true).next().is_none(), holds, "{path}");
     }
 }
 
@@ -98,7 +98,7 @@ fn a_load_knows_which_changes_outdate_it() {
 fn a_load_that_failed_is_outdated_once_its_missing_file_is_there() {
     let mut files = files(&[&format!("data: {{rates: rates.json}}\n{GREETS}")]);
     let inputs = attempt(&files).err().unwrap().inputs;
-    assert!(inputs.still_hold(&files));
+    assert_eq!(inputs.outdated(&files, |_| true).count(), 0);
     files.0.insert("rates.json".to_owned(), "[1]".into());
-    assert!(!inputs.still_hold(&files));
+    assert_eq!(inputs.outdated(&files, |_| true).count(), 1);
 }
