@@ -157,6 +157,7 @@ impl Environment {
     }
 
     /// Those of the `.env` files, and then those of the process.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "it is for the sandbox"))]
     pub fn all(&self) -> impl Iterator<Item = (String, String)> {
         self.files().variables.clone().into_iter().chain(inherited())
     }

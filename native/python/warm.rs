@@ -70,7 +70,7 @@ impl Warm {
         &self,
         scratch: &Path,
         endpoint: Option<&str>,
-        has_clock: bool,
+        #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only a fork minds"))] has_clock: bool,
         environment: &Environment,
     ) -> Result<Started, String> {
         let place = json!({"endpoint": endpoint, "scratch": text(scratch), "rules": *lock(&self.rules)});

@@ -160,3 +160,16 @@ print(json.dumps({"reply": connection.getresponse().read().decode()}))
     project.run("run").exits(3).says("tried to reach localhost, though its model is served");
     assert_eq!(server.requests().len(), 1);
 }
+
+#[test]
+fn a_result_that_the_vercel_ai_sdk_wraps_for_gemini_is_read_bare() {
+    let tools = json!([{"functionDeclarations": [{"name": "pay"}]}]);
+    let result = json!({"name": "pay", "response": {"name": "pay", "content": "Error: declined"}});
+    let contents = json!([{"role": "model", "parts": [{"functionCall": {"name": "pay"}}]}, {"parts": [{"functionResponse": result}]}]);
+    let path = "/models/m:generateContent";
+    let requests = json!([[path, {"tools": tools, "contents": []}], [path, {"tools": tools, "contents": contents}]]);
+    posting(requests, "model: [call: pay, say: Paid], expect: [no_tool_errors]", "")
+        .run("run")
+        .exits(1)
+        .says("declined");
+}

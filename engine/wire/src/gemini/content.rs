@@ -111,15 +111,20 @@ impl Contents {
         let id = by_id
             .or_else(by_name)
             .map_or_else(|| text_of(result.get("id").unwrap_or(&result["name"])), |index| self.open.remove(index).0);
-        Message { call_id: Some(id), ..Message::new(Role::Tool, response_text(&result["response"])) }
+        Message { call_id: Some(id), ..Message::new(Role::Tool, response_text(result)) }
     }
 }
 
-/// The API takes only an object, so clients wrap any other result.
-pub fn response_text(response: &Value) -> String {
-    let is_wrapped = response.as_object().is_some_and(|fields| fields.len() == 1);
-    let value =
-        ["result", "output"].iter().find_map(|key| response.get(key)).filter(|_| is_wrapped).unwrap_or(response);
+/// That of a `functionResponse`. The API takes only an object, so clients wrap any other result. The Vercel AI SDK wraps
+/// each, with its tool's name.
+pub fn response_text(result: &Value) -> String {
+    let response = &result["response"];
+    let inner = match response.as_object().map(|fields| fields.len()) {
+        Some(1) => response.get("result").or(response.get("output")),
+        Some(2) if response["name"].is_string() && response["name"] == result["name"] => response.get("content"),
+        _ => None,
+    };
+    let value = inner.unwrap_or(response);
     value.as_str().map_or_else(|| json::compact(value), str::to_owned)
 }
 

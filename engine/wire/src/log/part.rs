@@ -103,7 +103,7 @@ fn read_by_key(part: &Value) -> Result<Part, Misread> {
     }
     let result = field(part, "functionResponse");
     if result.is_object() {
-        return Ok(Part::Result(LoggedResult { text: response_text(&result["response"]), ..outcome(result) }));
+        return Ok(Part::Result(LoggedResult { text: response_text(result), ..outcome(result) }));
     }
     if is_reasoning(part) {
         return Ok(Part::Silent);

@@ -1,7 +1,7 @@
 //! What a tool's span says, without the wrappers that frameworks put around arguments and results.
 
 use runthrough_results::{Approval, Role};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::dialect::{INPUT, OUTPUT, TOOL_ARGUMENTS, TOOL_ID, TOOL_NAME, TOOL_RESULT};
 use super::export::Span;
@@ -27,7 +27,9 @@ pub fn name(span: &Span) -> String {
 pub fn read(span: &Span) -> Entry {
     let attribute = |keys| Some(first_of(&span.attributes, keys)).filter(|value| !value.is_null() && **value != HIDDEN);
     let mut outcome = match attribute(&["gcp.vertex.agent.tool_response"]).filter(|response| **response != "{}") {
-        Some(response) => LoggedResult { text: response_text(&decoded(response)), ..LoggedResult::default() },
+        Some(response) => {
+            LoggedResult { text: response_text(&json!({"response": decoded(response)})), ..LoggedResult::default() }
+        }
         None => attribute(TOOL_RESULT).or_else(|| attribute(OUTPUT.raw)).map_or_else(unknown, result),
     };
     let raised = label(first_of(&span.attributes, &["exception.type", "error.type"]));
@@ -102,7 +104,7 @@ fn result(written: &Value) -> LoggedResult {
         }
         Value::String(text) if is_printed(text) => unknown(),
         _ if value["name"].is_string() && value["response"].is_object() => {
-            LoggedResult { id: label(&value["id"]), text: response_text(&value["response"]), ..LoggedResult::default() }
+            LoggedResult { id: label(&value["id"]), text: response_text(value), ..LoggedResult::default() }
         }
         _ => LoggedResult { text: result_text(value), ..LoggedResult::default() },
     }
