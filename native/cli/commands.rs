@@ -69,6 +69,8 @@ Examples:
     /// Turn a results.json into other reports
     #[command(after_help = "Example:\n  runthrough report out/results.json")]
     Report(ReportArgs),
+    /// Add a results.json to a static site with the history of many CI runs
+    Site(super::site::SiteArgs),
     /// Serve a pack's tools to an MCP client, on standard input and output
     Mcp(super::mcp::McpArgs),
     /// Turn logged conversations into scripted scenarios

@@ -23,6 +23,7 @@ mod report;
 mod run;
 mod scan;
 mod shards;
+mod site;
 mod summary;
 mod terminal;
 mod test_server;
@@ -96,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::diff(&args, &terminal),
         Command::Merge(args) => shards::merge(&args, &terminal),
         Command::Report(args) => report::report(&args, &terminal),
+        Command::Site(args) => site::site(&args, &terminal),
         Command::Ui(args) => ui::ui(&args, &terminal),
         Command::TestServer(args) => test_server::serve(&args, &terminal),
         Command::Mcp(args) => mcp::mcp(&args, &terminal),

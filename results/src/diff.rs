@@ -30,6 +30,37 @@ pub struct DiffEntry {
     #[serde(default)]
     pub new_moves: Vec<PathMove>,
     pub divergence: Option<Divergence>,
+    /// The old run's and the new one's. Of many entries that differ alike, only the first few have them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timelines: Option<[Vec<ComparedLine>; 2]>,
+}
+
+/// An [`crate::Entry`] of a timeline, to be set beside those of another run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ComparedLine {
+    pub turn: Option<u32>,
+    /// The index of its event.
+    pub event: usize,
+    pub kind: crate::EntryKind,
+    pub name: String,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// Equal in lines that say the same, volatile text aside.
+    pub key: String,
+}
+
+/// All that a comparison needs of a run or a service check, for a site that compares with no engine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ComparedRun {
+    pub id: String,
+    pub title: String,
+    pub verdict: Verdict,
+    /// A failed trial is not red if the trials together met their pass rate.
+    pub is_red: bool,
+    /// Of its path, its calls and its store.
+    pub digest: String,
+    pub lines: Vec<ComparedLine>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

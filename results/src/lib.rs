@@ -21,9 +21,11 @@ mod rules;
 mod run;
 mod session;
 mod shared;
+mod site;
 mod step;
 mod store_files;
 mod tally;
+mod timeline;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,7 +34,7 @@ pub use asked::{Asked, AskedMessage};
 pub use change::Change;
 pub use code::Code;
 pub use diagnostic::{Diagnostic, Location, Severity};
-pub use diff::{Diff, DiffEntry, DiffKind, Divergence, PathMove};
+pub use diff::{ComparedLine, ComparedRun, Diff, DiffEntry, DiffKind, Divergence, PathMove};
 pub use event::{
     Approval, AssertionResult, Detail, Event, EventKind, Judgement, Known, ToolErrorKind, Usage, how_to_record,
 };
@@ -45,14 +47,16 @@ pub use mask::mask_value;
 pub use mutants::{Mutant, MutantStatus, Mutants};
 pub use outline::{Fault, InMemory, Outline, PathStep, SkippedCheck, StoredRuns, Summary};
 pub use pack::{Coverage, Covered, Edge, EdgeFinder, EdgeKind, Graph, GraphState, Pack, ToolInfo};
-pub use rules::RuleCount;
+pub use rules::{Breach, RuleCount};
 pub use run::{Cell, Check, PathCount, Run, RunKey, Source, Trials, Verdict};
 use serde::{Deserialize, Serialize};
 pub use session::{Message, Role, SavedSession, Status, ToolCall};
 pub use shared::{Json, List, Map, pointer_step, pointer_steps};
+pub use site::{RuleRate, SiteEntry, SiteHistory};
 pub use step::{Branch, Choice, ComposedStep, StepCall, StepStatus};
 pub use store_files::{FileContents, StoreFile, StoreFiles};
 pub use tally::Tally;
+pub use timeline::{Entry, EntryKind, TRANSITION_TOOL};
 
 /// The version of `results.json` that this release writes.
 pub const FORMAT: u32 = 1;
@@ -181,6 +185,11 @@ impl Results {
             shard: self.shard.clone(),
             missed_gate: self.missed_gate.clone(),
         }
+    }
+
+    /// What is wrong or doubtful in the packs themselves: the errors of each, then its warnings.
+    pub fn pack_diagnostics(&self) -> Vec<Diagnostic> {
+        self.packs.iter().flat_map(|pack| pack.errors.iter().chain(&pack.warnings)).cloned().collect()
     }
 
     pub fn pack(&self, name: &str) -> Option<&Pack> {

@@ -13,6 +13,7 @@ impl Run {
     /// Rewrites all that may have come from outside the pack.
     pub fn mask(&mut self, hide: Hide<'_>) {
         self.events.iter_mut().for_each(|event| event_kind(&mut event.kind, hide));
+        texts(self.breaches.iter_mut().map(|breach| &mut breach.actual), hide);
         texts(self.warnings.iter_mut().map(|warning| &mut warning.message), hide);
         texts(self.doubts.iter_mut().map(|doubt| &mut doubt.diagnostic.message), hide);
         // That of a Python agent is read from its process.

@@ -53,6 +53,12 @@ pub struct Fault {
     pub detail: Detail,
     /// The first state, and the event and destination of each transition until then.
     pub path: Option<(String, Vec<PathStep>)>,
+    /// The index of its event.
+    pub event: usize,
+    /// The invariant's name, or the assertion's type. `None` for a problem.
+    pub check: Option<String>,
+    /// The index of the event of each step that broke the invariant.
+    pub breaches: Vec<usize>,
 }
 
 pub type PathStep = (Option<String>, String);
@@ -97,13 +103,27 @@ impl Run {
 
     pub fn faults(&self) -> Vec<Fault> {
         let (mut faults, mut steps) = (Vec::new(), Vec::new());
-        for event in &self.events {
+        for (index, event) in self.events.iter().enumerate() {
             if let EventKind::Transition { to, event, .. } = &event.kind {
                 steps.push((event.clone(), to.clone()));
             }
             if let Some((verdict, headline, detail)) = what_went_wrong(event) {
                 let path = self.start.clone().map(|start| (start, steps.clone()));
-                faults.push(Fault { verdict, turn: event.turn, headline, detail: detail.clone(), path });
+                let (rule, name) = match &event.kind {
+                    EventKind::Assertion(result) => (result.invariant.as_ref(), Some(&result.name)),
+                    _ => (None, None),
+                };
+                let breaches = self.breaches.iter().filter(|breach| Some(&breach.rule) == rule);
+                faults.push(Fault {
+                    verdict,
+                    turn: event.turn,
+                    headline,
+                    detail: detail.clone(),
+                    path,
+                    event: index,
+                    check: rule.or(name).cloned(),
+                    breaches: breaches.map(|breach| breach.event).collect(),
+                });
             }
         }
         faults

@@ -4,6 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Location, Results, Trials, is_default};
 
+/// One step that broke an invariant. The invariant's verdict is among the events, once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Breach {
+    /// The index among the run's events of the call, the move or the write.
+    pub event: usize,
+    pub rule: String,
+    pub actual: String,
+}
+
 /// How the conversations fared against one invariant, one assertion on logs, or one whose `when` no run met.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -80,6 +80,9 @@ pub struct Run {
     /// Where the scenario is written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at: Option<Location>,
+    /// The line of each turn in that file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turn_lines: Vec<u32>,
     /// The first state.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start: Option<String>,
@@ -89,6 +92,9 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "StoreFiles::is_empty")]
     pub initial_store_files: StoreFiles,
     pub events: Vec<Event>,
+    /// In the order of their events.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub breaches: Vec<crate::Breach>,
     /// As last saved.
     #[serde(default)]
     pub session: SavedSession,

@@ -1,10 +1,9 @@
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { AxeBuilder } from "@axe-core/playwright";
 import type { Locator, Page } from "@playwright/test";
-import { runNatively, writePack } from "./support/native.ts";
+import { shopLogs, shopSite } from "./support/logs.ts";
 import { failing, passing } from "./support/packs.ts";
 import { expect, test } from "./support/test.ts";
+import { fileAddress, reportOf, traceOf } from "./support/trace.ts";
 
 async function expectAccessible(page: Page): Promise<void> {
   const { violations } = await new AxeBuilder({ page }).analyze();
@@ -36,14 +35,19 @@ for (const look of looks) {
         await playground.button(tab).click();
         await expectAccessible(page);
       }
-      await page.locator(".first-fault").getByRole("button").click();
+      await traceOf(page).detail.getByRole("button").click();
       await playground.button("Share").click();
       await expect(playground.notice).toBeVisible();
       await expectAccessible(page);
     });
 
-    test("report.html passes axe-core and fits the width", async ({ page }) => {
-      await page.goto(pathToFileURL(join(runNatively(writePack(failing)), "report.html")).href);
+    test("a report, a run and a site pass axe-core and fit the width", async ({ page }) => {
+      await page.goto(reportOf(shopLogs(30)));
+      await expectAccessible(page);
+      await page.getByRole("link", { name: "Open one" }).last().click();
+      await expectAccessible(page);
+      await page.goto(fileAddress(shopSite(), "index.html"));
+      await expect(page.locator(".side-by-side")).toBeVisible();
       await expectAccessible(page);
     });
   });
@@ -60,14 +64,15 @@ test("a failure is found, fixed and stepped through by keyboard alone", async ({
   await playground.open();
   await press(playground.button("Show a failure"));
   await expect(playground.headline).toHaveText("1 passed, 1 failed");
-  await press(page.locator(".first-fault").getByRole("button"));
+  await press(traceOf(page).detail.getByRole("button"));
   await expect(playground.editor).toBeFocused();
   await page.keyboard.press("Control+Shift+K");
   await expect(playground.headline).toHaveText("2 passed, 0 failed");
 
   await press(playground.button("Step through"));
-  await press(playground.button("Next"));
-  await expect(page.locator(".moment-event")).toContainText("The kettle from order K7 leaks.");
+  await tabTo(page.getByRole("listbox", { name: "Timeline" }));
+  await page.keyboard.press("ArrowRight");
+  await expect(traceOf(page).detail).toContainText("Yes, please.");
   await press(page.locator(".menu > summary", { hasText: "Download" }), "Shift+Tab");
   await expect(playground.button("results.json")).toBeVisible();
   await page.keyboard.press("Escape");

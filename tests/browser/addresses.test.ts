@@ -48,7 +48,7 @@ test("a link to a run of a file from disk asks for the file, and then shows the 
   await expect(page.getByRole("alert")).toContainText("Drop the results file here");
   await expect(playground.headline).toHaveCount(0);
   await playground.drop(results());
-  await expect(page.getByText("That is the kettle.")).toBeVisible();
+  await expect(page.locator(".timeline")).toContainText("That is the kettle.");
 });
 
 test("a link to a run opens it in a viewer that is already open", async ({ page, playground, site }) => {
@@ -56,5 +56,5 @@ test("a link to a run opens it in a viewer that is already open", async ({ page,
   await playground.open("?report=ci.json");
   await expect(page.getByText("That is the kettle.")).toHaveCount(0);
   await page.goto(`${site}?report=ci.json${PASSING_RUN}`);
-  await expect(page.getByText("That is the kettle.")).toBeVisible();
+  await expect(page.locator(".timeline")).toContainText("That is the kettle.");
 });

@@ -52,8 +52,8 @@ test("a played turn is appended to its scenario, with assertions that hold", asy
   await playground.settle();
   await playground.button("Results").click();
   await expect(playground.headline).toHaveText("2 passed, 0 failed");
-  await page.locator(".run > summary", { hasText: "order-found" }).click();
-  await expect(page.getByText("Refund it: it's {{ broken }}", { exact: true })).toBeVisible();
+  await page.getByRole("link", { name: "order-found" }).click();
+  await expect(page.locator(".timeline").getByText("Refund it: it's {{ broken }}", { exact: true })).toBeVisible();
 });
 
 test("a turn can start a new scenario", async ({ page, playground }) => {

@@ -13,6 +13,9 @@ test("a comparison draws the old path and the new one", async ({ page, playgroun
   await playground.retype("transition: Refunded", "- transition: Disputed");
   await expect(page.locator(".differences")).toContainText("newly failing");
   await expect(page.locator(".differences .steps")).toHaveText(["1", "old 2", "new 2"]);
+  await page.locator(".pair.first a").click();
+  await expect(page.locator(".entry[aria-selected]")).toContainText("review → escalated");
+  await playground.button("Compare").click();
   await playground.button("Pin the current results").click();
   await expect(page.getByText("0 differences; 2 unchanged.")).toBeVisible();
 });
@@ -21,6 +24,7 @@ async function expectOnlyConfirmedToDiffer(page: Page): Promise<void> {
   const marked = page.locator(".differences .graph text.edge:is(.old, .taken)");
   await expect(marked.filter({ hasText: "Confirmed" }).first()).toBeAttached();
   await expect(marked.filter({ hasText: /Expired|Declined/ })).toHaveCount(0);
+  await expect(page.locator(".pair.first .text")).toHaveText(["approval → triage", "approval → returns"]);
 }
 
 test("only the edges that a run took are marked, in Compare and in diff.html", async ({ page, playground }) => {

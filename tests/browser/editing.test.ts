@@ -4,13 +4,13 @@ import { expect, test } from "./support/test.ts";
 test("it opens on an example that has run, and every other example runs", async ({ page, playground }) => {
   await playground.open();
   await expect(playground.headline).toHaveText(/^[1-9]\d* passed, 0 failed/);
-  await expect(page.locator(".run[open] .graph")).toBeVisible();
-  await expect(page.locator(".run[open] .event.assertion.passed").first()).toBeVisible();
+  await expect(page.locator(".trace .graph")).toBeVisible();
+  await expect(page.locator(".entry.check.passed").first()).toBeVisible();
 
   await expect(playground.picker.locator("optgroup[label=Examples] option", { hasText: "orders" })).toBeAttached();
   for (const example of await playground.picker.locator("option").allTextContents()) {
     await playground.picker.selectOption(example);
-    await expect(page.locator(`.run-body[id^="run-${example}/"]`).first()).toBeAttached();
+    await expect(page.locator(`.run[data-run^="run-${example}/"]`).first()).toBeAttached();
     await expect(playground.headline).toHaveText(example === "forgotten-refund" ? /1 failed/ : / 0 failed/);
   }
 });
@@ -55,7 +55,7 @@ test("a pack that does not load shows why on every tab, above its last results, 
 test("clicking a result goes to its line", async ({ page, playground }) => {
   await playground.openFiles(failing);
   await playground.file("pack.yaml").click();
-  await page.locator(".first-fault").getByRole("button", { name: SCENARIO }).click();
+  await page.locator(".detail.chosen").getByRole("button", { name: SCENARIO }).click();
   await expect(page.locator(".cm-activeLine")).toContainText("store: {refunds:");
   await expect(playground.editor).toBeFocused();
 });

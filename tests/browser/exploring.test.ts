@@ -1,28 +1,6 @@
 import { copied, edited, failing, passing, SCENARIO } from "./support/packs.ts";
 import { expect, test } from "./support/test.ts";
-
-test("stepping shows the state, the store and the prompt of each moment", async ({ page, playground }) => {
-  await playground.openFiles(passing);
-  await playground.button("Step through").click();
-  const [state, store, prompt] = [".moment .name.current", ".moment-store", ".moment-prompt"];
-  await expect(page.locator(state)).toHaveText("intake");
-  await expect(page.locator(prompt)).toContainText("Find the customer's order.");
-
-  const stepTo = async (event: string) => {
-    while (!(await page.locator(`.moment-event .event.${event}`).isVisible())) await playground.button("Next").click();
-  };
-  await stepTo("transition");
-  await expect(page.locator(state)).toHaveText("review");
-  await expect(page.locator(prompt)).toContainText("Refunds so far - 0.");
-  await stepTo("store");
-  await expect(page.locator(store)).toContainText('"amount": 42');
-  await playground.button("Back").click();
-  await expect(page.locator(store)).toContainText('"refunds": []');
-
-  await page.getByRole("slider").press("End");
-  await expect(page.locator(state)).toHaveText("closed");
-  await expect(page.locator(".moment .steps")).toHaveText(["1", "2"]);
-});
+import { traceOf } from "./support/trace.ts";
 
 test("coverage names what was missed, and generated scenarios cover it", async ({ page, playground }) => {
   await playground.openFiles(passing);
@@ -65,38 +43,28 @@ test("runs are filtered by verdict and searched", async ({ page, playground }) =
 
 test("each tab keeps its own scroll position", async ({ page, playground }) => {
   await playground.open("?pack=examples/returns-desk.json");
-  const lastRun = page.locator(".run > summary").last();
-  await lastRun.scrollIntoViewIfNeeded();
-  await playground.button("Step").click();
+  const checks = page.getByRole("heading", { name: "Service checks" });
+  await checks.scrollIntoViewIfNeeded();
+  await playground.button("Coverage").click();
   await expect(page.locator(".panel-body")).toHaveJSProperty("scrollTop", 0);
   await playground.button("Results").click();
-  await expect(lastRun).toBeInViewport();
+  await expect(checks).toBeInViewport();
 });
 
-test("a run begins with a strip of its turns, which jumps to their events", async ({ page, playground }) => {
-  await playground.open("?pack=examples/returns-desk.json");
-  await page.getByRole("searchbox").fill("full-case");
-  const strip = page.locator(".run[open] .strip");
-  await expect(strip).toBeInViewport();
-  const lastEvent = page.locator(".run[open] .event").last();
-  await expect(lastEvent).not.toBeInViewport();
-  await strip.getByRole("button").last().click();
-  await expect(lastEvent).toBeInViewport();
-});
-
-test("Step jumps to a turn and to a change of the store, and shows it beside the buttons", async ({
+test("the list chooses the run on show, and Step goes through those that its filter leaves", async ({
   page,
   playground,
 }) => {
-  await playground.openFiles(passing);
+  await playground.open("?pack=examples/returns-desk.json");
+  const { name } = traceOf(page);
+  await page.getByLabel("Filter by state").selectOption("billing");
+  await expect(name).toHaveText("duplicate-charge");
   await playground.button("Step through").click();
-  const turn = page.getByRole("combobox", { name: "Turn" });
-  await playground.button("Next store change").click();
-  await expect(page.locator(".moment-event")).toContainText("/refunds/0");
-  await expect(page.locator(".moment-event")).toBeInViewport({ ratio: 1 });
-  await expect(turn.locator(":checked")).toHaveText("2: Yes, please.");
-  await turn.selectOption({ index: 1 });
-  await expect(page.locator(".moment-event")).toContainText("The kettle from order K7 leaks.");
+  await page.getByRole("link", { name: "Next" }).click();
+  await expect(name).toHaveText("full-case");
+  await page.getByRole("link", { name: "Runs" }).click();
+  await expect(page.locator(".run-name")).toHaveText(["duplicate-charge", "full-case"]);
+  await expect(page).toHaveURL(/returns-desk.json$/);
 });
 
 test("Generate is at the top, shows that it is busy, and says what it could not do", async ({
@@ -136,6 +104,7 @@ test("a finding of Explore is stepped through, added as a scenario and mended", 
   await playground.button("Start exploring").click();
   await expect(page.locator(".findings")).toContainText("one refund at most");
   await expect(page.locator(".findings .graph")).toBeVisible();
+  await expect(traceOf(page).chosen).toContainText(/issue_refund.*one refund at most/);
   await playground.button("Add as a scenario").click();
   await playground.button("Results").click();
   await expect(playground.headline).toHaveText("1 passed, 1 failed");
@@ -146,7 +115,7 @@ test("a finding of Explore is stepped through, added as a scenario and mended", 
   await playground.button("Explore").click();
   await playground.button("Start exploring").click();
   await expect(page.locator(".findings > li")).toHaveCount(0);
-  await expect(playground.headline).toContainText("complete");
+  await expect(playground.headline).toContainText("nothing found");
 });
 
 test("a long list is drawn as it comes into view, and an edit keeps the runs that it does not touch", async ({
@@ -156,13 +125,14 @@ test("a long list is drawn as it comes into view, and an edit keeps the runs tha
   await playground.openFiles(copied(200));
   await expect(playground.headline).toHaveText("202 passed, 0 failed");
   expect(await page.locator(".run").count()).toBeLessThan(100);
-  const untouched = page.locator(".run > summary", { hasText: "copy-1" }).first().locator(".run-name");
-  await untouched.evaluate((name) => (name.id = "drawn-before"));
+  await page.getByRole("link", { name: "copy-1", exact: true }).click();
+  await traceOf(page)
+    .name.filter({ hasText: "copy-1" })
+    .evaluate((name) => (name.id = "drawn-before"));
   await playground.retype("state_is: review", "- state_is: closed");
   await expect(playground.headline).toHaveText("201 passed, 1 failed");
   await expect(page.locator("#drawn-before")).toBeAttached();
-  await expect(async () => {
-    await page.locator(".run").last().scrollIntoViewIfNeeded();
-    expect(await page.locator(".run").count()).toBe(202);
-  }).toPass({ timeout: 20_000 });
+
+  await page.locator(".part").last().scrollIntoViewIfNeeded();
+  await expect(page.locator(".run-name").last()).toHaveText("order-found");
 });

@@ -11,7 +11,7 @@ test("a PromptArena folder opens from the picker, and survives a reload", async 
   await playground.open();
   await playground.choose(() => playground.menu("Open", "A folder…"), ARENA_FOLDER);
   await expect(page.locator(".run-name")).toHaveText(["renewal"]);
-  await expect(page.locator(".event.transition")).toContainText(/asking.*Renewed.*done/);
+  await expect(page.locator(".entry.move")).toContainText(/Renewed.*asking.*done/);
   await page.reload();
   await expect(playground.headline).toHaveText("1 passed, 0 failed");
 });
@@ -32,7 +32,7 @@ test("a zip of several suites offers each, and results point into the right one"
   );
   await expect(page.locator(".run-name")).toHaveText(["renewal"]);
   await page.getByRole("combobox", { name: "Suite" }).selectOption("b/pack.yaml");
-  await page.locator(".first-fault").getByRole("button").click();
+  await page.locator(".detail.chosen").getByRole("button").click();
   await expect(page.locator(".cm-activeLine")).toContainText("store: {refunds:");
   await page.reload();
   await expect(playground.headline).toHaveText("1 passed, 1 failed");
@@ -187,7 +187,7 @@ test("a composition runs, with its steps in the timeline and its branches in the
 }) => {
   await playground.openFiles(readFolder("tests/browser/fixtures/composition"));
   await expect(playground.headline).toHaveText("1 passed, 0 failed");
-  await expect(page.locator(".event.step")).toContainText(["sort", "route", "apologise", "thank"]);
+  await expect(page.locator(".entry.step")).toContainText(["sort", "route", "apologise", "thank"]);
   await playground.button("Coverage").click();
   await expect(page.locator(".meter", { hasText: "Branches" })).toContainText("1 of 2");
 });

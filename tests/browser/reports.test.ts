@@ -5,20 +5,20 @@ import type { Page } from "@playwright/test";
 import { runJudgedTrials } from "./support/judged.ts";
 import { runNatively, runthrough, writePack } from "./support/native.ts";
 import { edited, failing, marked, MARKUP, SCENARIO, sprawling } from "./support/packs.ts";
-import type { Files, Playground } from "./support/playground.ts";
+import type { Files } from "./support/playground.ts";
 import { expect, test } from "./support/test.ts";
+import { inBothViews, reportOf, traceOf } from "./support/trace.ts";
 
 const PASSING_RUN = "#run-forgotten-refund/order-found/scripted/scripted/1";
-const reportOf = (files: Files) => pathToFileURL(join(runNatively(writePack(files)), "report.html")).href;
+
 const resultsOf = (files: Files) => join(runNatively(writePack(files)), "results.json");
 
 test("?report= shows a results file, and does not load the engine", async ({ page, playground, site, traffic }) => {
   await page.route(`${site}ci/results.json`, (route) => route.fulfill({ path: resultsOf(failing) }));
-  await playground.open(`?report=ci/results.json${PASSING_RUN}`);
+  await page.goto(`${site}?report=ci/results.json${PASSING_RUN}`);
+  await expect(page.getByText("That is the kettle.").first()).toBeVisible();
+  await page.getByRole("link", { name: "Runs" }).click();
   await expect(playground.headline).toHaveText("1 passed, 1 failed");
-  await expect(page.getByText("That is the kettle.")).toBeVisible();
-  await playground.button("Step").click();
-  await expect(page.locator(".moment .name.current")).toHaveText("intake");
   expect(traffic.requests.filter((url) => /worker|runner/.test(url.split("?")[0] ?? ""))).toEqual([]);
   expect(page.workers()).toEqual([]);
 
@@ -41,46 +41,11 @@ test("report.html opens from disk, makes no request, and is searched", async ({ 
   await page.goto(report);
   const shown = page.locator(".run-name:visible");
   await expect(shown).toHaveText(["broken-kettle", "order-found"]);
-  await expect(page.locator(".first-fault")).toContainText(/broken-kettle.yaml:\d+.*expected.*actual/s);
+  await expect(page.locator(".run.failed")).toContainText("Turn 2: store did not hold");
   await page.getByRole("searchbox").fill("QUESTION about");
   await expect(shown).toHaveText(["order-found"]);
   expect(traffic.requests).toEqual([report]);
 });
-
-test("a large report draws a run when it is opened, and searches those that are not", async ({ page }) => {
-  await page.goto(reportOf(sprawling(6, 101)));
-  await expect(page.locator(".graph")).toHaveCount(1);
-  await page.locator(".run > summary").first().click();
-  await expect(page.locator(".run[open] .steps")).toHaveText(["1", "2", "3", "4"]);
-  await page.getByRole("searchbox").fill("conversation 77.");
-  await expect(page.locator(".run-name:visible")).toHaveText(["walk-77"]);
-  for (const markupOrGraph of ["bubble", "stage_5"]) {
-    await page.getByRole("searchbox").fill(markupOrGraph);
-    await expect(page.getByText("No run matches.")).toBeVisible();
-  }
-});
-
-test("a large graph starts on the state in which the run ended", async ({ page, playground }) => {
-  await page.setViewportSize({ width: 390, height: 800 });
-  for (const open of [() => playground.openFiles(sprawling(30, 1)), () => page.goto(reportOf(sprawling(30, 1)))]) {
-    await open();
-    await page.locator(".run .figure").evaluate((frame) => {
-      frame.scrollIntoView();
-    });
-    await expect(page.locator(".run .state.current")).toBeInViewport({ ratio: 1 });
-  }
-});
-
-/** Checks report.html, and the viewer on the results.json beside it. */
-async function inBothViews(playground: Playground, out: string, check: (page: Page) => Promise<void>): Promise<void> {
-  await playground.page.goto(pathToFileURL(join(out, "report.html")).href);
-  await check(playground.page);
-  await playground.page.route(`${playground.site}ci.json`, (route) =>
-    route.fulfill({ path: join(out, "results.json") }),
-  );
-  await playground.open("?report=ci.json");
-  await check(playground.page);
-}
 
 test("both searches find expected values, and say when a filter leaves nothing", async ({ playground }) => {
   const out = runNatively(writePack(edited(failing, SCENARIO, "on its way\n", "zeppelin\n")));
@@ -96,15 +61,16 @@ test("both searches find expected values, and say when a filter leaves nothing",
 test("a replay is told from a scripted run", async ({ playground }) => {
   await inBothViews(playground, runNatively("tests/stored/recording-1"), async (page) => {
     await expect(page.locator(".summary.passed")).toContainText("1 replayed");
-    await expect(page.locator(".run > summary").first()).toContainText("replayed");
+    await expect(page.locator(".run").first()).toContainText("replayed");
   });
 });
 
 test("a judged run shows the judge's reason, and failed trials within the rate are green", async ({ playground }) => {
   await inBothViews(playground, await runJudgedTrials(), async (page) => {
     await expect(page.locator(".summary.passed")).toContainText("1 failed trial within the pass rate");
-    await expect(page.locator(".run.failed .first-fault")).toContainText("It names no day.");
     await expect(page.getByText("2 of 3; 60% needed")).toBeVisible();
+    await page.locator(".run.failed", { hasText: "within the pass rate" }).getByRole("link").click();
+    await expect(traceOf(page).detail).toContainText("It names no day.");
   });
 });
 
@@ -128,27 +94,22 @@ test("merged shards are one report, and a shard says that it is a part", async (
 test.describe("with scripts off", () => {
   test.use({ javaScriptEnabled: false });
 
-  test("report.html is read, filtered and linked into", async ({ page }) => {
+  test("report.html is read and linked into", async ({ page }) => {
     await page.goto(reportOf(failing) + PASSING_RUN);
-    await expect(page.getByText("That is the kettle.")).toBeVisible();
-    await page.getByRole("radio", { name: "Failed" }).check();
-    await expect(page.locator(".run-name:visible")).toHaveText(["broken-kettle"]);
-    await page.getByRole("link", { name: "As rendered in intake" }).click();
-    await expect(page.locator(":target")).toHaveText("Find the customer's order.");
-    await expect(page.locator(":target")).toBeVisible();
-  });
-
-  test("a large report is whole", async ({ page }) => {
-    await page.goto(reportOf(sprawling(6, 101)));
-    await page.locator(".run > summary").first().click();
-    await expect(page.locator(".run[open] .graph")).toBeVisible();
-    await expect(page.locator(".run[open] .bubble").last()).toBeVisible();
+    await expect(page.locator(":target .bubble", { hasText: "That is the kettle." })).toBeVisible();
+    await expect(page.locator(".trace h2")).toHaveText(["broken-kettle", "order-found"]);
+    await expect(page.locator(".trace.failed .event.failed")).toContainText(/expected.*actual/s);
   });
 });
 
 async function expectMarkupAsText(page: Page): Promise<void> {
   await expect(page.locator(".run-name")).toHaveText(`scenario ${MARKUP}`);
-  await expect(page.locator(".event.user .bubble").first()).toHaveText(MARKUP);
+  await page.locator(".run-name").click();
+  const { lines, detail, store } = traceOf(page);
+  await lines.first().click();
+  await expect(detail.locator(".bubble")).toHaveText(MARKUP);
+  await expect(store).toHaveText(`note: "${MARKUP}"`);
+  for (const line of await lines.all()) await line.click();
   await expect(page.locator("img[src=x]")).toHaveCount(0);
 }
 

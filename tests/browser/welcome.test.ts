@@ -9,7 +9,7 @@ test("the first screen says what this is, and its first two things to try work",
   await page.keyboard.type("50");
   await expect(playground.headline).toHaveText("0 passed, 1 failed");
   await playground.button("Step through the run").click();
-  await expect(page.locator(".moment .name.current")).toHaveText("intake");
+  await expect(page.locator(".screen .here .name")).toHaveText("intake");
 });
 
 test("the manual is served with the site, and its links lead to its pages", async ({ context, page, playground }) => {
@@ -26,6 +26,14 @@ test("the manual is served with the site, and its links lead to its pages", asyn
   for (const link of new Set(links)) expect((await page.request.get(link)).status(), link).toBe(200);
   await manual.getByRole("navigation").getByRole("link", { name: "Assertions" }).click();
   await expect(manual.locator("#state_is")).toBeAttached();
+});
+
+test("the example's graph, timeline and results do not wait for the engine", async ({ page, playground, site }) => {
+  await page.route(`${site}run-worker.js`, () => undefined);
+  await page.setViewportSize({ width: 1366, height: 768 });
+  await page.goto(site);
+  await expect(playground.headline).toHaveText("1 passed, 0 failed");
+  for (const part of [".here .name", ".entry.user"]) await expect(page.locator(part).first()).toBeInViewport();
 });
 
 test("the first results do not wait for the analyses or the renderer of reports", async ({ playground, traffic }) => {

@@ -157,10 +157,13 @@ fn exit_code(project: &Project, workflow: &str) -> i32 {
 }
 
 #[test]
-fn the_pages_workflow_writes_the_report_that_it_publishes() {
+fn the_pages_workflow_writes_the_site_that_it_publishes() {
     let project = project_of("docs/reports.md").unwrap();
-    assert_eq!(exit_code(&project, "report"), 0);
-    assert!(project.read("out/report.html").contains("1 passed"));
+    let workflow = project.read(".github/workflows/report.yml");
+    assert!(workflow.contains("{site: .site}") && workflow.contains("{path: .site}"));
+    let inputs = [("COMMAND", "run"), ("PATHS", "."), ("OUT", "out"), ("ARGS", ""), ("SITE", ".site")];
+    assert_eq!(crate::github::action_step(&project, "run.sh", &inputs).code, 0);
+    assert!(project.read(".site/index.html").contains("1 passed"));
 }
 
 #[test]

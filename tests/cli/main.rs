@@ -35,6 +35,7 @@ mod round_trips;
 mod saved_files;
 mod secrets;
 mod shards;
+mod site;
 mod slips;
 mod stale_green;
 mod stored;

@@ -286,6 +286,13 @@ impl<'a> Player<'a, '_, '_> {
             warnings: record.warnings,
             allowed: record.allowed,
             doubts: record.doubts,
+            breaches: record.breaches,
+            turn_lines: (scenario
+                .turns
+                .iter()
+                .take_while(|turn| turn.span.file.path == scenario.span.file.path && !job.target.is_transcript()))
+            .map(|turn| turn.span.position.line)
+            .collect(),
             is_smoke_test: !scenario.is_adversarial
                 && scenario.invariants.is_empty()
                 && scenario.assertions().next().is_none(),

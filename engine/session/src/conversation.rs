@@ -80,6 +80,7 @@ pub struct Record {
     pub warnings: Vec<Diagnostic>,
     pub allowed: Vec<Allowance>,
     pub doubts: Vec<Doubt>,
+    pub breaches: Vec<runthrough_results::Breach>,
 }
 
 impl Conversation {
@@ -484,7 +485,7 @@ impl Conversation {
     /// It leaves out what no source showed: the first state, and the pack's own store.
     pub(crate) fn into_record(self) -> Record {
         let has_store = !self.is_observed() || self.shows(Aspect::Store);
-        let Self { mut saved, trace, mut start, verdict, warnings, shown, ledger, .. } = self;
+        let Self { mut saved, trace, mut start, verdict, warnings, shown, ledger, watches, .. } = self;
         if !shown.has(Aspect::Path) {
             (saved.state, start.state, saved.visits) = Default::default();
         }
@@ -493,6 +494,18 @@ impl Conversation {
         }
         let (allowed, doubts) = (ledger.allowed.into_iter().collect(), ledger.doubts.into_iter().collect());
         let events = trace.into_events();
-        Record { verdict, start: start.state, initial_store: start.store, events, saved, warnings, allowed, doubts }
+        let mut breaches: Vec<_> = watches.into_iter().flat_map(|watch| watch.breaches).collect();
+        breaches.sort_by_key(|breach| breach.event);
+        Record {
+            verdict,
+            start: start.state,
+            initial_store: start.store,
+            events,
+            saved,
+            warnings,
+            allowed,
+            doubts,
+            breaches,
+        }
     }
 }

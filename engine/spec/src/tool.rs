@@ -28,7 +28,7 @@ impl Builtin {
 
     pub const fn name(self) -> &'static str {
         match self {
-            Self::Transition => "workflow__transition",
+            Self::Transition => runthrough_results::TRANSITION_TOOL,
             Self::SetArtifact => "workflow__set_artifact",
             Self::ActivateSkill => "skill__activate",
             Self::DeactivateSkill => "skill__deactivate",

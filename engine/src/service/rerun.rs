@@ -6,7 +6,7 @@ use std::sync::Arc;
 use runthrough_analysis::summary::Conclusion;
 use runthrough_drivers::{Job, Offline, Texts};
 use runthrough_formats::{LoadOptions, ScenarioCache};
-use runthrough_results::{Diagnostic, Results, Run, RunKey};
+use runthrough_results::{Check, Diagnostic, Results, Run, RunKey};
 use runthrough_session::run_check;
 use runthrough_spec::{Scenario, Suite};
 
@@ -21,6 +21,8 @@ pub struct Rerun {
     /// Of all loads since the cache was made, as a load does not read what it finds there.
     inputs: Inputs,
     played: BTreeMap<RunKey, Played>,
+    /// The service checks, which no scenario can touch.
+    checked: Option<Vec<Check>>,
     /// A pack with no `tools` has those for which some scenario has a stand-in.
     tools: Vec<String>,
 }
@@ -50,10 +52,12 @@ impl Rerun {
             (before.main.clone(), changes.iter().map(|(path, _)| plain(path)).collect::<BTreeSet<_>>());
         let after = self.sources.insert(before.changed(changes, suite));
         if after.main != main {
-            (self.scenarios, self.inputs) = Default::default();
+            (self.scenarios, self.inputs, self.checked) = Default::default();
         }
         for path in self.inputs.outdated(after, |path| written.contains(&after.resolve(path))) {
-            self.scenarios.note_change(path);
+            if !self.scenarios.note_change(path) {
+                self.checked = None;
+            }
         }
         after
     }
@@ -77,7 +81,8 @@ impl Rerun {
         }
 
         let summary = plan.fold(|summarizer| {
-            plan.checks.iter().for_each(|(_, check)| summarizer.add_check(run_check(suite, check, &Offline)));
+            let run_checks = || plan.checks.iter().map(|(_, check)| run_check(suite, check, &Offline)).collect();
+            self.checked.get_or_insert_with(run_checks).iter().for_each(|check| summarizer.add_check(check.clone()));
             self.played.values().for_each(|played| summarizer.add_run(&played.run));
             self.played.values().flat_map(|played| played.texts.clone()).collect()
         });

@@ -140,3 +140,20 @@ fn one_number_in_two_spellings_is_counted_as_one() {
     let calls = [json!(1), json!(1.0)].map(|id| ("request_refund", json!({"id": id}), "ok"));
     logged("tool: request_refund, at_most: 1, per: id", "Yes", &calls).run().fails("was number 2");
 }
+
+#[test]
+fn every_breach_is_noted_at_its_own_event() {
+    let breaches = |fixture: Fixture| {
+        let run = fixture.run().results.runs.remove(0);
+        assert_eq!(run.assertions().filter(|result| result.invariant.is_some()).count(), 1);
+        let call = |event: usize| json!(run.events[event])["call"].as_u64();
+        Vec::from_iter(run.breaches.iter().map(|breach| call(breach.event)))
+    };
+    let (refund, look) = (("request_refund", json!({"id": "A1"}), "ok"), ("lookup_order", json!({}), "ok"));
+    let calls = [refund.clone(), refund.clone(), look, refund];
+    assert_eq!(breaches(logged("tool: request_refund, only_after: lookup_order", "Hi", &calls)), [Some(1), Some(2)]);
+    assert_eq!(breaches(logged("tool: request_refund, at_most: 1", "Hi", &calls)), [Some(2), Some(4)]);
+    assert_eq!(breaches(playing(r#"holds: 'tool != "lookup_order"'"#, &[LOOK, LOOK])), [Some(1), Some(2)]);
+    // A store that stays wrong is one breach, however many steps follow.
+    assert_eq!(breaches(playing("holds: store.refunds.len() == 0", &[REFUND, LOOK, LOOK])).len(), 1);
+}

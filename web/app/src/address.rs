@@ -38,7 +38,7 @@ pub fn go_to_file(app: App, name: &str) -> String {
     let run =
         Some(fragment()).filter(|fragment| fragment.starts_with(RUN_PREFIX) && app.wait.read_untracked().is_some());
     go_to(&format!("{query}{}", run.unwrap_or_default()));
-    app.linked_run.set(fragment());
+
     self::query()
 }
 
@@ -49,7 +49,6 @@ pub async fn follow(app: App) {
     let is_current = || self::query() + &self::fragment() == address;
     let is_open = app.workspace.origin.get_untracked() == Some(Origin::Address(address.clone()));
     let fail = |what: &str, reason: String| app.wait.set(Some(Wait::Failed(format!("Cannot open {what}: {reason}."))));
-    app.linked_run.set(fragment.clone());
 
     if let Some(viewed) = app.last_viewed.get_value().filter(|viewed| viewed.query == query) {
         if app.viewed.read_untracked().is_none() {

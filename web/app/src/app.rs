@@ -77,13 +77,12 @@ pub struct App {
     /// For Forward to come back to.
     pub last_viewed: StoredValue<Option<Viewed>>,
     pub wait: RwSignal<Option<Wait>>,
-    /// The fragment of the address.
-    pub linked_run: RwSignal<String>,
+
     pub notice: RwSignal<Option<Notice>>,
     pub pane: RwSignal<Pane>,
     pub tab: RwSignal<Tab>,
-    /// The id of the run in the Step tab.
-    pub stepped: RwSignal<Option<String>>,
+    /// The id of the run whose trace is on show.
+    pub shown_run: RwSignal<Option<String>>,
     /// Until the next edit.
     pub mutants: RwSignal<Option<Mutants>>,
     /// A place that the editor is yet to go to, and whether it takes the focus.
@@ -100,7 +99,7 @@ impl App {
             history: History::of(workspace, disk),
             last_viewed: StoredValue::default(),
             wait: RwSignal::default(),
-            linked_run: RwSignal::default(),
+
             runner: Runner::watch(workspace, disk),
             jobs: Engine::new(),
             examples: RwSignal::default(),
@@ -108,7 +107,7 @@ impl App {
             notice: RwSignal::default(),
             pane: RwSignal::new(Pane::Results),
             tab: RwSignal::new(Tab::Results),
-            stepped: RwSignal::default(),
+            shown_run: RwSignal::default(),
             mutants: RwSignal::default(),
             wanted_place: RwSignal::default(),
         }

@@ -84,8 +84,16 @@ extern "C" {
 
     #[wasm_bindgen(js_name = fetchBytes)]
     pub fn fetch_bytes(url: &str, limit: usize) -> Promise;
-    #[wasm_bindgen(js_name = whenInView)]
-    pub fn when_in_view(element: &web_sys::Element, on_near: JsValue);
+    #[wasm_bindgen(js_name = listRuns)]
+    pub fn list_runs(host: &web_sys::Element, listing: &str, search: &JsValue);
+    #[wasm_bindgen(js_name = resetPlace)]
+    pub fn reset_place(uses_address: bool);
+    #[wasm_bindgen(js_name = placedRun)]
+    pub fn placed_run() -> Option<String>;
+    #[wasm_bindgen(js_name = listedRun)]
+    pub fn listed_run() -> Option<String>;
+    #[wasm_bindgen(js_name = placeRun)]
+    pub fn place_run(anchor: &str);
     #[wasm_bindgen(js_name = pickFiles)]
     pub fn pick_files(folder: bool, accept: &str) -> Promise;
     #[wasm_bindgen(js_name = droppedFiles)]

@@ -149,7 +149,7 @@ pub async fn adopt(app: App, work: Work) -> bool {
 pub fn start_afresh(app: App) {
     app.show_playground();
     app.notice.set(None);
-    app.stepped.set(None);
+
     app.tab.set(Tab::Results);
     app.pane.set(Pane::Results);
 }

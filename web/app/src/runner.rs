@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use runthrough_files::path;
+use runthrough_files::{limits, path};
 use runthrough_messages::{Ran, Reach, RunRequest, Standing, Update};
 use runthrough_results::{Diagnostic, Results, Run, json};
 use runthrough_views::{Scene, count};
@@ -14,7 +14,8 @@ use runthrough_views::{Scene, count};
 use crate::bridge::parse;
 use crate::disk::Disk;
 use crate::engine::Engine;
-use crate::workspace::Workspace;
+use crate::open;
+use crate::workspace::{Origin, Workspace};
 
 const DEBOUNCE: Duration = Duration::from_millis(150);
 
@@ -190,7 +191,13 @@ impl Runner {
                 other => other,
             };
             outcome.unwrap_or_else(|reason| show(Err(reason)));
-        } else if let Some(update) = self.engine.update(&request).await {
+        } else if let Some(update) = self.made_at_build_time().await {
+            show(Ok(update));
+            // The engine has played none of these runs.
+            self.known.set_value(0);
+        } else if is_latest()
+            && let Some(update) = self.engine.update(&request).await
+        {
             show(update);
         }
         if is_latest() {
@@ -200,6 +207,13 @@ impl Runner {
                 self.schedule(DEBOUNCE);
             }
         }
+    }
+
+    /// The results of an example that was just opened, which need not wait for the engine to load.
+    async fn made_at_build_time(self) -> Option<Update> {
+        let Origin::Example(name) = self.workspace.origin.get_untracked()? else { return None };
+        let text = open::fetch(&format!("examples/{name}.ran.json"), limits::PACK_BYTES).await.ok()?;
+        parse(str::from_utf8(&text).ok()?).ok()
     }
 
     fn show(self, Update { suites, suite, diagnostics, ran }: Update, number: u32) -> Result<(), String> {
@@ -219,7 +233,10 @@ impl Runner {
                     .ok_or("a run is missing; reload the page")?
                     .clone(),
             };
-            Ok((id, run))
+            // One that came out the same need not be drawn again.
+            let same =
+                previous.as_ref().and_then(|scene| scene.run(&id)).filter(|old| Arc::ptr_eq(old, &run) || **old == run);
+            Ok((id, same.cloned().unwrap_or(run)))
         });
         let runs = runs.collect::<Result<_, String>>()?;
         self.scene.set(Some(Arc::new(Scene::of_parts(results, runs, previous.as_deref()))));

@@ -6,7 +6,7 @@ use runthrough_results::{Covered, Location, Pack};
 use crate::detail::finding;
 use crate::graph::{Marks, edge_label, figure};
 use crate::scene::Scene;
-use crate::widgets::{badge, code, list, note, percent, section};
+use crate::widgets::{badge, bar, code, list, note, percent, section};
 
 /// Each pack's coverage, with the file and line of all that was missed. Empty if none was measured.
 pub fn coverage(scene: &Scene) -> AnyView {
@@ -20,7 +20,7 @@ pub(crate) fn meter(label: &'static str, share: f64, detail: String) -> AnyView 
             <span class="note">{label}</span>
             <strong>{percent(share)}</strong>
             <span class="note">{detail}</span>
-            <span class="bar" aria-hidden="true"><span style=format!("width:{share:.1}%")></span></span>
+            {bar(share)}
         </div>
     }
     .into_any()
@@ -61,7 +61,7 @@ fn pack_coverage(scene: &Scene, pack: &Pack) -> Option<AnyView> {
     let view = view! {
         {scene.has_several_packs().then(|| view! { <h3>{pack.name.as_str()}</h3> })}
         <div class="meters">{meters}</div>
-        <div class="run-columns">{graph}{missed}</div>
+        <div class="beside-graph">{graph}{missed}</div>
     };
     Some(view.into_any())
 }

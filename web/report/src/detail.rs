@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use runthrough_results::{Detail, Diagnostic, Location, Severity};
 
-use crate::widgets::{badge, code, diff_lines, facts, fold, list, preformatted, value};
+use crate::widgets::{badge, code, diff_lines, facts, fold, list, note, preformatted, value};
 
 /// Provide this as context to make every file position a button.
 #[derive(Clone, Copy)]
@@ -52,18 +52,34 @@ pub(crate) fn prose(text: &str) -> AnyView {
 
 /// All of a detail but its position, which goes in the heading above.
 pub(crate) fn explanation(detail: &Detail) -> AnyView {
-    let compared = facts([
+    let told = facts([
         ("expected", detail.expected.as_deref().map(value)),
-        ("actual", detail.actual.as_deref().map(value)),
-        ("diff", detail.diff.as_deref().map(diff_lines)),
+        ("actual", detail.actual.as_deref().map(reading)),
+        ("diff", detail.diff.as_deref().map(diff_lines).or_else(|| compared(detail))),
         ("hint", detail.hint.as_deref().map(prose)),
         (
             "log",
             detail.log.as_deref().map(|log| fold("All of its standard error".to_owned(), false, preformatted(log))),
         ),
     ]);
-    let parts = [detail.message.as_deref().map(prose), detail.at.as_ref().map(excerpt), compared];
+    let parts = [detail.message.as_deref().map(prose), detail.at.as_ref().map(excerpt), told];
     parts.into_iter().flatten().collect_view().into_any()
+}
+
+/// What a check that is not red wanted, and what it read.
+pub(crate) fn evidence(detail: &Detail) -> AnyView {
+    let read =
+        facts([("wanted", detail.expected.as_deref().map(value)), ("read", detail.actual.as_deref().map(reading))]);
+    (detail.message.as_deref().map(prose), read).into_any()
+}
+
+fn reading(text: &str) -> AnyView {
+    view! { <div class="reading">{value(text)}</div> }.into_any()
+}
+
+fn compared(detail: &Detail) -> Option<AnyView> {
+    let lines = crate::mismatch::diff(detail.expected.as_deref()?, detail.actual.as_deref()?)?;
+    Some((diff_lines(&lines), note("− expected, + actual")).into_any())
 }
 
 /// A heading line with the position at its end, and a body under it.

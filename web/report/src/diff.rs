@@ -1,13 +1,14 @@
 //! What changed since a baseline, with both paths on the graph.
 
 use leptos::prelude::*;
-use runthrough_results::{Diff, DiffEntry, DiffKind, PathMove, Verdict};
+use runthrough_results::{Check, Diff, DiffEntry, DiffKind, PathMove, Verdict};
 use std::collections::BTreeMap;
 
 use crate::detail::finding;
 use crate::graph::{Layout, Marks, figure, with_moves_of};
+use crate::place::run_anchor;
 use crate::scene::Scene;
-use crate::widgets::{badge, chip, count, diff_lines, facts, fold, list, note, path_text, preformatted, section};
+use crate::widgets::{badge, chip, count, diff_lines, facts, fold, link, list, note, path_text, preformatted, section};
 
 /// More differences than this are grouped by their cause.
 const UNFOLDED: usize = 8;
@@ -49,11 +50,12 @@ fn cause(entry: &DiffEntry) -> String {
     }
 }
 
-/// The first in full, and the names of the others.
+/// One in full, and the names of the others.
 fn group(scene: &Scene, entries: &[&DiffEntry]) -> AnyView {
-    let others: Vec<&str> = entries[1..].iter().map(|entry| entry.title.as_str()).collect();
-    let others = facts([("also", (!others.is_empty()).then(|| preformatted(&others.join(", "))))]);
-    let body = view! { {list("cards differences", [card(scene, entries[0])])}{others} };
+    let shown = entries.iter().position(|entry| entry.timelines.is_some()).unwrap_or(0);
+    let others = entries.iter().enumerate().filter(|(index, _)| *index != shown).map(|(_, entry)| name(scene, entry));
+    let others = facts([("also", (entries.len() > 1).then(|| list("names", others)))]);
+    let body = view! { {list("cards differences", [card(scene, entries[shown])])}{others} };
     fold(
         format!("{}, {}{}", label(entries[0]).1, count(entries.len(), "run"), cause(entries[0])),
         false,
@@ -76,7 +78,7 @@ fn label(entry: &DiffEntry) -> (&'static str, &'static str) {
 fn card(scene: &Scene, entry: &DiffEntry) -> AnyView {
     let (tone, kind) = label(entry);
     let verdicts: Vec<_> = [entry.old_verdict, entry.new_verdict].into_iter().flatten().map(Verdict::as_str).collect();
-    let title = view! { <strong>{entry.title.as_str()}</strong> }.into_any();
+    let title = view! { <strong>{name(scene, entry)}</strong> }.into_any();
     let mut heading = vec![badge(tone, kind.into()), title, chip(verdicts.join(" → "))];
     heading.extend(scene.has_several_packs().then(|| chip(&entry.pack)));
     let moved = verdicts.len() == 2 && entry.has_moved();
@@ -90,8 +92,29 @@ fn card(scene: &Scene, entry: &DiffEntry) -> AnyView {
         ("old path", moved.then(|| preformatted(&moves_text(&entry.old_path, &entry.old_moves)))),
         ("new path", moved.then(|| preformatted(&moves_text(&entry.new_path, &entry.new_moves)))),
     ]);
-    let graph = if moved { scene.layout(&entry.pack).map(|layout| both_paths(layout, entry)) } else { None };
-    finding(heading, None, view! { {divergence}{paths}{graph} }.into_any())
+    let graph = scene.layout(&entry.pack).filter(|_| moved).map(|layout| both_paths(layout, entry));
+    finding(
+        heading,
+        None,
+        view! { <div class="beside-graph">{graph}<div class="stack">{divergence}{timelines(entry)}{paths}</div></div> }
+            .into_any(),
+    )
+}
+
+/// A link, if the newer results have such a run.
+fn name(scene: &Scene, entry: &DiffEntry) -> AnyView {
+    let is_check = |check: &Check| entry.id == format!("{}/{}", check.pack, check.name);
+    if entry.new_verdict.is_none() || scene.results.checks.iter().any(is_check) {
+        return entry.title.clone().into_any();
+    }
+    link(format!("#{}", run_anchor(&entry.id)), &entry.title)
+}
+
+/// `assets/js/side-by-side.js` draws them.
+fn timelines(entry: &DiffEntry) -> Option<AnyView> {
+    let lines = serde_json::to_string(entry.timelines.as_ref()?).expect("lines have string keys only");
+    let turn = entry.divergence.as_ref().and_then(|first| first.turn).map(|turn| turn.to_string());
+    Some(view! { <side-by-side data-lines=lines data-turn=turn data-new=format!("#{}", run_anchor(&entry.id))></side-by-side> }.into_any())
 }
 
 fn both_paths(layout: &Layout, entry: &DiffEntry) -> AnyView {

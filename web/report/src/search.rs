@@ -1,8 +1,8 @@
-//! Which runs a search finds in a live page. `assets/page.ts` finds the same in `report.html`, by their text.
+//! Which runs a search finds in a live page. `assets/js/report.js` finds the same in `report.html`, by their text.
 
 use runthrough_results::{Detail, EventKind, Run, json};
 
-use crate::timeline::changes_text;
+use crate::event::changes_text;
 
 /// Whether each word of `query` is somewhere in what the run shows.
 pub fn run_matches(run: &Run, query: &str) -> bool {
@@ -13,6 +13,7 @@ pub fn run_matches(run: &Run, query: &str) -> bool {
     texts.extend(run.tags.iter().map(|tag| format!("#{tag}")));
     texts.extend([&run.description, &run.skip_reason, &run.variant].into_iter().flatten().cloned());
     texts.extend(run.at.iter().map(|at| at.file.to_string()));
+    texts.extend(run.breaches.iter().map(|breach| breach.actual.clone()));
     texts.extend(run.faults().into_iter().map(|fault| fault.headline));
     texts.extend(run.events.iter().flat_map(|event| texts_of(&event.kind)));
     let text = texts.join("\n").to_lowercase();

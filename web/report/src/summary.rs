@@ -1,4 +1,4 @@
-//! The top of a report: the counts, the filters and the service checks.
+//! The top of a report: the counts and the service checks.
 
 use leptos::prelude::*;
 use runthrough_results::{Source, Summary, Tally, Verdict};
@@ -21,16 +21,26 @@ pub fn summary(summary: &Summary) -> AnyView {
         facts.push(format!("{} within the pass rate", count(tolerated, "failed trial")));
     }
     facts.extend(summary.results.shard.as_ref().map(|shard| format!("shard {} of {}", shard.index, shard.count)));
+    banner(verdict, headline, facts.join(" · "))
+}
+
+pub(crate) fn banner(verdict: Verdict, headline: String, facts: String) -> AnyView {
     view! {
         <div class=format!("summary {}", verdict.as_str())>
             <span class="summary-symbol" aria-hidden="true">{verdict_symbol(verdict)}</span>
             <div>
                 <p class="summary-headline">{headline}</p>
-                <p class="note">{facts.join(" · ")}</p>
+                <p class="note">{facts}</p>
             </div>
         </div>
     }
     .into_any()
+}
+
+/// The verdict of the whole, and its words.
+#[cfg(feature = "ssr")]
+pub(crate) fn verdict_of(summary: &Summary) -> (Verdict, String) {
+    headline(summary, summary.tally(), summary.runs.iter().filter(|run| summary.tolerates(run)).count())
 }
 
 fn headline(summary: &Summary, tally: Tally, tolerated: usize) -> (Verdict, String) {
@@ -57,34 +67,6 @@ fn passes_by_source(summary: &Summary) -> Option<String> {
     });
     let counts: Vec<_> = counts.collect();
     (!counts.is_empty()).then(|| format!("passes: {}", counts.join(", ")))
-}
-
-/// A choice of verdict, which the style sheet applies, and a search box, which the page around it applies.
-pub fn filter_bar(summary: &Summary) -> AnyView {
-    let tally: Tally = summary.runs.iter().map(|run| run.verdict).collect();
-    let choices = [
-        ("all", "All", tally.total()),
-        ("failed", "Failed", tally.failed),
-        ("error", "Errors", tally.errors),
-        ("skipped", "Skipped", tally.skipped),
-        ("passed", "Passed", tally.passed),
-    ];
-    let choices = choices.map(|(value, label, number)| {
-        view! {
-            <label class:empty=number == 0>
-                <input type="radio" name="verdict" value=value checked=value == "all" />
-                {label}
-                <span class="number">{number.to_string()}</span>
-            </label>
-        }
-    });
-    view! {
-        <div class="filters">
-            <div class="choices" role="radiogroup" aria-label="Show runs">{choices}</div>
-            <input type="search" placeholder="Search runs" aria-label="Search runs" />
-        </div>
-    }
-    .into_any()
 }
 
 /// The service checks: those that did not pass in full, the rest folded.

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use runthrough_results::{Verdict, json};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 /// JSON longer than this is indented.
@@ -84,6 +85,27 @@ pub(crate) fn value(text: &str) -> AnyView {
     fold(format!("Show {}", count(text.chars().count(), "character")), false, preformatted(text))
 }
 
+/// A value that the script turns into a folding tree. Text that holds a JSON object or list counts as one.
+pub(crate) fn payload(json: &Value) -> AnyView {
+    let holds_json =
+        |text: &str| text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok();
+    let text = match json {
+        Value::String(text) if holds_json(text) => text.clone(),
+        Value::String(text) => return value(text),
+        other => json::compact(other),
+    };
+    view! { <div class="pre json">{text}</div> }.into_any()
+}
+
+pub(crate) fn link(address: String, text: impl Into<String>) -> AnyView {
+    view! { <a href=address>{text.into()}</a> }.into_any()
+}
+
+/// A share from 0 to 100, as a bar.
+pub(crate) fn bar(share: f64) -> AnyView {
+    view! { <span class="bar" aria-hidden="true"><span style=format!("width:{share:.1}%")></span></span> }.into_any()
+}
+
 pub(crate) fn json_text(json: &Value) -> String {
     let compact = json::compact(json);
     if compact.len() <= INLINE_JSON_BYTES { compact } else { json::pretty(json) }
@@ -111,18 +133,6 @@ pub(crate) fn path_text<S: AsRef<str>>(path: &[S]) -> String {
     format!("{} → ({} more) → {}", join(&path[..end]), path.len() - 2 * end, join(&path[path.len() - end..]))
 }
 
-/// An element id that is safe in a URL and differs for each `name`.
-pub(crate) fn anchor(prefix: &str, name: &str) -> String {
-    let mut id = format!("{prefix}-");
-    for byte in name.bytes() {
-        match byte {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'/' => id.push(char::from(byte)),
-            _ => id += &format!(".{byte:02x}"),
-        }
-    }
-    id
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -130,10 +140,5 @@ mod tests {
     #[test]
     fn almost_everything_is_not_100_percent() {
         assert_eq!([percent(99.99), percent(100.0), percent(200.0 / 3.0)], ["99.9%", "100%", "66.6%"]);
-    }
-
-    #[test]
-    fn names_that_look_alike_get_different_anchors() {
-        assert_eq!([anchor("run", "a b"), anchor("run", "a.20b")], ["run-a.20b", "run-a.2e20b"]);
     }
 }

@@ -1,6 +1,6 @@
 //! `report.html` and the standalone graph, from results that use every kind of event.
 
-use runthrough_results::{Diff, Mutants, Results, Verdict};
+use runthrough_results::{Diff, Mutants, Results, Run, Verdict};
 use runthrough_views::{Extras, graph_svg, report_html};
 use serde_json::Value;
 
@@ -17,7 +17,7 @@ fn results_of(sample: &Value) -> Results {
 fn page_of(sample: &Value) -> String {
     let mutants: Mutants = serde_json::from_value(sample["mutants"].clone()).unwrap();
     let diff: Diff = serde_json::from_value(sample["diff"].clone()).unwrap();
-    report_html(&results_of(sample), Extras { mutants: Some(&mutants), diff: Some(&diff), exploration: None })
+    report_html(&results_of(sample), Extras { mutants: Some(&mutants), diff: Some(&diff), ..Extras::default() })
 }
 
 /// Adds markup to every text but the names of enum variants.
@@ -59,7 +59,7 @@ fn every_part_of_the_results_is_shown() {
 fn failures_come_first() {
     let page = page_of(&sample());
     let places =
-        ["failed", "error", "skipped", "passed"].map(|verdict| page.find(&format!("\"run {verdict}\"")).unwrap());
+        ["failed", "error", "skipped", "passed"].map(|verdict| page.find(&format!("\"trace {verdict}\"")).unwrap());
     assert!(places.is_sorted(), "{places:?}");
 }
 
@@ -70,7 +70,7 @@ fn markup_in_any_text_stays_text() {
     let page = page_of(&sample);
     assert!(page.contains("&lt;img src=x"));
     assert!(!page.contains("<img"));
-    assert_eq!(page.matches("</script>").count(), 1);
+    assert_eq!(page.matches("</script>").count(), 2, "one ends the listing, and one the script");
 }
 
 #[test]
@@ -80,6 +80,17 @@ fn a_prompt_that_500_runs_share_is_written_once() {
     results.texts.insert("p1".into(), prompt.as_str().into());
     results.runs = vec![results.runs[0].clone(); 500];
     assert_eq!(report_html(&results, Extras::default()).matches(&prompt).count(), 1);
+}
+
+#[test]
+fn a_large_report_is_packed_after_its_failures() {
+    let mut results = results_of(&sample());
+    let (failed, passed) = (results.runs[0].clone(), results.runs[1].clone());
+    results.runs = (1..=5000).map(|trial| Run { trial, ..passed.clone() }).chain([failed]).collect();
+    let page = report_html(&results, Extras::default());
+    let (plain, packed) = page.split_once("application/zlib").unwrap();
+    assert!(plain.contains("\"trace failed\"") && !packed.contains("<run-trace class"));
+    assert!(packed.contains("/5000\">"), "the last run is in a bundle");
 }
 
 #[test]

@@ -1,16 +1,21 @@
 //! How results differ from a baseline.
 
+mod lines;
 mod volatile;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+pub use lines::each_compared;
 use runthrough_lang::text::{arrow, clip};
 use runthrough_results::{
     Check, Detail, Diff, DiffEntry, DiffKind, Divergence, Event, EventKind, Run, RunKey, StoredRuns, Summary, Verdict,
 };
 use runthrough_spec::TRANSITION;
 use volatile::Volatile;
+
+/// Of the entries of one kind that first differ in the same aspect, this many keep their timelines.
+const WITH_TIMELINES: usize = 40;
 
 /// What is to be made of a run or a check that only the baseline has.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,10 +30,22 @@ pub fn compare(old: &dyn StoredRuns, new: &dyn StoredRuns, missing: Missing) -> 
     let listed = if missing == Missing::Removed { vec![old.summary(), new.summary()] } else { vec![new.summary()] };
     let mut diff = Diff::default();
     let (volatile, none) = (Volatile::of_packs(new.summary())?, Volatile::default());
+    let mut alike = BTreeMap::<_, usize>::new();
     let mut add = |old: Option<Item<'_>>, new: Option<Item<'_>>| {
         let volatile = new.as_ref().and_then(|new| volatile.get(new.pack)).unwrap_or(&none);
         match entry(old.as_ref(), new.as_ref(), volatile) {
-            Some(entry) => diff.entries.push(entry),
+            Some(mut entry) => {
+                let seen =
+                    alike.entry((entry.kind, entry.divergence.as_ref().map(|first| first.aspect.clone()))).or_default();
+                *seen += 1;
+                if let (Some(Body::Run(old)), Some(Body::Run(new))) = (old.map(|old| old.body), new.map(|new| new.body))
+                    && entry.divergence.is_some()
+                    && *seen <= WITH_TIMELINES
+                {
+                    entry.timelines = Some([lines::of(&old, volatile), lines::of(&new, volatile)]);
+                }
+                diff.entries.push(entry);
+            }
             None => diff.unchanged += 1,
         }
     };
@@ -130,6 +147,7 @@ fn entry(old: Option<&Item<'_>>, new: Option<&Item<'_>>, volatile: &Volatile) ->
         old_moves: moves(old),
         new_moves: moves(new),
         divergence,
+        timelines: None,
     })
 }
 

@@ -85,11 +85,13 @@ pub fn load(folder: Folder<'_>, root: Node<'_>) -> Option<Suite> {
     let providers = providers::read(fields);
     let script_paths = folder.list("scripts").into_iter().filter(|path| has_extension(path, &["rhai"]));
     let scripts: Vec<_> = script_paths.filter_map(|path| folder.source(&path, None, root.sink)).collect();
-    let compiled = (!scripts.is_empty()).then(|| Arc::new(Scripts::compile(&scripts, root.sink)));
+    let cache = folder.options.scenario_cache.clone().unwrap_or_default();
+    let compiled = (!scripts.is_empty()).then(|| cache.scripts(&scripts, root.sink));
     let has_python = fields.get("agent").is_some_and(|agent| agent.peek("python").is_some());
     // Without the agent's names, every scenario would seem wrong too.
     let mut python = if has_python { Some(python::read(folder, fields)?) } else { None };
-    let mut vocabulary = Vocabulary { scripts: compiled.clone(), ..vocabulary(fields, &skills) };
+    let mut vocabulary =
+        Vocabulary { scripts: compiled.clone(), patterns: cache.patterns(), ..vocabulary(fields, &skills) };
     python.iter().for_each(|python| python::learn(&mut vocabulary, python, fields));
     let mut pack = Pack {
         folder,

@@ -1,4 +1,5 @@
-//! Holds each step of a conversation to its invariants. Each is reported once: where it breaks, or at the end.
+//! Holds each step of a conversation to its invariants. Each has one verdict: where it first breaks, or at the end.
+//! Every step that breaks it is noted as a [`Breach`].
 
 mod calls;
 mod condition;
@@ -9,7 +10,7 @@ pub(crate) mod python;
 use std::collections::BTreeMap;
 
 use runthrough_lang::text::{count, names};
-use runthrough_results::{AssertionResult, Code, Detail, Json, Verdict};
+use runthrough_results::{AssertionResult, Breach, Code, Detail, EventKind, Json, Verdict};
 use runthrough_spec::trace::Call;
 use runthrough_spec::{Invariant, Rule, TRANSITION};
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,11 @@ pub struct Watch {
     /// The calls of a saved session that its messages do not hold.
     unseen: u32,
     is_reported: bool,
+    /// The index of the event of the latest step.
+    step: usize,
+    /// What broke a rule on the data, which the steps since have not mended. Those steps are no new breaches.
+    broken_by: Option<String>,
+    pub(crate) breaches: Vec<Breach>,
 }
 
 /// After the engine has answered a call. `before` is the store before it.
@@ -40,7 +46,7 @@ pub(crate) fn check_call(setting: Setting<'_>, conversation: &mut Conversation, 
         let call = conversation.trace().call(number).clone();
         check_order(setting, conversation, &call);
         let after = conversation.saved().store.clone();
-        check_conditions(setting, conversation, Occasion::Call(&call), Stores { before, after: &after });
+        check_conditions(setting, conversation, Occasion::Call(&call), call.taken_up, Stores { before, after: &after });
     }
 }
 
@@ -48,14 +54,28 @@ pub(crate) fn check_latest_transition(setting: Setting<'_>, conversation: &mut C
     if let Some(step) = conversation.trace().moves().last().filter(|_| !setting.scenario.invariants.is_empty()).cloned()
     {
         let store = conversation.saved().store.clone();
-        check_conditions(setting, conversation, Occasion::Transition(&step), Stores { before: &store, after: &store });
+        let event = latest_event(conversation);
+        check_conditions(
+            setting,
+            conversation,
+            Occasion::Transition(&step),
+            event,
+            Stores { before: &store, after: &store },
+        );
     }
 }
 
 /// After the script of a state has run.
 pub(crate) fn check_script(setting: Setting<'_>, conversation: &mut Conversation, state: &str, before: &Json) {
     let after = conversation.saved().store.clone();
-    check_conditions(setting, conversation, Occasion::Script(state), Stores { before, after: &after });
+    let event = latest_event(conversation);
+    check_conditions(setting, conversation, Occasion::Script(state), event, Stores { before, after: &after });
+}
+
+/// The index of the latest event that is no verdict.
+fn latest_event(conversation: &Conversation) -> usize {
+    let events = conversation.trace().events();
+    events.iter().rposition(|event| !matches!(event.kind, EventKind::Assertion(_))).unwrap_or(0)
 }
 
 /// What a saved session has done counts toward `at_most`.
@@ -67,17 +87,28 @@ pub(crate) fn count_saved_calls(setting: Setting<'_>, conversation: &mut Convers
 }
 
 fn check_order(setting: Setting<'_>, conversation: &mut Conversation, call: &Call) {
-    check_each(setting, conversation, |now, invariant, watch| calls::check(now, invariant, watch, call));
+    check_each(setting, conversation, |now, invariant, watch| {
+        watch.step = call.taken_up;
+        calls::check(now, invariant, watch, call)
+    });
 }
 
-fn check_conditions(setting: Setting<'_>, conversation: &mut Conversation, step: Occasion<'_>, stores: Stores<'_>) {
+fn check_conditions(
+    setting: Setting<'_>,
+    conversation: &mut Conversation,
+    step: Occasion<'_>,
+    event: usize,
+    stores: Stores<'_>,
+) {
     // The transition is a step of its own.
     if matches!(step, Occasion::Call(call) if call.name == TRANSITION || call.has_not_run()) {
         return;
     }
     let is_hidden = conversation.known_store().is_null();
     let stores = if is_hidden { Stores { before: &Json::Null, after: &Json::Null } } else { stores };
+    let sees_each_write = !conversation.is_observed() || conversation.turn().sees_each_write;
     check_each(setting, conversation, |now, invariant, watch| {
+        watch.step = event;
         if let (Rule::Never(kind), Occasion::Call(call)) = (&invariant.rule, step)
             && invariant.tools.contains(&call.name)
         {
@@ -86,7 +117,11 @@ fn check_conditions(setting: Setting<'_>, conversation: &mut Conversation, step:
         let Rule::Holds(condition) = &invariant.rule else { return Ok(()) };
         let is_about_it = |tools: &Vec<String>| matches!(step, Occasion::Call(call) if tools.contains(&call.name));
         watch.tested += u32::from(condition.only_for_tools.as_ref().is_none_or(is_about_it));
-        condition::check(now, invariant, condition, step, stores)
+        let checked = condition::check(now, invariant, condition, step, stores);
+        let is_on_the_step = ["tool", "args", "result"].iter().any(|name| condition.uses(name))
+            || sees_each_write && condition.uses("before");
+        let was_broken = std::mem::replace(&mut watch.broken_by, checked.is_err().then(String::new)).is_some();
+        if was_broken && !is_on_the_step { Ok(()) } else { checked }
     });
 }
 
@@ -98,11 +133,15 @@ fn check_each(
     let mut watches = std::mem::take(conversation.watches_mut());
     watches.resize_with(setting.scenario.invariants.len(), Watch::default);
     for (invariant, watch) in setting.scenario.invariants.iter().zip(&mut watches) {
-        if !watch.is_reported
-            && !begins_too_late(setting, invariant)
-            && let Err(stop) = check(setting.at(conversation), invariant, watch)
-        {
-            watch.is_reported = true;
+        if watch.is_reported && watch.breaches.is_empty() || begins_too_late(setting, invariant) {
+            continue;
+        }
+        let Err(stop) = check(setting.at(conversation), invariant, watch) else { continue };
+        if stop.verdict == Verdict::Failed && watch.breaches.last().is_none_or(|last| last.event != watch.step) {
+            let actual = stop.detail.actual.clone().unwrap_or_default();
+            watch.breaches.push(Breach { event: watch.step, rule: invariant.name.clone(), actual });
+        }
+        if !std::mem::replace(&mut watch.is_reported, true) {
             conversation.conclude(result(invariant, stop.verdict, *stop.detail));
         }
     }

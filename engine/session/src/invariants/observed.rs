@@ -5,7 +5,7 @@ use runthrough_spec::assert::Needs;
 use runthrough_spec::{Invariant, Rule};
 
 use super::condition::{Occasion, Stores};
-use super::{check_conditions, check_order};
+use super::{check_conditions, check_order, latest_event};
 use crate::{Conversation, Flow, Moment, Setting};
 
 pub fn check_turn(setting: Setting<'_>, conversation: &mut Conversation) {
@@ -21,7 +21,7 @@ pub fn check_turn(setting: Setting<'_>, conversation: &mut Conversation) {
     let mut after = if sees_each_write { before.clone() } else { at_the_end.clone() };
     let mut moves = trace.moves()[from.moves..].iter();
     let call = |number: &u32| &**trace.call(*number);
-    for event in &trace.events()[from.events..] {
+    for (index, event) in trace.events().iter().enumerate().skip(from.events) {
         let step = match &event.kind {
             EventKind::StoreChange { changes, .. } if sees_each_write => {
                 changes.iter().for_each(|change| change.apply(&mut after));
@@ -40,14 +40,16 @@ pub fn check_turn(setting: Setting<'_>, conversation: &mut Conversation) {
             _ => None,
         };
         if let Some(step) = step {
-            check_conditions(setting, conversation, step, Stores { before: &before, after: &after });
+            let event = if let Occasion::Call(call) = step { call.taken_up } else { index };
+            check_conditions(setting, conversation, step, event, Stores { before: &before, after: &after });
             if sees_each_write {
                 before = after.clone();
             }
         }
     }
     if before != at_the_end && !at_the_end.is_null() {
-        check_conditions(setting, conversation, Occasion::Turn, Stores { before: &before, after: &at_the_end });
+        let event = latest_event(conversation);
+        check_conditions(setting, conversation, Occasion::Turn, event, Stores { before: &before, after: &at_the_end });
     }
 }
 

@@ -7,7 +7,7 @@ use leptos::task::spawn_local;
 use runthrough_results::{Explored, Finding};
 use runthrough_views::{Scene, explored};
 
-use super::stepper::Steps;
+use super::stepper::Trace;
 use super::widgets::{Button, Choice, LongJob, problem};
 use crate::app::{App, NoticeExtra};
 use crate::engine::{Engine, Progress};
@@ -71,9 +71,9 @@ fn witness(app: App, finding: &Finding, starts_open: bool) -> AnyView {
     view! {
         <div class="actions">
             {keep}
-            <Show when=move || has_run && !is_open.get()><Button label="Show on the graph" action=move || is_open.set(true) /></Show>
+            <Show when=move || has_run && !is_open.get()><Button label="Open the witness" action=move || is_open.set(true) /></Show>
         </div>
-        <Show when=move || has_run && is_open.get()><Steps played starts_at_end=true /></Show>
+        <Show when=move || has_run && is_open.get()><div class="preview-run"><Trace played /></div></Show>
     }
     .into_any()
 }

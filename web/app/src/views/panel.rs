@@ -12,7 +12,7 @@ use super::generate::Generate;
 use super::mutate::Mutate;
 use super::results::ResultList;
 use super::status::Status;
-use super::stepper::Stepper;
+use super::stepper::{Stepper, follow_place};
 use super::widgets::{Choice, switcher};
 use crate::app::{App, Tab};
 
@@ -62,17 +62,17 @@ fn Coverage() -> impl IntoView {
 #[component]
 pub fn ViewerPanel() -> impl IntoView {
     let app = expect_context::<App>();
-    let tabs = [(Tab::Results, "Results"), (Tab::Step, "Step"), (Tab::Coverage, "Coverage")];
+    follow_place(app, true);
+    let is_on_a_run = Memo::new(move |_| app.shown_run.read().is_some());
     view! {
-        <Scroller class="viewer">
-            <div class="page">
+        <Show when=move || is_on_a_run.get()><Stepper /></Show>
+        <div class="viewer" class:covered=is_on_a_run inert=is_on_a_run>
+            <div class="report page">
                 <p class="note source">{move || app.viewed.get().map(|viewed| viewed.name)}</p>
-                {switcher("tabs", "Views", app.tab, &tabs)}
-                <TabPage tab=Tab::Results><ResultList /></TabPage>
-                <TabPage tab=Tab::Step><Stepper /></TabPage>
-                <TabPage tab=Tab::Coverage><Coverage /></TabPage>
+                <ResultList />
+                {move || app.scene().map(|scene| coverage(&scene))}
             </div>
-        </Scroller>
+        </div>
     }
 }
 
@@ -117,9 +117,10 @@ fn TabPages() -> impl IntoView {
     let subject = move || [(app.workspace.opened.get(), app.workspace.suite.get())];
     view! {
         <For each=subject key=Clone::clone let:_subject>
+            {follow_place(app, false)}
             <div hidden=move || app.runner.scene.read().is_none() class:stale=move || app.runner.is_stale()>
                 <TabPage tab=Tab::Results><ResultList /></TabPage>
-                <TabPage tab=Tab::Step><Stepper /></TabPage>
+                <Show when=move || app.tab.get() == Tab::Step><Stepper /></Show>
                 <TabPage tab=Tab::Author><Author /></TabPage>
                 <TabPage tab=Tab::Coverage><Generate /><Coverage /></TabPage>
                 <TabPage tab=Tab::Mutants><Mutate /></TabPage>

@@ -127,14 +127,3 @@ pub fn option_list(options: Vec<(String, String)>, chosen: Option<&str>) -> AnyV
 pub fn problem(text: String) -> AnyView {
     view! { <p class="problem-text" role="alert">{format!("✕ {text}")}</p> }.into_any()
 }
-
-/// Scrolls a graph that is larger than its frame, and nothing around it.
-pub fn centre_current_state(within: &web_sys::Element) -> Option<()> {
-    let state = within.query_selector(".state.current").ok()??;
-    let frame = state.closest(".figure").ok()??;
-    let [state_box, frame_box] = [&state, &frame].map(web_sys::Element::get_bounding_client_rect);
-    let across = state_box.x() - frame_box.x() + (state_box.width() - frame_box.width()) / 2.0;
-    let down = state_box.y() - frame_box.y() + (state_box.height() - frame_box.height()) / 2.0;
-    frame.scroll_by_with_x_and_y(across, down);
-    Some(())
-}

@@ -33,8 +33,14 @@ pub(crate) fn drawing(layout: &Layout, marks: &Marks, label: String) -> Option<A
     let (width, height) = (high.x - low.x, high.y - low.y);
     let mut parts = lines(&geometry.routes, marks);
     parts.push(backdrops(&geometry.routes));
-    for ((state, place), tone) in graph.states.iter().zip(&geometry.boxes).zip(&marks.states) {
-        parts.push(state_box(state, *place, *tone));
+    for (index, ((state, place), tone)) in graph.states.iter().zip(&geometry.boxes).zip(&marks.states).enumerate() {
+        let drawn = state_box(state, *place, *tone);
+        let is_here = (marks.here == Some(index)).then_some("here");
+        parts.push(if *tone == Tone::Taken {
+            view! { <g class=is_here data-state=index.to_string()>{drawn}</g> }.into_any()
+        } else {
+            drawn
+        });
         parts.extend((state.name == graph.entry).then(|| entry_arrow(*place)));
     }
     parts.extend(geometry.routes.iter().flat_map(|route| labels(graph, route, marks)));
@@ -67,11 +73,24 @@ fn text(class: String, x: f64, y: f64, content: String) -> AnyView {
     view! { <text class=class x=format!("{x:.0}") y=format!("{y:.0}")>{content}</text> }.into_any()
 }
 
-/// Lines of one tone share an element, as a report may hold a thousand drawings.
+/// What the script picks out when a move along one of these edges is chosen.
+fn of_edges(edges: &[usize], parts: Vec<AnyView>) -> AnyView {
+    let edges: Vec<_> = edges.iter().map(usize::to_string).collect();
+    view! { <g data-edges=edges.join(" ")>{parts}</g> }.into_any()
+}
+
+/// Lines that were not taken share an element for each tone, as a report may hold a thousand drawings.
 fn lines(routes: &[Route], marks: &Marks) -> Vec<AnyView> {
-    let mut by_tone: BTreeMap<Tone, (String, String)> = BTreeMap::new();
+    let (mut by_tone, mut taken) = (BTreeMap::<Tone, (String, String)>::new(), Vec::new());
     for route in routes {
         let tone = route.edges.iter().map(|edge| marks.edges[*edge].0).max().unwrap_or(Tone::Plain);
+        if tone == Tone::Taken {
+            taken.push(of_edges(
+                &route.edges,
+                vec![path("line taken".into(), route.line()), path("head taken".into(), route.arrowhead())],
+            ));
+            continue;
+        }
         let (lines, heads) = by_tone.entry(tone).or_default();
         *lines += &route.line();
         *heads += &route.arrowhead();
@@ -79,7 +98,7 @@ fn lines(routes: &[Route], marks: &Marks) -> Vec<AnyView> {
     let elements = by_tone.into_iter().flat_map(|(tone, (lines, heads))| {
         [path(format!("line {}", tone.class()), lines), path(format!("head {}", tone.class()), heads)]
     });
-    elements.collect()
+    elements.chain(taken).collect()
 }
 
 /// Breaks each line where its labels stand on it.
@@ -131,8 +150,11 @@ fn labels(graph: &Graph, route: &Route, marks: &Marks) -> Vec<AnyView> {
             parts.push(text(format!("edge {}", tone.class()), left + badge_width + name_width / 2.0, y + 4.0, name));
         }
         if !badge.is_empty() {
-            parts.push(rectangle(format!("pill {}", tone.class()), [left, y - 8.0, badge_width, 17.0, 8.0]));
-            parts.push(text("steps".into(), left + badge_width / 2.0, y + 4.0, badge.clone()));
+            let pill = rectangle(format!("pill {}", tone.class()), [left, y - 8.0, badge_width, 17.0, 8.0]);
+            parts.push(of_edges(
+                &[*edge],
+                vec![pill, text("steps".into(), left + badge_width / 2.0, y + 4.0, badge.clone())],
+            ));
         }
     }
     parts

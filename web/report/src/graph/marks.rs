@@ -12,7 +12,6 @@ pub(super) enum Tone {
     Missed,
     Old,
     Taken,
-    Current,
 }
 
 impl Tone {
@@ -23,7 +22,6 @@ impl Tone {
             Self::Missed => "missed",
             Self::Old => "old",
             Self::Taken => "taken",
-            Self::Current => "current",
         }
     }
 }
@@ -33,6 +31,8 @@ impl Tone {
 pub struct Marks {
     pub(super) states: Vec<Tone>,
     pub(super) edges: Vec<(Tone, String)>,
+    /// The state in which a run ended.
+    pub(super) here: Option<usize>,
 }
 
 impl Marks {
@@ -41,7 +41,11 @@ impl Marks {
     }
 
     fn all(graph: &Graph, tone: Tone) -> Self {
-        Self { states: vec![tone; graph.states.len()], edges: vec![(tone, String::new()); graph.edges.len()] }
+        Self {
+            states: vec![tone; graph.states.len()],
+            edges: vec![(tone, String::new()); graph.edges.len()],
+            here: None,
+        }
     }
 
     fn set_state(&mut self, graph: &Graph, name: &str, tone: Tone) {
@@ -68,7 +72,8 @@ impl Marks {
             current = Some(to);
         }
         if let Some(current) = current {
-            marks.set_state(graph, current, Tone::Current);
+            marks.set_state(graph, current, Tone::Taken);
+            marks.here = graph.states.iter().position(|state| state.name == current);
         }
         for (mark, steps) in marks.edges.iter_mut().zip(steps).filter(|(_, steps)| !steps.is_empty()) {
             *mark = (Tone::Taken, steps_text(&steps));

@@ -1,85 +1,15 @@
-//! A run's trace, turn by turn.
+//! One event in full.
 
 use leptos::prelude::*;
 use runthrough_results::{
-    Approval, Asked, AssertionResult, Change, ComposedStep, Event, EventKind, Known, Run, StepStatus, ToolErrorKind,
-    Verdict,
+    Approval, AssertionResult, Change, ComposedStep, Event, EventKind, Known, StepStatus, ToolErrorKind, Verdict,
 };
 use serde_json::Value;
 
-use crate::detail::{explanation, finding, position};
-use crate::scene::Scene;
-use crate::widgets::{
-    anchor, badge, chip, code, count, diff_lines, facts, fold, json_text, note, preformatted, value, verdict_badge,
-};
+use crate::detail::{evidence, explanation, finding};
+use crate::widgets::{badge, chip, code, diff_lines, facts, json_text, note, payload, value, verdict_badge};
 
-pub(crate) fn timeline(scene: &Scene, run: &Run) -> AnyView {
-    let mut transitions = 0;
-    let mut shown_prompt = None;
-    let mut started = false;
-    let turns = crate::strip::turns(run).enumerate().map(|(index, events)| {
-        let title = match events[0].turn {
-            Some(turn) => format!("Turn {turn}"),
-            None if started => "After the last turn".to_owned(),
-            None => "Before the first turn".to_owned(),
-        };
-        started = true;
-        let mut rows = Vec::new();
-        for traced in events {
-            match &traced.kind {
-                EventKind::Assistant { text, prompt, request, .. } => {
-                    if let Some(id) = prompt.as_ref().filter(|id| shown_prompt != Some(*id)) {
-                        shown_prompt = Some(id);
-                        rows.extend(prompt_row(scene, id, traced.state.as_deref()));
-                    }
-                    rows.extend(request.as_deref().map(request_row));
-                    rows.extend((!text.is_empty()).then(|| event(traced)));
-                }
-                EventKind::Transition { .. } => {
-                    transitions += 1;
-                    rows.push(event_row(traced, Some(transitions)));
-                }
-                _ => rows.push(event(traced)),
-            }
-        }
-        view! { <div class="turn" id=crate::strip::turn_anchor(run, index)><h3>{title}</h3>{rows}</div> }
-    });
-    view! { <div class="timeline">{turns.collect_view()}</div> }.into_any()
-}
-
-pub(crate) fn prompt_anchor(id: &str) -> String {
-    anchor("prompt", id)
-}
-
-/// A saved page holds each prompt once and links to it; a live page renders only the runs that are open.
-fn prompt_row(scene: &Scene, id: &str, state: Option<&str>) -> Option<AnyView> {
-    let text = scene.results.texts.get(id).filter(|text| !text.trim().is_empty())?;
-    let title = state.map_or("As rendered".to_owned(), |state| format!("As rendered in {state}"));
-    let body = if cfg!(feature = "ssr") {
-        view! { <a href=format!("#{}", prompt_anchor(id))>{title}</a> }.into_any()
-    } else {
-        fold(title, false, preformatted(text))
-    };
-    Some(row("prompt", "Prompt", vec![body]))
-}
-
-fn request_row(asked: &Asked) -> AnyView {
-    let earlier = asked.session_messages + asked.earlier_messages;
-    let sizes = [count(earlier + asked.messages.len(), "message"), count(asked.tools.len(), "tool")];
-    let title = [&asked.api, &asked.model].into_iter().flatten().cloned().chain(sizes).collect::<Vec<_>>().join(", ");
-    let said = asked.messages.iter().map(|message| format!("{:?}: {}\n", message.role, message.text));
-    let source = if asked.session_messages > 0 { "of the conversation above" } else { "of the request before" };
-    let messages: String =
-        (earlier > 0).then(|| format!("({} {source})\n", count(earlier, "message"))).into_iter().chain(said).collect();
-    let body = facts([
-        ("tools", (!asked.tools.is_empty()).then(|| code(asked.tools.join(", ")))),
-        ("messages", Some(preformatted(&messages))),
-        ("parameters", (!asked.parameters.is_null()).then(|| payload(&asked.parameters))),
-    ]);
-    row("prompt request", if asked.is_side { "Side" } else { "Request" }, vec![fold(title, false, body.into_any())])
-}
-
-fn row(class: &str, label: &'static str, body: Vec<AnyView>) -> AnyView {
+pub(crate) fn row(class: &str, label: &'static str, body: Vec<AnyView>) -> AnyView {
     view! { <div class=format!("event {class}")><span class="label">{label}</span><div>{body}</div></div> }.into_any()
 }
 
@@ -94,11 +24,6 @@ fn message(text: &str, chips: Vec<AnyView>) -> Vec<AnyView> {
 
 /// One event of a trace.
 pub fn event(event: &Event) -> AnyView {
-    event_row(event, None)
-}
-
-/// `number` is the one that a transition has on the graph.
-fn event_row(event: &Event, number: Option<usize>) -> AnyView {
     // Most facts are observed, and a log's words can only be reported.
     let is_spoken = matches!(event.kind, EventKind::User { .. } | EventKind::Assistant { .. });
     let known = event.known.filter(|known| *known != Known::Observed && !is_spoken);
@@ -110,12 +35,13 @@ fn event_row(event: &Event, number: Option<usize>) -> AnyView {
             row("user", "User", message(text, [label, &persona, now].into_iter().flatten().map(chip).collect()))
         }
 
-        EventKind::Assistant { text, .. } if text.is_empty() => row("agent", "Agent", vec![note("Makes calls only.")]),
+        EventKind::Assistant { text, .. } if text.is_empty() => row("agent", "Agent", vec![note("It says nothing.")]),
         EventKind::Assistant { text, by, .. } => {
             row("agent", "Agent", message(text, by.iter().map(|by| chip(format!("rendered by {by}"))).collect()))
         }
         EventKind::ToolCall { name, arguments, .. } => {
-            row("call", "Call", vec![heading(vec![code(name), payload(arguments)])])
+            let arguments = if arguments.is_null() { note("Its arguments are not shown.") } else { payload(arguments) };
+            row("call", "Call", vec![heading(vec![code(name)]), arguments])
         }
         EventKind::Approval { name, status, arguments, .. } => {
             let status = match status {
@@ -136,19 +62,13 @@ fn event_row(event: &Event, number: Option<usize>) -> AnyView {
         }
         EventKind::ToolResult { name, result, error, arguments, .. } => {
             let fault = error.map(|kind| badge("error", format!("! {}", tool_error_text(kind))));
-            let parts = [Some(code(name)), fault, Some(payload(result))];
-            row(
-                "result",
-                "Result",
-                vec![heading(
-                    parts.into_iter().flatten().chain(other_arguments("ran with", arguments.as_deref())).collect(),
-                )],
-            )
+            let parts = [code(name)].into_iter().chain(fault).chain(other_arguments("ran with", arguments.as_deref()));
+            row("result", "Result", vec![heading(parts.collect()), payload(result)])
         }
         EventKind::Transition { from, to, event, redirected_from } => {
             let arrow = event.as_ref().map_or("→".to_owned(), |event| format!("—{event}→"));
             let step = view! {
-                {number.map(|number| view! { <span class="step-number">{number.to_string()}</span> })}
+
                 <code>{from.as_str()}</code><span class="arrow">{arrow}</span><code>{to.as_str()}</code>
             };
             let redirect = redirected_from.as_ref().map(|full| chip(format!("{full} reached max_visits")));
@@ -202,11 +122,7 @@ fn other_arguments(label: &str, arguments: Option<&Value>) -> Vec<AnyView> {
     }
 }
 
-fn payload(json: &Value) -> AnyView {
-    json.as_str().map_or_else(|| value(&json_text(json)), value)
-}
-
-fn tool_error_text(kind: ToolErrorKind) -> &'static str {
+pub(crate) fn tool_error_text(kind: ToolErrorKind) -> &'static str {
     match kind {
         ToolErrorKind::NotOffered => "not offered",
         ToolErrorKind::InvalidArguments => "invalid arguments",
@@ -235,8 +151,10 @@ pub(crate) fn changes_text(changes: &[Change]) -> String {
 
 fn assertion_view(assertion: &AssertionResult) -> AnyView {
     let detail = &assertion.detail;
-    let mut title = vec![verdict_badge(assertion.verdict), code(&assertion.name)];
-    title.extend(assertion.invariant.as_ref().map(chip));
+    let name =
+        view! { <code class="check-name">{assertion.invariant.as_ref().unwrap_or(&assertion.name).as_str()}</code> };
+    let mut title = vec![verdict_badge(assertion.verdict), name.into_any()];
+    title.extend(assertion.invariant.as_ref().map(|_| chip("invariant")));
     title.extend(assertion.judgement.as_ref().map(|judgement| chip(format!("score {}", judgement.score))));
     let judgement = assertion.judgement.as_ref().and_then(|judgement| {
         let lines = |items: &[String]| (!items.is_empty()).then(|| value(&items.join("\n")));
@@ -246,16 +164,6 @@ fn assertion_view(assertion: &AssertionResult) -> AnyView {
             ("contradicted", lines(&judgement.contradicted)),
         ])
     });
-    let body = view! { {explanation(detail)}{judgement} }.into_any();
-    if assertion.verdict != Verdict::Passed {
-        return finding(title, detail.at.as_ref(), body);
-    }
-    let evidence = detail.actual.as_deref().map(|evidence| view! { <span class="gist">{evidence}</span> });
-    view! {
-        <div class="held">
-            <details><summary class="heading">{title}{evidence}</summary>{body}</details>
-            {detail.at.as_ref().map(position)}
-        </div>
-    }
-    .into_any()
+    let told = if assertion.verdict.is_red() { explanation(detail) } else { evidence(detail) };
+    finding(title, detail.at.as_ref(), view! { {told}{judgement} }.into_any())
 }
