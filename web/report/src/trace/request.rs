@@ -15,7 +15,7 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     pub fn of(event: &'a Event) -> Option<Self> {
         let EventKind::Assistant { prompt, request, .. } = &event.kind else { return None };
-        (prompt.is_some() || request.is_some()).then(|| Self { prompt: prompt.as_deref(), asked: request.as_deref() })
+        (prompt.is_some() || request.is_some()).then_some(Self { prompt: prompt.as_deref(), asked: request.as_deref() })
     }
 
     pub fn is_side(self) -> bool {
