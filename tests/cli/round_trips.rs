@@ -7,17 +7,22 @@ use serde_json::{Value, json};
 use crate::support::{Project, events};
 
 /// Each export, and what it shows of the last call, which waits for a person.
-const EXPORTS: [(&str, &str); 19] = [
+const EXPORTS: [(&str, &str); 25] = [
     ("adk.older-spans", "awaiting"),
     ("adk.openinference-whole", "awaiting"),
     ("adk.openllmetry", "unknown"),
     ("adk.session", "awaiting"),
     ("adk.spans", "awaiting"),
     ("agents-sdk.items", "not_run"),
+    ("agents-sdk.javascript-items", ABSENT),
+    ("agents-sdk.mlflow", "not_run"),
     ("agents-sdk.openinference", "not_run"),
     ("agents-sdk.openllmetry", "not_run"),
+    ("agents-sdk.phoenix", "not_run"),
+    ("agents-sdk.phoenix-frame", "not_run"),
     ("langgraph.langsmith", "awaiting"),
     ("langgraph.messages", "not_run"),
+    ("langgraph.mlflow", "awaiting"),
     ("langgraph.openinference", "awaiting"),
     ("langgraph.openllmetry", "awaiting"),
     ("pydantic-ai.messages", "not_run"),
@@ -26,8 +31,12 @@ const EXPORTS: [(&str, &str); 19] = [
     ("pydantic-ai.spans", "not_run"),
     ("vercel.messages", "awaiting"),
     ("vercel.openinference", "not_run"),
+    ("vercel.openllmetry", "not_run"),
     ("vercel.spans", "not_run"),
 ];
+
+/// The export does not hold the call at all.
+const ABSENT: &str = "absent";
 
 const PACK: &str = "
 format: 1
@@ -95,7 +104,7 @@ fn assert_is_the_conversation(run: &Value, last_call: &str, name: &str) {
         r#"refund ["A1"] succeeded"#,
         &format!(r#"refund ["C3"] {last_call}"#),
     ];
-    assert_eq!(calls(run), made, "{name}");
+    assert_eq!(calls(run), made[..made.len() - usize::from(last_call == ABSENT)], "{name}");
     // The Agents SDK tells its model a result as Python prints it.
     let found = &events(run, "tool_result")[0]["result"];
     assert!(
@@ -138,15 +147,12 @@ fn a_reply_that_was_lost_to_the_limit_on_attributes_comes_from_the_next_history_
 
 #[test]
 fn each_export_is_imported_as_a_scenario_that_plays_the_same() {
-    for (name, _) in EXPORTS {
+    for (name, last_call) in EXPORTS {
         let project = with_export(name);
         project.run("import log.json").exits(0).says("imported 1 of 1");
         project.run("run --deny-warnings").exits(0).says("1 passed");
         let run = &project.results()["runs"][0];
-        assert_eq!(
-            calls(run)[4..],
-            [r#"refund ["A1"] denied"#, r#"refund ["A1"] succeeded"#, r#"refund ["C3"] awaiting"#],
-            "{name}"
-        );
+        let refunds = [r#"refund ["A1"] denied"#, r#"refund ["A1"] succeeded"#, r#"refund ["C3"] awaiting"#];
+        assert_eq!(calls(run)[4..], refunds[..3 - usize::from(last_call == ABSENT)], "{name}");
     }
 }

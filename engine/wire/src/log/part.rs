@@ -163,9 +163,12 @@ pub fn outcome(written: &Value) -> LoggedResult {
     let mut has_failed = tool_error::flag(written) == Some(true);
     let mut is_denied = written["outcome"] == "denied" || written["status"] == "denied";
     // The Vercel AI SDK wraps a result, and Pydantic AI says how it went.
-    if let Some(kind @ ("text" | "json" | "content" | "error-text" | "error-json" | "execution-denied")) =
-        value["type"].as_str().filter(|_| written["type"] == "tool-result")
-    {
+    let is_a_wrapper = |kind: &&str| match *kind {
+        "text" | "json" | "content" => written["type"] == "tool-result",
+        // An instrumentation may pass these on inside a part of its own.
+        other => ["error-text", "error-json", "execution-denied"].contains(&other),
+    };
+    if let Some(kind) = value["type"].as_str().filter(is_a_wrapper) {
         has_failed |= kind.starts_with("error-");
         is_denied |= kind == "execution-denied";
         value = first_of(value, &["value", "reason"]);

@@ -17,6 +17,8 @@ elif desk.INSTRUMENTATION == "openllmetry":
     from opentelemetry.instrumentation.openai_agents import OpenAIAgentsInstrumentor
 
     OpenAIAgentsInstrumentor().instrument()
+elif desk.INSTRUMENTATION == "mlflow":
+    desk.mlflow.openai.autolog()
 
 clerk = Agent(name="clerk", instructions=desk.CLERK).as_tool("ask_clerk", "Ask for a price.")
 billing = Agent(

@@ -5,6 +5,8 @@ import json
 import os
 import re
 import sys
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from opentelemetry import trace
@@ -16,6 +18,13 @@ TRIAGE, BILLING, CLERK, TITLE = "Find orders.", "Refund orders.", "Give prices."
 INSTRUMENTATION = sys.argv[1]
 if INSTRUMENTATION.endswith("-whole"):
     os.environ["OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"] = "1000"
+
+if INSTRUMENTATION == "mlflow":
+    os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_ALLOW_FILE_STORE": "true"}
+    import mlflow
+
+    mlflow.set_tracking_uri(Path(tempfile.mkdtemp(), "runs").as_uri())
+    mlflow.set_experiment("desk")
 
 exporter, provider = InMemorySpanExporter(), TracerProvider()
 provider.add_span_processor(SimpleSpanProcessor(exporter))
@@ -34,12 +43,23 @@ def refund(order: str) -> dict:
     return {"paid": order}
 
 
+@contextmanager
+def request():
+    if INSTRUMENTATION == "mlflow":
+        with mlflow.start_span("POST /chat"):
+            mlflow.update_current_trace(metadata={"mlflow.trace.session": "s1"})
+            yield
+    else:
+        with trace.get_tracer("desk").start_as_current_span("POST /chat", attributes={"session.id": "s1"}):
+            yield
+
+
 async def talk(hear, decide, write_title):
     """Plays the whole conversation as one turn of Runthrough's. Each step is a trace, as in a web server."""
     sys.stdin.readline()
     for step in json.loads(Path("talk.json").read_text()):
         for _ in range(step.get("times", 1)):
-            with trace.get_tracer("desk").start_as_current_span("POST /chat", attributes={"session.id": "s1"}):
+            with request():
                 await (hear(step["user"]) if "user" in step else decide(step["approves"]))
                 if step.get("wants_title"):
                     await write_title(f"Name this chat: {step['user']}")
@@ -56,6 +76,16 @@ def finish(framework):
     from google.protobuf.json_format import MessageToDict
     from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 
-    if INSTRUMENTATION != "none":
+    if INSTRUMENTATION == "mlflow":
+        mlflow.flush_trace_async_logging()
+        traces = [own.to_dict() for own in mlflow.search_traces(return_type="list")]
+        for own in traces:
+            # These name the machine's user, its folders and the repository.
+            own["info"]["tags"] = {}
+            own["info"]["trace_metadata"] = {
+                key: value for key, value in own["info"]["trace_metadata"].items() if key.startswith("mlflow.trace")
+            }
+        save(f"{framework}.mlflow", traces)
+    elif INSTRUMENTATION != "none":
         save(f"{framework}.{INSTRUMENTATION}", MessageToDict(encode_spans(exporter.get_finished_spans())))
     print(json.dumps({"reply": "Saved."}), flush=True)

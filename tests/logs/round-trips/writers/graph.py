@@ -23,6 +23,8 @@ elif desk.INSTRUMENTATION == "openllmetry":
     from opentelemetry.instrumentation.langchain import LangchainInstrumentor
 
     LangchainInstrumentor().instrument()
+elif desk.INSTRUMENTATION == "mlflow":
+    desk.mlflow.langchain.autolog(run_tracer_inline=True)
 
 model = ChatOpenAI(model="gpt-5.4-mini")
 clerk = create_agent(model, system_prompt=desk.CLERK, name="clerk")

@@ -8,16 +8,18 @@ import { openai } from "@ai-sdk/openai";
 import { OpenInferenceSimpleSpanProcessor } from "@arizeai/openinference-vercel";
 import { JsonTraceSerializer } from "@opentelemetry/otlp-transformer";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
+import { createSpanProcessor } from "@traceloop/node-server-sdk";
 import { generateText, hasToolCall, stepCountIs, tool } from "ai";
 import { z } from "zod";
 
 const instrumentation = process.argv[2];
 const exporter = new InMemorySpanExporter();
-const processor =
-  instrumentation === "openinference"
-    ? new OpenInferenceSimpleSpanProcessor({ exporter })
-    : new SimpleSpanProcessor(exporter);
-const provider = new NodeTracerProvider({ spanProcessors: [processor] });
+const processors = {
+  spans: () => new SimpleSpanProcessor(exporter),
+  openinference: () => new OpenInferenceSimpleSpanProcessor({ exporter }),
+  openllmetry: () => createSpanProcessor({ exporter, disableBatch: true, allowedInstrumentationLibraries: ["desk"] }),
+};
+const provider = new NodeTracerProvider({ spanProcessors: [processors[instrumentation]()] });
 provider.register();
 
 const ask = (functionId, settings) =>

@@ -1,6 +1,6 @@
 //! Which requests and messages are not a part of the talk with the user, where no span above them says so.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use runthrough_results::Role;
 use serde_json::Value;
@@ -57,9 +57,19 @@ pub fn standings(steps: &[&SpanStep]) -> Vec<Standing> {
             _ if !stands_alone(request) || retold(*index, request).is_some() => Standing::Talk,
             // The conversation goes on with the rest of this trace, and without this reply.
             Some((later, teller)) if later > index && is_other(&teller.history.system) => Standing::Aside,
+            // With no prompts to compare, it may as well be a reply that was made anew.
+            Some((later, _)) if later > index && request.history.system.is_none() => Standing::Doubtful,
             _ if systems[trace].iter().any(|system| is_other(system)) => Standing::Doubtful,
             _ => Standing::Talk,
         };
+    }
+    // A span around a request repeats its reply, and has its start.
+    let asides = requests.iter().filter(|(index, ..)| all[*index] == Standing::Aside);
+    let asides: BTreeSet<_> = asides.map(|(index, trace, _)| (*trace, steps[*index].start)).collect();
+    for (step, standing) in std::iter::zip(steps, &mut all) {
+        if matches!(step.act, Act::Wrapper(_)) && asides.contains(&(&step.trace, step.start)) {
+            *standing = Standing::Aside;
+        }
     }
     all
 }

@@ -63,8 +63,11 @@ fn id_of<'a>(span: &'a Value, keys: &[&str]) -> &'a Value {
 fn read(span: &Value) -> Span {
     let own = pairs(first_of(span, &["attributes", "tags"]));
     let dropped = first_of(span, &["droppedAttributesCount", "dropped_attributes_count"]).as_u64().unwrap_or(0);
-    let has_lost_attributes = dropped > 0 || own.len() == MOST_ATTRIBUTES;
+    let written = own.len();
     let attributes = attributes(span, own);
+    // Phoenix regroups them, so they are counted as they were sent too.
+    let sent = attributes.as_object().map_or(0, Map::len);
+    let has_lost_attributes = dropped > 0 || [written, sent].contains(&MOST_ATTRIBUTES);
     let codes = [
         first_of(&span["status"], &["code", "status_code"]),
         first_of(span, &["status_code", "statusCode", "status"]),

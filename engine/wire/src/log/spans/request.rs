@@ -100,7 +100,13 @@ enum Content<'a> {
 /// From the first place that holds it whole.
 fn content<'a>(side: &Side, span: &'a Span, node: Option<&Span>) -> Content<'a> {
     let body = |value: &'a Value| (!value.is_null()).then_some(Content::Body(value));
-    let indexed = || Some(side.gather(span)).filter(|messages| !messages.is_null() && !span.has_lost_attributes);
+    // A limit of another size shows only in a message that has lost all but its role.
+    let is_cut = |messages: &Value| {
+        let is_bare =
+            |message: &Value| message["role"] == "user" && message.as_object().is_some_and(|keys| keys.len() == 1);
+        span.has_lost_attributes || items(messages).any(is_bare) && !side.raw_in(span).is_null()
+    };
+    let indexed = || Some(side.gather(span)).filter(|messages| !messages.is_null() && !is_cut(messages));
     body(side.whole_in(span))
         .or_else(|| indexed().map(Content::Messages))
         .or_else(|| body(side.raw_in(span)))
