@@ -14,6 +14,8 @@ pub(crate) struct Ledger {
     pub unread: Unread,
     /// The tools whose stand-ins need no call: a check forbids them, or ran them itself.
     pub excused_stand_ins: BTreeSet<String>,
+    /// The tools that the scenario's steps call, once that has been asked.
+    pub scripted_tools: Option<BTreeSet<String>>,
     /// An outside agent has connected to the pack's tools.
     pub serves_tools: bool,
     pub allowed: BTreeSet<Allowance>,

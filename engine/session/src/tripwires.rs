@@ -19,7 +19,7 @@ pub fn note(
     }
     let reads = Reads::new(false);
     for (tool, stand_in) in &setting.scenario.tools {
-        let made = conversation.trace().calls().iter().filter(|call| call.name == *tool).count();
+        let made = conversation.trace().answers_of(tool);
         let planned = if let Behavior::Sequence(results) = stand_in { results.len() } else { 1 };
         if made >= planned || conversation.ledger().excused_stand_ins.contains(tool) {
             continue;
@@ -28,7 +28,7 @@ pub fn note(
             Tested::RunTool { name, .. } => name == *tool,
             Tested::SearchForAnEnd => true,
             // A count that the script meets exactly is no reason to leave a result over.
-            _ if made > 0 => false,
+            _ if made > 0 || is_scripted(setting, conversation, tool) => false,
             _ => {
                 // A call that succeeds, since a ban on errors alone says nothing of this tool.
                 let mut tried = conversation.clone();
@@ -41,4 +41,11 @@ pub fn note(
             conversation.ledger_mut().excused_stand_ins.insert(tool.clone());
         }
     }
+}
+
+/// Then its stand-in is meant to be used.
+fn is_scripted(setting: Setting<'_>, conversation: &mut Conversation, tool: &str) -> bool {
+    let steps = setting.scenario.turns.iter().flat_map(|turn| &turn.steps).filter(|step| !step.is_optional);
+    let all = || steps.flat_map(|step| &step.calls).map(|call| call.name.clone()).collect();
+    conversation.ledger_mut().scripted_tools.get_or_insert_with(all).contains(tool)
 }

@@ -33,9 +33,8 @@ pub struct Call {
     pub is_known_to_run: bool,
     /// The index of the event at which it was made, or at which a later turn took it up.
     pub taken_up: usize,
-    /// Its own answer and those to the earlier calls of its tool; 0 until it has one.
-    #[serde(default)]
-    pub(super) answers_so_far: usize,
+    /// It is among the answered calls of its tool.
+    pub(super) is_counted: bool,
     #[serde(skip)]
     text: OnceLock<Searchable>,
 }
@@ -88,7 +87,7 @@ impl Call {
             was_edited,
             is_known_to_run,
             taken_up,
-            answers_so_far: 0,
+            is_counted: false,
             text,
         }
     }

@@ -2,6 +2,7 @@
 
 mod call;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use runthrough_lang::text::fold;
@@ -22,6 +23,8 @@ pub struct Trace {
     moves: History<Move>,
     /// They are kept only if some assertion reads them.
     requests: History<Request>,
+    /// How many calls of each tool have been answered.
+    answers: Arc<BTreeMap<String, usize>>,
 }
 
 /// Text with its case-folded form, worked out at most once.
@@ -121,10 +124,8 @@ impl Trace {
         &self.calls[self.index_of(number)]
     }
 
-    /// How many calls of the tool have been answered, where they are answered in their order.
     pub fn answers_of(&self, tool: &str) -> usize {
-        let latest = self.calls.iter().rev().find(|call| call.answers_so_far > 0 && call.name == tool);
-        latest.map_or(0, |call| call.answers_so_far)
+        self.answers.get(tool).copied().unwrap_or(0)
     }
 
     fn index_of(&self, number: u32) -> usize {
@@ -180,8 +181,9 @@ impl Trace {
                 let call = &self.calls[index];
                 let is_answered =
                     (call.result.is_some() || call.is_known_to_run) && call.outcome() != CallOutcome::Proposed;
-                if is_answered && call.answers_so_far == 0 {
-                    self.calls.edit(index).answers_so_far = self.answers_of(&self.calls[index].name) + 1;
+                if is_answered && !call.is_counted {
+                    *Arc::make_mut(&mut self.answers).entry(call.name.clone()).or_default() += 1;
+                    self.calls.edit(index).is_counted = true;
                 }
             }
             _ => {}
