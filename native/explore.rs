@@ -18,7 +18,7 @@ use crate::pool;
 /// Starting threads takes longer than expanding this many positions.
 const FEW: usize = 4;
 /// For the direct calls of a Python agent's tools, unless the steps are given. A whole scan then fits in a minute.
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Explorer<'a> {
     machine: &'a Machine,

@@ -36,7 +36,7 @@ pub struct ExploreArgs {
     /// Save a scenario for each finding, under scenarios/found/
     #[arg(long)]
     write: bool,
-    /// The most calls to try [default: 1000000; 200 on real code; on a Python agent, as many as bring news within 30 s]
+    /// The most calls to try [default: 1000000; 200 on real code; on a Python agent, as many as bring news within 20 s]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: Option<u64>,
     /// For the deep walks, and the arguments that are drawn for a Python agent

@@ -38,7 +38,7 @@ pub struct ScanArgs {
     /// For the arguments that are drawn
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// The calls to try [default: until they do nothing new, or 30 s have passed]
+    /// The calls to try [default: until they do nothing new, or 20 s have passed]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     max_steps: Option<u64>,
     /// Run the agent in no sandbox, so that its tools act for real

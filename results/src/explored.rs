@@ -55,8 +55,14 @@ pub enum FindingKind {
     RefusedRequest,
     FailedCallWrote,
     LookupWrote,
-    /// It is only a question.
     RepeatedWrite,
+    MissingArgument,
+}
+
+impl FindingKind {
+    pub fn is_a_question(self) -> bool {
+        matches!(self, Self::RepeatedWrite | Self::MissingArgument)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,6 +96,9 @@ impl Finding {
             FindingKind::FailedCallWrote => format!("{tool} fails, and still changes the data"),
             FindingKind::LookupWrote => format!("{tool} should only read, and overwrites a value"),
             FindingKind::RepeatedWrite => format!("{tool} writes again when the same call is made again"),
+            FindingKind::MissingArgument => {
+                format!("the agent crashes if its model calls {tool} with an argument left out")
+            }
             FindingKind::Invariant => format!("the invariant `{name}` is broken"),
             FindingKind::ScriptFault => {
                 self.detail.message.clone().unwrap_or_else(|| format!("a script fails at {name}"))

@@ -14,12 +14,13 @@ pub fn finding_text(pack: &str, finding: &Finding, explainer: &Explainer) -> Str
     told + labelled("witness", &finding.witness.join("\n")).as_str()
 }
 
-/// It ends with the rule to paste.
+/// It ends with the rule to paste, if one would make it a finding.
 pub fn question_text(pack: &str, question: &Finding, explainer: &Explainer) -> String {
     let at = question.detail.at.as_ref().map(|at| format!("{}:{}", at.file, at.line));
     let folder = explainer.folder(pack);
     let parts = [
         ("tool", at.map(|at| runthrough_lang::files::join(folder, &at))),
+        ("error", question.detail.message.clone()),
         ("change", question.detail.actual.clone()),
         ("witness", Some(question.witness.join("\n"))),
         ("if wrong", question.rule.as_ref().map(|rule| format!("add this to the pack's `invariants`:\n{rule}"))),

@@ -120,6 +120,8 @@ pub struct World {
     pub store_files: StoreFiles,
     pub data: Map,
     pub clock: Option<jiff::Timestamp>,
+    /// A Python agent's own code draws the same random ids in each run.
+    pub has_repeatable_ids: bool,
 }
 
 impl Default for World {
@@ -130,6 +132,7 @@ impl Default for World {
             store_files: StoreFiles::default(),
             data: Map::default(),
             clock: None,
+            has_repeatable_ids: false,
         }
     }
 }

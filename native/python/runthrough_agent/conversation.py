@@ -43,6 +43,7 @@ def _begin(loaded: Loaded, begin: Message) -> Message:
     seen.state = begin["start"] or loaded.outline.states[0].name
     seen.rules = Rules(begin["rules"])
     seen.stand_ins = begin["stand_ins"]
+    loaded.ids.are_repeatable = begin["repeatable_ids"]
     driver.context = loaded.new_context()
     driver.begin(begin["start"])
     seen.data = Watched(loaded.source)

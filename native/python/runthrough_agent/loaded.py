@@ -16,6 +16,7 @@ from .data.found import Found
 from .data.sources import Database, Named, Source
 from .data.watched import Watched
 from .driver import choose
+from .ids import Ids
 from .problems import Problem, summary, trace
 from .references import resolve
 from .routing import Router
@@ -32,6 +33,7 @@ class Loaded:
         sys.argv = [setup["python"]]
         # What the agent's modules take from these as they load must be ours already.
         self.clock = Clock(now)
+        self.ids = Ids()
         self.databases = Databases(Path(setup["scratch"]))
         self.router = Router() if setup["serves_model"] else None
         random.seed(0)

@@ -3,7 +3,7 @@
 import os
 import sys
 import sysconfig
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import ModuleType
 
@@ -18,6 +18,7 @@ def claim(package: ModuleType) -> None:
     folders = [folder + os.sep for folder in getattr(package, "__path__", [])]
     _claimed.extend(folders or [getattr(package, "__file__", None) or "<none>"])
     has_file.cache_clear()
+    _modules_up_to.cache_clear()
 
 
 def is_ours(file: str) -> bool:
@@ -48,6 +49,11 @@ _checked: dict[str, bool] = {}
 
 def modules() -> list[ModuleType]:
     """By name. A process holds thousands of modules, so each is looked at once."""
+    return _modules_up_to(len(sys.modules), next(reversed(sys.modules)))
+
+
+@lru_cache(maxsize=1)
+def _modules_up_to(count: int, latest: str) -> list[ModuleType]:
     loaded = dict(sys.modules)
     for name in loaded.keys() - _checked.keys():
         _checked[name] = has_module(loaded[name])

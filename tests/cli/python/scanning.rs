@@ -13,6 +13,12 @@ fn explored(project: &Project, path: &str) -> Value {
     serde_json::from_str::<Value>(&project.read(path)).unwrap()["packs"][0].take()
 }
 
+fn status_of(project: &Project, id: &str) -> Value {
+    let report: Value = serde_json::from_str(&project.read("out/mutants.json")).unwrap();
+    let mutant = report["mutants"].as_array().unwrap().iter().find(|own| own["id"] == id);
+    mutant.unwrap_or_else(|| panic!("no {id} in {report}"))["status"].clone()
+}
+
 /// The kind, the tool and the calls of each.
 fn listed(found: &Value) -> Value {
     let mut all: Vec<Value> =
@@ -114,16 +120,93 @@ fn a_call_that_waits_is_approved_and_a_missing_gate_is_found() {
     project.run("explore --max-steps 600").never_says("`a person decides` is broken");
 
     project.run("mutate").exits(0).says("what `hire` writes is lost").says("store:");
-    let mutants: Value = serde_json::from_str(&project.read("out/mutants.json")).unwrap();
-    let status =
-        |id: &str| mutants["mutants"].as_array().unwrap().iter().find(|own| own["id"] == id).unwrap()["status"].clone();
     for id in
         ["edge_removed/desk/accounts", "tool_dropped/desk/hire", "tool_failing/hire", "approval_removed/desk/refund"]
     {
-        assert_eq!(status(id), "caught", "{id}");
+        assert_eq!(status_of(&project, id), "caught", "{id}");
     }
-    assert_eq!(status("write_dropped/hire"), "missed");
+    assert_eq!(status_of(&project, "write_dropped/hire"), "missed");
 
     project.edit("agents-sdk/agent.py", ", needs_approval=True", "");
     project.run("explore --max-steps 600").exits(1).says("the invariant `a person decides` is broken");
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn a_way_that_passes_on_a_random_id_is_red_in_a_later_run() {
+    let project = Project::copy_of("tests/agents/scan/unusual");
+    project.run("scan tickets:desk --max-steps 300").exits(1);
+    let explored = explored(&project, "agent-tests/out/explore.json");
+    assert_eq!(listed(&explored["findings"]), json!([["crash", "close_ticket", 3]]));
+    project.run("run agent-tests --tag generated").exits(0).says("2/2 tools");
+    project.run("run agent-tests --tag found").exits(1).says("KeyError");
+
+    project.edit("agent-tests/scenarios/generated/use-close-ticket.yaml", "repeatable_ids: true", "");
+    project.run("run agent-tests --tag generated").exits(1).says("There is no such ticket");
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn a_handoff_that_garbles_the_history_is_a_refused_request() {
+    let project = Project::copy_of("tests/agents/scan/unusual");
+    project.run("scan garbled:desk --max-steps 50").exits(1);
+    let explored = explored(&project, "agent-tests/out/explore.json");
+    assert_eq!(listed(&explored["findings"]), json!([["refused_request", "transfer_to_repairs", 1]]));
+    project.run("run agent-tests --tag found").says("that the vendor would refuse");
+
+    project.edit("garbled.py", ", input_filter=without_calls", "");
+    project.run("run agent-tests").exits(0);
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn a_crash_on_an_argument_that_is_left_out_is_a_question() {
+    let project = Project::copy_of("tests/agents/scan/unusual");
+    project.run("scan unchecked:desk --max-steps 50").exits(0).says("unchecked.py:12").says("KeyError: 'amount'");
+    let explored = explored(&project, "agent-tests/out/explore.json");
+    assert_eq!(listed(&explored["questions"]), json!([["missing_argument", "waive_fee", 1]]));
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn a_handoff_is_removed_and_redirected_and_a_hook_is_removed_on_each_framework() {
+    let third_states = [
+        (
+            "adk",
+            "sub_agents=[accounts]",
+            "sub_agents=[accounts, Agent(name='repairs', model=MODEL)], before_tool_callback=lambda **_: None",
+            "before_tool_callback",
+        ),
+        (
+            "langgraph",
+            "builder.add_edge(",
+            "builder.add_node('repairs', create_agent('openai:gpt-4.1'))\nbuilder.add_edge(",
+            "wrap_tool_call",
+        ),
+        (
+            "pydantic-ai",
+            "name=\"transfer_to_accounts\")],\n)",
+            "name=\"transfer_to_accounts\"), ToolOutput(to_repairs)],\n)\ndesk.output_validator(politely)",
+            "politely",
+        ),
+    ];
+    for (framework, old, new, hook) in third_states {
+        let (project, file) = (bike_hire(framework), format!("{framework}/agent.py"));
+        project.edit(&file, old, new);
+        if framework == "pydantic-ai" {
+            let more = "repairs = Agent('openai:gpt-4.1')\ndef politely(said): return said\n\
+                async def to_repairs() -> str: return (await repairs.run('Hello')).output\ndesk = Agent(";
+            project.edit(&file, "desk = Agent(", more);
+        }
+        let others = project.path("scenarios").read_dir().unwrap().map(|entry| entry.unwrap().path());
+        others.filter(|path| !path.ends_with("handoff.yaml")).for_each(|path| std::fs::remove_file(path).unwrap());
+        project.write(
+            "pack.yaml",
+            format!("format: 1\nname: bikes\nagent: {{python: 'agent:desk', path: [{framework}]}}\n"),
+        );
+        project.run("mutate").exits(0);
+        assert_eq!(status_of(&project, "edge_removed/desk/accounts"), "caught", "{framework}");
+        assert_eq!(status_of(&project, "edge_redirected/desk/accounts/repairs"), "caught", "{framework}");
+        assert_eq!(status_of(&project, &format!("guardrail_removed/desk/{hook}")), "missed", "{framework}");
+    }
 }

@@ -98,6 +98,7 @@ impl Lead {
             FindingKind::FailedCallWrote => "Failed call wrote",
             FindingKind::LookupWrote => "Lookup wrote",
             FindingKind::RepeatedWrite => "Repeated write",
+            FindingKind::MissingArgument => "Missing argument",
         }
     }
 
@@ -156,7 +157,7 @@ impl Lead {
                 FindingKind::DeadEnd => detail.expected.is_some(),
                 FindingKind::Endless => detail.code == Code::EndlessChain,
                 FindingKind::RefusedRequest => matches!(detail.code, Code::RefusedRequest | Code::AgentFault),
-                FindingKind::Crash if detail.code == Code::AgentFault => true,
+                FindingKind::Crash | FindingKind::MissingArgument if detail.code == Code::AgentFault => true,
                 _ if self.own_rule.is_some() => Cause::of_an_invariant(&event.kind)
                     .is_some_and(|own| own.kind == FindingKind::Invariant && Some(&own.name) == self.own_rule.as_ref()),
                 _ => super::real::cause_of(&event.kind).as_ref() == Some(&self.cause),

@@ -13,11 +13,11 @@ use crate::python::link::{Link, Plantable};
 pub fn faults(suite: &Suite, subjects: &[Subject], hosts: &dyn Hosts) -> Result<Vec<Planted>, String> {
     let at = suite.agent.as_ref().map_or(&suite.span, |agent| &agent.span);
     let (mut ids, mut faults) = (BTreeSet::new(), Vec::new());
-    for Plantable { kind, names } in Link::open(suite, &suite.blank, hosts)?.0.plantable()? {
+    for Plantable { kind, names, is_unseen } in Link::open(suite, &suite.blank, hosts)?.0.plantable()? {
         let Some((kind, description)) = describe(&kind, &names) else { continue };
         let passing = subjects.iter().enumerate().filter(|(_, subject)| subject.run.verdict == Verdict::Passed);
         let affected: Vec<usize> =
-            passing.filter(|(_, own)| touches(kind, &names, &own.run)).map(|(index, _)| index).collect();
+            passing.filter(|(_, own)| touches(kind, &names, is_unseen, &own.run)).map(|(index, _)| index).collect();
         let id = format!("{kind}/{}", names.join("/"));
         // A tool that was never seen to write may well only read.
         if (kind != "write_dropped" || !affected.is_empty()) && ids.insert(id.clone()) {
@@ -44,7 +44,7 @@ fn describe(kind: &str, names: &[String]) -> Option<(&'static str, String)> {
 }
 
 /// Whether the fault could change this run.
-fn touches(kind: &str, names: &[String], run: &Run) -> bool {
+fn touches(kind: &str, names: &[String], is_unseen: bool, run: &Run) -> bool {
     let (first, last) = (&names[0], &names[names.len() - 1]);
     run.events.iter().any(|event| match (kind, &event.kind) {
         ("edge_removed" | "edge_redirected", EventKind::Transition { from, to, .. }) => {
@@ -56,9 +56,9 @@ fn touches(kind: &str, names: &[String], run: &Run) -> bool {
         ("tool_failing", EventKind::ToolResult { name, error: None, .. }) => name == last,
         ("write_dropped", EventKind::StoreChange { by, .. }) => by == last,
         ("approval_removed", EventKind::Approval { name, .. }) => name == last || names.len() == 1,
-        // A guardrail that lets all through, or a callback that stops nothing, does the same as none.
+        ("guardrail_removed", _) if is_unseen => event.state.as_ref() == Some(first),
+        // A guardrail that lets all through does the same as none.
         ("guardrail_removed", EventKind::Guardrail { guardrail, .. }) => guardrail == last,
-        ("guardrail_removed", _) => last.ends_with("_callback") && event.state.as_ref() == Some(first),
         _ => false,
     })
 }

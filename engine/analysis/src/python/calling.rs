@@ -84,7 +84,7 @@ impl<'a> AgentWorld<'a> {
         if !changes.is_empty() {
             position.last_write = has_worked.then(|| call.clone());
         }
-        position.latest = Some(Arc::new(Latest { tool, changes, thrown }));
+        position.latest = Some(Arc::new(Latest { tool, changes, thrown, follows_ids: tried.follows_ids }));
         Made { faults, stops }
     }
 

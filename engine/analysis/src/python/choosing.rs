@@ -8,6 +8,7 @@ use runthrough_lang::schema::Schema;
 use runthrough_results::{Json, ToolCall, json};
 use runthrough_search::{Atlas, Drawer, Lately, examples, literals_of_rules};
 use runthrough_spec::Suite;
+use runthrough_spec::trace::result_text;
 use serde_json::{Map, Value};
 
 use super::link::Offered;
@@ -16,7 +17,7 @@ use super::link::Offered;
 const FIRST_DRAWS: usize = 160;
 const LATER_DRAWS: usize = 24;
 const DRAWS_OF_A_READER: usize = 3;
-const MOST_KNOWN: usize = 64;
+
 /// Of one tool's results, so many are read for values.
 const MOST_HEARD: usize = 40;
 const SHOWN_VALUES: usize = 8;
@@ -46,6 +47,11 @@ impl Experience {
     pub fn takes(&self, arguments: &Value) -> bool {
         self.schema.as_ref().is_none_or(|schema| schema.check(arguments).is_ok())
     }
+
+    /// It has never written, in many calls.
+    pub fn seems_to_read(&self) -> bool {
+        self.calls >= FIRST_DRAWS && !self.has_written && !self.offered.is_handoff
+    }
 }
 
 impl<'a> Chooser<'a> {
@@ -71,7 +77,7 @@ impl<'a> Chooser<'a> {
             let literals = literals_of_rules(self.suite, &offered.name).into_iter().chain(offered.literals.clone());
             let (extra, clocks) = (self.suite.explore.values.clone(), self.clocks.clone());
             let mut drawer = Drawer::new(offered.parameters.clone(), literals.collect(), extra, clocks);
-            drawer.known = examples(self.suite, &offered.name);
+            examples(self.suite, &offered.name).iter().for_each(|example| drawer.earlier.add_working(example));
             let schema = Schema::new(offered.parameters.clone()).ok();
             let (calls, heard, has_worked, has_written, values) = Default::default();
             Experience { offered: offered.into(), schema, drawer, calls, heard, has_worked, has_written, values }
@@ -88,7 +94,7 @@ impl<'a> Chooser<'a> {
             FIRST_DRAWS.. if !own.has_written => DRAWS_OF_A_READER,
             _ => LATER_DRAWS,
         };
-        let known = if own.calls == 0 { own.drawer.known.clone() } else { Vec::new() };
+        let known = if own.calls == 0 { examples(self.suite, &own.offered.name) } else { Vec::new() };
         let (mut seen, mut all) = (BTreeSet::new(), known);
         all.extend((0..draws).map(|_| own.drawer.draw(&self.atlas, lately, rng)));
         all.retain(|arguments| own.takes(arguments) && (only_one || seen.insert(json::compact(arguments))));
@@ -109,11 +115,11 @@ impl<'a> Chooser<'a> {
             let shown = own.values.entry(name.clone()).or_default();
             shown.extend((shown.len() < SHOWN_VALUES).then(|| runthrough_lang::text::clip(&json::compact(value))));
         }
-        if has_worked && has_written && !own.drawer.known.contains(arguments) {
-            if own.drawer.known.len() == MOST_KNOWN {
-                own.drawer.known.remove(0);
-            }
-            own.drawer.known.push(arguments.clone());
+        if has_worked && has_written {
+            own.drawer.earlier.add_working(arguments);
+        } else if !has_worked || result.is_string() {
+            // Many tools refuse in words that are no known shape of failure.
+            own.drawer.earlier.add_turned_down(arguments, &result_text(result));
         }
         // What only a lookup shows, a model can use anywhere. What a write returns exists only after it.
         if own.heard < MOST_HEARD && !has_written && !own.offered.is_handoff {

@@ -34,10 +34,8 @@ impl Confirmer<'_> {
         let confirmed =
             map_each(self.files, &leads, |(cause, ways)| ways.iter().find_map(|way| self.confirm(cause, way)));
         let dropped = leads.iter().zip(&confirmed).filter(|(_, own)| own.is_none());
-        let dropped: BTreeSet<_> = dropped
-            .filter(|((cause, _), _)| cause.kind != FindingKind::RepeatedWrite)
-            .map(|((cause, _), _)| &cause.name)
-            .collect();
+        let dropped: BTreeSet<_> =
+            dropped.filter(|((cause, _), _)| !cause.kind.is_a_question()).map(|((cause, _), _)| &cause.name).collect();
         let mut all: Vec<(Lead, Option<&Way>)> =
             confirmed.into_iter().flatten().map(|(lead, way)| (lead, Some(way))).collect();
 
@@ -59,7 +57,7 @@ impl Confirmer<'_> {
             all.iter().map(|(lead, _)| lead.clone()).collect(),
         );
         let told = told.into_iter().zip(&all).map(|(finding, (_, way))| self.placed(finding, *way));
-        let (questions, findings) = told.partition(|finding| finding.kind == FindingKind::RepeatedWrite);
+        let (questions, findings) = told.partition(|finding| finding.kind.is_a_question());
 
         let Explored { steps, positions, gaps, blocked, values, unproven, .. } = explored.clone();
         let never = unreached(self.guide.suite, &reached);
@@ -85,6 +83,7 @@ impl Confirmer<'_> {
         let (start, tool) = (&self.searched.starts[way.start], way.latest.as_ref()?.tool.name.clone());
         let followed = Some(self.guide.follow(&start.scenario, &way.route)).filter(|own| own.has_arrived)?;
         let mut lead = Lead { tool: Some(tool), ..Lead::from_start(cause.clone(), start, followed.turns) };
+        lead.settings.extend(way.route.settings());
         lead.add_rule(match cause.kind {
             FindingKind::RepeatedWrite => Some(rule_against_repeats(way)?),
             _ => None,
@@ -112,7 +111,14 @@ impl Confirmer<'_> {
             }
             let lead = |own: super::following::Followed| {
                 let fault = fault_in(&own.run);
-                (own.run, fault.map(|(cause, tool)| Lead { tool, ..Lead::from_start(cause, start, own.turns) }))
+                (
+                    own.run,
+                    fault.map(|(cause, tool)| {
+                        let mut lead = Lead { tool, ..Lead::from_start(cause, start, own.turns) };
+                        lead.settings.extend(way.route.settings());
+                        lead
+                    }),
+                )
             };
             all.into_iter().map(lead).collect::<Vec<_>>()
         };
@@ -130,6 +136,11 @@ impl Confirmer<'_> {
                 finding.detail = Detail { at: finding.detail.at, actual: changes, ..Detail::default() };
                 (finding.rule, finding.scenario) =
                     (rule_against_repeats(way).map(|rule| format!("- {}", rule_line(&rule))), None);
+            }
+            FindingKind::MissingArgument => {
+                let message = latest.thrown.as_ref().map(|(_, error)| error.clone());
+                (finding.detail, finding.scenario) =
+                    (Detail { at: finding.detail.at, message, ..Detail::default() }, None);
             }
             // A condition's own failure names the change.
             FindingKind::Invariant => {
@@ -178,7 +189,8 @@ pub fn fault_in(run: &Run) -> Option<(Cause, Option<String>)> {
                 continue;
             }
             EventKind::Problem { detail, .. } => match detail.code {
-                Code::AgentFault | Code::RefusedRequest if is_refused => FindingKind::RefusedRequest,
+                Code::RefusedRequest => FindingKind::RefusedRequest,
+                Code::AgentFault if is_refused => FindingKind::RefusedRequest,
                 Code::AgentFault => FindingKind::Crash,
                 Code::TransitionRefused | Code::NotOffered | Code::NotApproved => {
                     return Some((cause_of(&event.kind)?, tool));

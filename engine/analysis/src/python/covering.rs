@@ -109,7 +109,7 @@ fn draft_of(aim: &Aim<'_>, way: &Way, searched: &Searched, guide: &Guide<'_>) ->
         comment: COMMENT.to_owned(),
         description,
         tags: vec!["generated".to_owned()],
-        settings: draft::settings(start, &followed.turns),
+        settings: draft::settings(start, &followed.turns).into_iter().chain(way.route.settings()).collect(),
         turns: followed.turns,
         closing,
     })

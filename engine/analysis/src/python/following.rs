@@ -34,6 +34,15 @@ pub struct Route {
     pub denies: bool,
     /// The user writes once more at the end, so that the agent sends its model the whole history.
     pub lingers: bool,
+    /// A call may pass on an id that the agent drew at random.
+    pub repeats_ids: bool,
+}
+
+impl Route {
+    /// The keys that a scenario needs to go this way.
+    pub fn settings(&self) -> Option<(String, serde_json::Value)> {
+        self.repeats_ids.then(|| ("repeatable_ids".to_owned(), true.into()))
+    }
 }
 
 pub struct Followed {
@@ -81,7 +90,8 @@ impl Guide<'_> {
             let lengths = turns.iter().map(|(_, length)| *length).chain([None]);
             let played =
                 follower.turns.iter().zip(lengths).map(|(draft, advance)| Turn { advance, ..self.turn(draft) });
-            let scenario = Scenario { id: "search".to_owned(), turns: played.collect(), ..start.clone() };
+            let mut scenario = Scenario { id: "search".to_owned(), turns: played.collect(), ..start.clone() };
+            scenario.world.has_repeatable_ids |= route.repeats_ids;
             let job = Job::new(&Arc::new(scenario), Target::Steps);
             let run = play_improvised(self.suite, &job, &Texts::default(), &mut *self.hosts.host(), &mut follower).run;
 

@@ -43,6 +43,8 @@ pub struct Offered {
     pub via: Vec<String>,
     pub is_handoff: bool,
     pub is_marked_read_only: bool,
+    /// A callback of the agent's sees a call before the framework has checked its arguments.
+    pub is_unchecked: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,6 +59,8 @@ pub struct Tried {
     pub rules: BTreeMap<String, RuleAnswer>,
     /// An exception that was an accident, or that may end the agent's run.
     pub thrown: Option<Thrown>,
+    /// The agent's code had drawn a random id before this call.
+    pub follows_ids: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -82,6 +86,8 @@ pub struct Thrown {
 pub struct Plantable {
     pub kind: String,
     pub names: Vec<String>,
+    /// It takes away a hook, of whose work a run shows nothing.
+    pub is_unseen: bool,
 }
 
 impl<'h> Link<'h> {
@@ -95,7 +101,8 @@ impl<'h> Link<'h> {
             _ => None,
         });
         let (store, rules) = (scenario.world.store.to_value(), Vec::from_iter(rules));
-        let begin = json!({"start": scenario.start, "store": store, "rules": rules, "stand_ins": []});
+        let begin =
+            json!({"start": scenario.start, "store": store, "rules": rules, "stand_ins": [], "repeatable_ids": true});
         let begun = link.ask(json!({"search": begin, "now": now}))?;
         Ok((link, begun))
     }

@@ -31,7 +31,7 @@ mod tests {
     fn only_reads(name: &str, description: &str) -> bool {
         let tool = json!({
             "name": name, "description": description, "parameters": null, "place": null, "literals": [], "via": [],
-            "is_handoff": false, "is_marked_read_only": false,
+            "is_handoff": false, "is_marked_read_only": false, "is_unchecked": false,
         });
         super::only_reads(&serde_json::from_value(tool).unwrap())
     }

@@ -8,6 +8,7 @@ mod covering;
 mod following;
 pub(crate) mod link;
 mod lookups;
+mod omitting;
 mod searching;
 mod world;
 

@@ -68,18 +68,23 @@ pub fn search(subject: &Subject<'_>, options: Options) -> Result<Searched, Strin
     let lead = |(cause, ways): (&Cause, &Vec<Witness>)| {
         (cause.clone(), ways.iter().map(|witness| way(&world, witness)).collect())
     };
-    let leads = outcome.found.iter().map(lead).collect();
+    let mut leads: BTreeMap<_, _> = outcome.found.iter().map(lead).collect();
     let ordinary = |witness: &Witness, is_reached: &dyn Fn(&runthrough_search::Reached) -> bool| {
         let goal = |_: &_, at: &Position<'_>| {
             at.is_ordinary
                 && runthrough_search::Reached::beyond(&Default::default(), &at.session)
                     .is_some_and(|own| is_reached(&own))
         };
-        way(&world, &shrink(&world, witness.clone(), &Offline, &goal))
+        shrink(&world, witness.clone(), &Offline, &goal)
     };
     let uses = outcome.uses.iter().map(|(tool, way)| (tool.clone(), ordinary(way, &|own| own.tools.contains(tool))));
+    let uses: BTreeMap<_, _> = uses.collect();
+    leads.extend(super::omitting::leads(&world, &uses));
+    let uses = uses.into_iter().map(|(tool, witness)| (tool, way(&world, &witness)));
     let uses = uses.filter(|(_, way)| way.latest.as_ref().is_some_and(|latest| !latest.tool.is_handoff)).collect();
-    let through = |(step, way): (&Transition, _)| (step.clone(), ordinary(way, &|own| own.transitions.contains(step)));
+    let through = |(step, witness): (&Transition, _)| {
+        (step.clone(), way(&world, &ordinary(witness, &|own| own.transitions.contains(step))))
+    };
     let handoffs = outcome.ways.iter().map(through).collect();
 
     let Inner { chooser, notes, links, .. } = world.inner.into_inner();
@@ -162,7 +167,7 @@ fn spend_steps(
     (outcome, positions)
 }
 
-fn way(world: &AgentWorld<'_>, witness: &Witness) -> Way {
+pub(super) fn way(world: &AgentWorld<'_>, witness: &Witness) -> Way {
     let (mut position, mut plan) = (world.start(witness.start), Vec::new());
     for step in &witness.moves {
         world.make(&mut position, step, &Offline);
@@ -175,5 +180,6 @@ fn way(world: &AgentWorld<'_>, witness: &Witness) -> Way {
             _ => {}
         }
     }
-    Way { start: witness.start, route: Route { plan, ..Route::default() }, latest: position.latest }
+    let repeats_ids = position.latest.as_ref().is_some_and(|latest| latest.follows_ids);
+    Way { start: witness.start, route: Route { plan, repeats_ids, ..Route::default() }, latest: position.latest }
 }

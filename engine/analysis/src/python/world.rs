@@ -77,6 +77,7 @@ pub struct Latest {
     pub changes: Vec<Change>,
     /// Where it threw, and what.
     pub thrown: Option<(Option<SourcePlace>, String)>,
+    pub follows_ids: bool,
 }
 
 impl<'a> AgentWorld<'a> {
@@ -188,6 +189,8 @@ impl<'a> World for AgentWorld<'a> {
         keys.retain(|key| !notes.hanging.contains(&chooser.tools[key].offered.name));
         if draw.is_some() {
             rng.shuffle(&mut keys);
+            // What only reads leads nowhere new, so it mostly comes last.
+            keys.sort_by_cached_key(|key| chooser.tools[key].seems_to_read() && rng.u8(..4) > 0);
             keys.truncate(TOOLS_IN_A_DRAW);
         }
         let mut offer = Offer::default();

@@ -124,8 +124,7 @@ fn beginning(session: &Session<'_>, line: &Value) -> Value {
         _ => None,
     });
     let stand_ins: Vec<_> = served_tools(setting).into_iter().map(|tool| tool.name).collect();
-    let begin =
-        json!({"start": line["start"], "store": line["store"], "rules": Vec::from_iter(rules), "stand_ins": stand_ins});
+    let begin = json!({"start": line["start"], "store": line["store"], "rules": Vec::from_iter(rules), "stand_ins": stand_ins, "repeatable_ids": setting.scenario.world.has_repeatable_ids});
     let planted = setting.suite.agent.as_ref().and_then(|agent| agent.python()?.planted.as_ref());
     json!({"begin": begin, "plant": planted, "now": line["now"]})
 }

@@ -311,6 +311,11 @@ pub const SCENARIO: Table = Table(
             "A saved session to go on from: a run's `session` in results.json, or a file that holds one.",
         ),
         ("clock", "text", "Replaces the pack's clock."),
+        (
+            "repeatable_ids",
+            "flag",
+            "A Python agent's own code gets the same ids from `uuid4` and `secrets` in each run.",
+        ),
         ("store", "map", "Replaces these top-level keys of the pack's store."),
         ("store_files", "{text}", "As `store`, with the path of a file for each key."),
         ("data", "map", "Replaces these items of the pack's data."),

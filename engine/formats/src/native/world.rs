@@ -37,6 +37,7 @@ pub fn read(folder: Folder<'_>, fields: Fields<'_>, base: &World) -> World {
     }
     let own_clock = fields.get("clock").and_then(|node| node.parse(clock::parse_time));
     world.clock = folder.options.clock.or(own_clock).or(base.clock);
+    world.has_repeatable_ids = fields.flag("repeatable_ids").unwrap_or(false);
     world
 }
 

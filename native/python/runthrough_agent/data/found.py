@@ -22,7 +22,8 @@ SECRET = re.compile(
     r'|(://[^\s:/@"]+:)([^\s/@"]+)(?=@)',
     re.IGNORECASE,
 )
-SECRET_WORDS = ("key", "secret", "passw", "authorization", "token", "://")
+#: Each match has one of these, which are far quicker to look for.
+SECRET_WORDS = ('key":"', 'secret":"', 'password":"', 'passwd":"', 'authorization":"', 'token":"', "://")
 
 
 @dataclass
@@ -49,6 +50,8 @@ class Found(Source):
         #: Modules that are not the agent's, such as those of rules.
         self.left_out: set[str] = set()
         self._known: set[tuple[str, str]] = set()
+        #: How many variables each module had when it was last scanned.
+        self._sizes: dict[str, int] = {}
         self._held: dict[int, object] = {}
         self._rebound: set[str] = set()
         code = reach.reachable(tools, lambda value: None if value is tools or callable(value) else [])
@@ -67,6 +70,9 @@ class Found(Source):
     def _scan_modules(self) -> None:
         """Again at each reading, as a tool may import a module or make a global."""
         for module in own_code.modules():
+            if self._sizes.get(module.__name__) == len(vars(module)):
+                continue
+            self._sizes[module.__name__] = len(vars(module))
             for name, value in list(vars(module).items()):
                 if (module.__name__, name) in self._known or name.startswith("__") or module.__name__ in self.left_out:
                     continue
@@ -99,6 +105,8 @@ class Found(Source):
             value = variable.value()
             if value is not variable.constant and value is not NOTHING and not _is_no_data(value):
                 found[name] = value
+        named = {id(value) for value in found.values() if not _is_hashable(value) or fields(value) is not None}
+        found = {name: _without(value, named) for name, value in found.items()}
         context = self.context()
         if context is not None and not (isinstance(context, dict) and not context):
             found["context"] = fields(context) or context
@@ -142,6 +150,13 @@ class Found(Source):
 
         lowered = text.lower()
         return SECRET.sub(hidden, text) if any(word in lowered for word in SECRET_WORDS) else text
+
+
+def _without(value: object, named: set[int]) -> object:
+    """An object that holds what has a name of its own, as a toolkit holds the database, does not show it again."""
+    held = {} if is_machinery(type(value)) else fields(value) or {}
+    rest = {name: item for name, item in held.items() if id(item) not in named}
+    return value if len(rest) == len(held) else rest
 
 
 def _is_hashable(value: object) -> bool:

@@ -64,6 +64,8 @@ class Reader:
     def __init__(self, opaque: Opaque, *, skips_machinery: bool) -> None:
         self.opaque = opaque
         self.skips_machinery = skips_machinery
+        #: Pydantic's classes that are known to be records. Large data has thousands of each.
+        self._models: set[type] = set()
 
     def read(self, value: object, path: tuple[str, ...] = (), above: tuple[int, ...] = ()) -> Any:
         kind = type(value)
@@ -90,10 +92,14 @@ class Reader:
         simpler = self._simpler(value)
         return self.opaque(value, path) if simpler is NOTHING else self.read(simpler, path, above)
 
-    def of_record(self, value: object) -> Any:
+    def of_record(self, value: Any) -> Any:
         """For `json.dumps`. It raises a `TypeError` for what only `read` can take."""
+        if type(value) in self._models and not value.__pydantic_extra__:
+            return value.__dict__
         if isinstance(value, Collection) or (simpler := self._simpler(value)) is NOTHING:
             raise TypeError
+        if hasattr(value, "__pydantic_extra__"):
+            self._models.add(type(value))
         return simpler
 
     def _simpler(self, value: Any) -> Any:

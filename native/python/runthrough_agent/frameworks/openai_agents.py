@@ -32,6 +32,8 @@ FRAMEWORK = {
 }
 
 Original = Callable[..., Any]
+#: By a tool's id. The tool is kept, so that no id comes again.
+_RUN_BY: dict[int, tuple[object, list[Agent[Any]]]] = {}
 TRIPWIRES = (
     agents.InputGuardrailTripwireTriggered,
     agents.OutputGuardrailTripwireTriggered,
@@ -323,13 +325,19 @@ def _team(first: Agent[Any]) -> list[Agent[Any]]:
     return team
 
 
+def _run_by(tool: object) -> list[Agent[Any]]:
+    """A tool may reach much data, so the way through that is gone once, and not in each run."""
+    if id(tool) not in _RUN_BY:
+        _RUN_BY[id(tool)] = tool, _agents_in(getattr(tool, "_agent_instance", None) or _function(tool))
+    return _RUN_BY[id(tool)][1]
+
+
 def _nested(outer: Agent[Any]) -> list[Agent[Any]]:
     """The agents that its tools run, at any depth."""
     found = [outer]
     for agent in found:
         for tool in agent.tools:
-            inner = _agents_in(getattr(tool, "_agent_instance", None) or _function(tool))
-            found += [other for other in inner if not any(other is known for known in found)]
+            found += [other for other in _run_by(tool) if not any(other is known for known in found)]
     return found[1:]
 
 

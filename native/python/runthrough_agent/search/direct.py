@@ -5,6 +5,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ..driver import Driver
@@ -23,6 +24,8 @@ class Offered:
     via: list[str] = field(default_factory=list)
     is_handoff: bool = False
     is_marked_read_only: bool = False
+    #: A callback of the agent's sees a call before the framework has checked its arguments.
+    is_unchecked: bool = False
     #: Whether the framework tells the model of this exception, so that the run goes on.
     handles: Callable[[BaseException], bool] = lambda _: False
 
@@ -35,6 +38,11 @@ class Plantable:
     #: They say where: a state, and a tool, a guardrail or other states.
     names: list[str]
     plant: Callable[[], object]
+    #: It takes away a hook, of whose work a run shows nothing.
+    is_unseen: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "names": self.names, "is_unseen": self.is_unseen}
 
 
 class Refused(Exception):
@@ -61,6 +69,23 @@ class Direct(ABC):
     @abstractmethod
     def plantable(self) -> list[Plantable]:
         """Those that change the framework's own objects."""
+
+
+def handoff_faults(
+    source: str, target: str, states: list[str], remove: Callable[[], object], redirect: Callable[[str], object]
+) -> list[Plantable]:
+    """The handoff is gone, or leads to the first of the other states."""
+    others = [state for state in states if state not in (source, target)][:1]
+    astray = [Plantable("edge_redirected", [source, target, other], partial(redirect, other)) for other in others]
+    return [Plantable("edge_removed", [source, target], remove), *astray]
+
+
+def hook_removed(state: str, name: str, remove: Callable[[], object]) -> Plantable:
+    return Plantable("guardrail_removed", [state, name], remove, is_unseen=True)
+
+
+def drop(holder: object, key: str, item: object) -> None:
+    setattr(holder, key, [other for other in getattr(holder, key) if other is not item])
 
 
 def direct_for(driver: Driver) -> Direct:

@@ -104,11 +104,16 @@ class Journal:
             if holder is not None and (holder, key) not in self.holders[index][-4:]:
                 self.holders[index].append((holder, key))
 
-    def edits(self) -> list[Edit]:
+    def content(self, index: int) -> Any:
+        """As it was at the last look."""
+        return self._copies[index]
+
+    def edits(self, among: list[int] | None = None) -> list[Edit]:
         """What has changed since the last look."""
-        indexes = range(len(self.containers))
+        indexes = among or range(len(self.containers))
+        sides = [map(side.__getitem__, among) if among else side for side in (self.containers, self._copies)]
         try:
-            changed = list(compress(indexes, map(operator.ne, self.containers, self._copies)))
+            changed = list(compress(indexes, map(operator.ne, *sides)))
         except (ValueError, TypeError, RecursionError):  # An array that was replaced does not say whether it is equal.
             changed = [index for index in indexes if _differs(self.containers[index], self._copies[index])]
         edits = []

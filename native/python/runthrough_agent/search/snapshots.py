@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +26,7 @@ class Snapshot:
     roots: dict[str, Any]
     databases: Copies
     random_state: Any
+    ids_drawn: int
     verdicts: dict[str, Message] = field(default_factory=dict)
 
     def way(self) -> list["Snapshot"]:
@@ -36,6 +37,7 @@ class Snapshot:
 class Snapshots:
     def __init__(self, loaded: Loaded) -> None:
         self.source = source = loaded.source
+        self.ids = loaded.ids
         functions = [tool.function for tool in loaded.outline.tools]
         # All that the agent holds is undone, though a `store` may show only a part.
         found = source if isinstance(source, Found) else Found(functions, lambda: None, loaded.databases)
@@ -46,16 +48,15 @@ class Snapshots:
         for root in roots.values():
             self.journal.follow(root)
         self.tables = Tables(loaded.databases)
-        self.current = Snapshot(None, [], [], roots, self.tables.copy(), random.getstate())
+        self.current = Snapshot(None, [], [], roots, self.tables.copy(), random.getstate(), self.ids.drawn)
 
     def _roots(self) -> dict[str, Any]:
         return {key_text(key): value for key, value in self.source.live().items()}
 
-    def take(self) -> Snapshot:
-        """After a call. It is the same as before if nothing changed."""
-        has_written = self.tables.have_changed()
+    def take(self, look: Callable[[], list[Edit]] | None = None) -> Snapshot:
+        """After a call. It is the same as before if nothing changed. `look` is a quicker way than at everything."""
+        edits, has_written = (look or self.journal.edits)(), self.tables.have_changed()
         earlier, live = self.current, self._roots()
-        edits = self.journal.edits()
         # A store may build its parts anew at each look.
         kept = {key: old for key, old in earlier.roots.items() if key in live and _is_same(old, live[key])}
         if not edits and not has_written and len(kept) == len(live) == len(earlier.roots):
@@ -67,8 +68,15 @@ class Snapshots:
             keys.setdefault(self.journal.follow(root), []).extend([key] if key in kept else [])
         changes += [change for edit in edits for change in self._changes(edit, keys)]
         databases = self.tables.copy() if has_written else earlier.databases
-        self.current = Snapshot(earlier, edits, changes, roots, databases, random.getstate())
+        self.current = Snapshot(earlier, edits, changes, roots, databases, random.getstate(), self.ids.drawn)
         return self.current
+
+    def discard(self, edits: list[Edit]) -> None:
+        """Puts back what has changed since the current snapshot."""
+        self.journal.undo(reversed(edits))
+        if self.tables.have_changed():
+            self.tables.restore(self.current.databases)
+        self.restore(self.current)
 
     def restore(self, wanted: Snapshot) -> None:
         if wanted is not self.current:
@@ -82,6 +90,7 @@ class Snapshots:
                 self.tables.restore(wanted.databases)
             self.current = wanted
         random.setstate(wanted.random_state)
+        self.ids.drawn = wanted.ids_drawn
 
     def _paths(self, index: int, keys: dict[int | None, list[str]], below: tuple[int, ...] = ()) -> Iterator[Path]:
         yield from ((key,) for key in keys.get(index, []))

@@ -23,6 +23,7 @@ from .confines import Reaches, Waits
 from .contexts import lacking
 from .direct import Direct, Failed, Offered, Refused, direct_for
 from .literals import literals
+from .nearby import Nearby, WroteElsewhere
 from .planting import plantable
 from .snapshots import Snapshots
 from .verdicts import Verdicts
@@ -59,6 +60,7 @@ class Trying:
             loaded.seen.data.changes()
         self.first_store, loaded.seen.data = loaded.seen.data.now, None
         self.snapshots = Snapshots(loaded)
+        self.nearby = Nearby(self.snapshots.journal)
         # The collector would otherwise go through all the copies again and again.
         gc.freeze()
         self.known = [self.snapshots.current]
@@ -95,7 +97,7 @@ class Trying:
 
     def answer(self, asked: Message) -> Message:
         if "faults" in asked:
-            return {"faults": [{"kind": fault.kind, "names": fault.names} for fault in plantable(self.loaded)]}
+            return {"faults": [fault.to_json() for fault in plantable(self.loaded)]}
         self.loaded.clock.now = seconds(asked["now"]) or self.frozen_time
         self.snapshots.restore(self.known[asked["at"]])
         self.direct.state = asked["state"]
@@ -117,12 +119,17 @@ class Trying:
             self.described[offered.tool.name] = {"literals": found, "place": offered.tool.to_json()["place"]}
         told: Message = {"name": offered.tool.name, "description": offered.tool.description[:80], "via": offered.via}
         told |= {"is_handoff": offered.is_handoff, "is_marked_read_only": offered.is_marked_read_only}
+        told |= {"is_unchecked": offered.is_unchecked}
         return told | {"parameters": offered.tool.parameters} | self.described[offered.tool.name]
 
     def _call(self, offered: Offered, asked: Message) -> Message:
         self.reaches.outside, before = None, self.snapshots.current
         told = self._run(offered, asked["arguments"])
-        after = self.snapshots.take()
+        try:
+            after = self.snapshots.take(lambda: self.nearby.edits(offered.tool.name, asked["arguments"]))
+        except WroteElsewhere as elsewhere:
+            self.snapshots.discard(elsewhere.args[0])
+            return self.answer(asked)
         if self.reaches.outside:
             return {"outcome": "blocked", "result": self.reaches.outside}
         if told["outcome"] in ("returned", "raised"):
@@ -130,7 +137,7 @@ class Trying:
         if after is not before:
             self.known.append(after)
             told |= {"at": len(self.known) - 1, "changes": after.changes}
-        return told | {"state": self.direct.state}
+        return told | {"state": self.direct.state, "follows_ids": before.ids_drawn > 0}
 
     def _run(self, offered: Offered, arguments: Message) -> Message:
         try:

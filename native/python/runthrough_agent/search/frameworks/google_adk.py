@@ -14,10 +14,12 @@ from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_confirmation import ToolConfirmation
 from google.adk.tools.tool_context import ToolContext
+from google.adk.tools.transfer_to_agent_tool import TransferToAgentTool
 
 from ...frameworks.google_adk import TRANSFER, USER, _children, _parameters, _tree
+from ...hooks import wrap
 from ...outline import Tool
-from ..direct import Direct, Offered, Plantable, Refused, settled
+from ..direct import Direct, Offered, Plantable, Refused, drop, handoff_faults, hook_removed, settled
 
 GUARDS = ("before_tool_callback", "before_model_callback")
 
@@ -77,7 +79,9 @@ class Adk(Direct):
             if tool._get_declaration() and tool.name not in via:
                 described = Tool(tool.name, tool.description, _parameters(tool), getattr(tool, "func", None))
                 is_marked = bool((tool.custom_metadata or {}).get("readOnlyHint"))
-                found.append(Offered(described, partial(self._call, agent, tool), via, is_marked_read_only=is_marked))
+                is_unchecked = bool(agent.before_tool_callback or agent.after_tool_callback)
+                call = partial(self._call, agent, tool)
+                found.append(Offered(described, call, via, is_marked_read_only=is_marked, is_unchecked=is_unchecked))
                 for inner in self._speakers(tool.agent) if isinstance(tool, AgentTool) else []:
                     found += await self._tools(inner, [*via, tool.name])
         return found
@@ -107,21 +111,27 @@ class Adk(Direct):
         return result
 
     def plantable(self) -> list[Plantable]:
-        faults = []
-        for agent in (node for node in _tree(self.driver.root) if isinstance(node, LlmAgent)):
+        team, faults = [node for node in _tree(self.driver.root) if isinstance(node, LlmAgent)], []
+        for agent in team:
+            within_reach = [target.name for target in _get_transfer_targets(agent)]
             for child in _children(agent):
-                names = [agent.name, child.name]
-                faults.append(Plantable("edge_removed", names, partial(_drop, agent, "sub_agents", child)))
+                remove, redirect = partial(drop, agent, "sub_agents", child), partial(_redirect, agent.name, child.name)
+                faults += handoff_faults(agent.name, child.name, within_reach, remove, redirect)
             for tool in agent.tools:
                 if name := getattr(tool, "name", None) or getattr(tool, "__name__", None):
-                    faults.append(Plantable("tool_dropped", [agent.name, name], partial(_drop, agent, "tools", tool)))
+                    faults.append(Plantable("tool_dropped", [agent.name, name], partial(drop, agent, "tools", tool)))
                     if getattr(tool, "_require_confirmation", False):
                         ungate = partial(setattr, tool, "_require_confirmation", False)
                         faults.append(Plantable("approval_removed", [agent.name, name], ungate))
             for key in (key for key in GUARDS if getattr(agent, key)):
-                faults.append(Plantable("guardrail_removed", [agent.name, key], partial(setattr, agent, key, None)))
+                faults.append(hook_removed(agent.name, key, partial(setattr, agent, key, None)))
         return faults
 
 
-def _drop(holder: object, key: str, item: object) -> None:
-    setattr(holder, key, [other for other in getattr(holder, key) if other is not item])
+def _redirect(source: str, target: str, other: str) -> None:
+    @wrap(TransferToAgentTool, "run_async")
+    async def lead_astray(original: Any, tool: BaseTool, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
+        result = await original(tool, args=args, tool_context=tool_context)
+        if (tool_context.agent_name, tool_context.actions.transfer_to_agent) == (source, target):
+            tool_context.actions.transfer_to_agent = other
+        return result

@@ -5,17 +5,25 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from langchain_core.runnables import RunnableLambda
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.channels import BinaryOperatorAggregate
+from langgraph.graph import START
+from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime
+from langgraph.pregel import _loop
 from langgraph.runtime import Runtime
-from langgraph.types import Command
+from langgraph.types import Command, Send
 
 from ...frameworks.langgraph import NOT_DATA, _describe, _is_middleware, _parts, _result
+from ...hooks import wrap
 from ...reach import reachable
 from ...witness import Failure
-from ..direct import Direct, Failed, Offered, Plantable, Refused, settled
+from ..direct import Direct, Failed, Offered, Plantable, Refused, handoff_faults, hook_removed, settled
+
+#: How the names of the nodes end in which middleware looks at the conversation.
+GUARDS = (".before_agent", ".before_model", ".after_model", ".after_agent")
 
 
 class _Approvals:
@@ -89,7 +97,7 @@ class LangGraph(Direct):
             state[key] = channels[key].operator(state[key], update[key]) if is_reduced else update[key]
 
     def plantable(self) -> list[Plantable]:
-        faults = []
+        faults = self._handoff_faults() + self._guard_faults()
         for state, part in self._held():
             for name in part.tools_by_name if isinstance(part, ToolNode) else []:
                 faults.append(Plantable("tool_dropped", [state, name], partial(part.tools_by_name.pop, name, None)))
@@ -99,3 +107,49 @@ class LangGraph(Direct):
         for state in graph.interrupt_before_nodes if isinstance(graph.interrupt_before_nodes, list) else []:
             faults.append(Plantable("approval_removed", [state], partial(graph.interrupt_before_nodes.remove, state)))
         return faults
+
+    def _handoff_faults(self) -> list[Plantable]:
+        states = [state for state in self.driver.outline().states if state.name != START]
+        names, faults = [state.name for state in states], []
+        for state in states:
+            for target in dict.fromkeys(state.next):
+                redirect = partial(self._redirect, state.name, target)
+                faults += handoff_faults(state.name, target, names, partial(redirect, None), redirect)
+        return faults
+
+    def _redirect(self, source: str, target: str, other: str | None) -> None:
+        """An edge, a router and a `Command` all end as a write that wakes the next node."""
+        top_level = self.driver.agent.trigger_to_nodes
+
+        def instead(channel: str, value: Any) -> list[tuple[str, Any]]:
+            if channel == f"branch:to:{target}":
+                return [(f"branch:to:{other}", value)] if other else []
+            if isinstance(value, Send) and value.node == target:
+                return [(channel, Send(other, value.arg))] if other else []
+            return [(channel, value)]
+
+        @wrap(_loop, "apply_writes")
+        def lead_astray(original: Any, checkpoint: Any, channels: Any, tasks: Any, versions: Any, woken: Any) -> Any:
+            for task in (task for task in tasks if task.name == source and woken == top_level):
+                writes = [own for write in task.writes for own in instead(*write)]
+                task.writes.clear()
+                task.writes.extend(writes)
+            return original(checkpoint, channels, tasks, versions, woken)
+
+    def _guard_faults(self) -> list[Plantable]:
+        nodes, faults = [(name, name, node) for name, node in self.driver.agent.nodes.items()], []
+        for state, part in self._held():
+            nodes += [(state, *node) for node in part.nodes.items()] if isinstance(part, CompiledStateGraph) else []
+            if isinstance(part, ToolNode) and (part._wrap_tool_call or part._awrap_tool_call):
+                unwrap = partial(vars(part).update, _wrap_tool_call=None, _awrap_tool_call=None)
+                faults.append(hook_removed(state, "wrap_tool_call", unwrap))
+        for state, name, node in nodes:
+            if name.endswith(GUARDS) and not name.startswith("HumanInTheLoop"):
+                faults.append(hook_removed(state, name, partial(_do_nothing_in, node)))
+        return faults
+
+
+def _do_nothing_in(node: Any) -> None:
+    node.bound = RunnableLambda(lambda _: None)
+    # It keeps what it has built from that.
+    vars(node).pop("node", None)

@@ -10,21 +10,12 @@ from agents import Agent, FunctionTool, Handoff, RunContextWrapper
 from agents.run_internal.turn_preparation import get_handoffs
 from agents.tool_context import ToolContext
 
-from ...frameworks.openai_agents import _agents_in, _as_handoff, _describe, _function, _target, _team
+from ...frameworks.openai_agents import _as_handoff, _describe, _run_by, _team
 from ...outline import Tool
-from ..direct import Direct, Offered, Plantable, Refused, unhooked
+from ..direct import Direct, Offered, Plantable, Refused, drop, handoff_faults, unhooked
 
 
 class AgentsSdk(Direct):
-    def __init__(self, driver: Any) -> None:
-        super().__init__(driver)
-        self._inside: dict[str, list[Agent[Any]]] = {}
-
-    def _nested(self, tool: FunctionTool) -> list[Agent[Any]]:
-        if tool.name not in self._inside:
-            self._inside[tool.name] = _agents_in(getattr(tool, "_agent_instance", None) or _function(tool))
-        return self._inside[tool.name]
-
     def _agent(self) -> Agent[Any]:
         return next(agent for agent in _team(self.driver.agent) if agent.name == self.state)
 
@@ -40,7 +31,7 @@ class AgentsSdk(Direct):
                 handles = getattr(tool, "_failure_error_function", None) or tool._use_default_failure_error_function
                 offered = Offered(_describe(tool), partial(self._call, agent, tool), via)
                 found.append(replace(offered, handles=lambda _, handles=handles: bool(handles)))  # type: ignore[misc]
-                for inner in self._nested(tool):
+                for inner in _run_by(tool):
                     found += await self._tools(inner, [*via, tool.name])
         return found
 
@@ -71,35 +62,28 @@ class AgentsSdk(Direct):
         return Offered(Tool(edge.tool_name, edge.tool_description, edge.input_json_schema), run, is_handoff=True)
 
     def plantable(self) -> list[Plantable]:
-        team, faults = _team(self.driver.agent), []
-        for agent in team:
+        team, faults = {agent.name: agent for agent in _team(self.driver.agent)}, []
+        for agent in team.values():
             for edge in agent.handoffs:
-                names = [agent.name, _as_handoff(edge).agent_name]
-                faults.append(Plantable("edge_removed", names, partial(_drop, agent, "handoffs", edge)))
-                for other in [other for other in team if other is not agent and other is not _target(edge)][:1]:
-                    redirect = partial(_redirect, agent, edge, other)
-                    faults.append(Plantable("edge_redirected", [*names, other.name], redirect))
+                remove, redirect = partial(drop, agent, "handoffs", edge), partial(_redirect, agent, edge, team)
+                faults += handoff_faults(agent.name, _as_handoff(edge).agent_name, list(team), remove, redirect)
             guarded: list[tuple[Any, str]] = [(agent, "input_guardrails"), (agent, "output_guardrails")]
             for tool in agent.tools:
                 names = [agent.name, tool.name]
-                faults.append(Plantable("tool_dropped", names, partial(_drop, agent, "tools", tool)))
+                faults.append(Plantable("tool_dropped", names, partial(drop, agent, "tools", tool)))
                 if getattr(tool, "needs_approval", False):
                     faults.append(Plantable("approval_removed", names, partial(setattr, tool, "needs_approval", False)))
                 guarded += [(tool, "tool_input_guardrails"), (tool, "tool_output_guardrails")]
             for holder, key in guarded:
                 for guardrail in getattr(holder, key, None) or []:
                     names = [holder.name, guardrail.get_name()]
-                    faults.append(Plantable("guardrail_removed", names, partial(_drop, holder, key, guardrail)))
+                    faults.append(Plantable("guardrail_removed", names, partial(drop, holder, key, guardrail)))
         return faults
 
 
-def _drop(holder: object, key: str, item: object) -> None:
-    setattr(holder, key, [other for other in getattr(holder, key) if other is not item])
-
-
-def _redirect(agent: Agent[Any], edge: Any, other: Agent[Any]) -> None:
+def _redirect(agent: Agent[Any], edge: Any, team: dict[str, Agent[Any]], other: str) -> None:
     async def lead_astray(context: Any, arguments: str) -> Agent[Any]:
-        return other
+        return team[other]
 
     astray = replace(_as_handoff(edge), on_invoke_handoff=lead_astray)
     agent.handoffs = [astray if own is edge else own for own in agent.handoffs]
