@@ -126,14 +126,16 @@ for (const seed of (process.env.SEEDS ?? "1").split(",").map(Number)) {
           expect(onDisk()).toEqual(Object.fromEntries(texts));
         }).toPass({ timeout: 20_000 });
         // The second answer is to a request that was made after the step.
-        for (const _ of [1, 2]) await page.waitForResponse("**/api/changes");
-        await expect(ui.status).not.toHaveAttribute("data-state", "running");
-        const state = (await ui.status.getAttribute("data-state")) ?? "";
-        verdicts.add(state);
-        if (!/stale|unplayed/.test(state)) {
-          const exits = runthrough("run", server.folder, "--out", test.info().outputPath("out"));
-          expect(state).toMatch(STATES_BY_EXIT_CODE[exits ?? -1] ?? "");
-        }
+        await page.waitForResponse("**/api/changes");
+        await page.waitForResponse("**/api/changes");
+        await expect(async () => {
+          const state = (await ui.status.getAttribute("data-state")) ?? "";
+          if (!/stale|unplayed/.test(state)) {
+            const exits = runthrough("run", server.folder, "--out", test.info().outputPath("out"));
+            expect(state).toMatch(STATES_BY_EXIT_CODE[exits ?? -1] ?? "");
+          }
+          verdicts.add(state);
+        }).toPass({ timeout: 20_000 });
         const [, text] = await open();
         expect(await ui.editor.locator(".cm-line").allTextContents()).toEqual(text.split("\n"));
       });

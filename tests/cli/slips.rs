@@ -125,6 +125,8 @@ fn a_forgotten_dash_is_named_as_that() {
         let error = syntax_error("a.yaml", text.replace(item, instead)).unwrap();
         assert!(error.message.contains("a `- ` is missing") && error.at.as_ref().unwrap().line == line, "{error:?}");
     }
+    let only_item = syntax_error("a.yaml", "turns:\n  user: Hi\n    expect:\n      - completed: true\n".to_owned());
+    assert!(only_item.unwrap().message.contains("a `- ` is missing"));
 }
 
 #[test]

@@ -123,7 +123,9 @@ class AllSkipped:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.outcomes == {"skipped"}:
-            terminalreporter.line("error: nothing ran, as every Runthrough scenario was skipped; -rs says why", red=True)
+            terminalreporter.line(
+                "error: nothing ran, as every Runthrough scenario was skipped; -rs says why", red=True
+            )
 
 
 class Scenario(pytest.Item):

@@ -132,13 +132,15 @@ fn missing_dash(lines: &[&str], number: u32, line: &str) -> Option<Repair> {
     let item_follows = |column| below().find(|line| indent_of(line) <= column).is_some_and(|it| is_item_at(column, it));
     let opens_a_block = |line: &str| line.trim_end().ends_with(':');
     let is_first = opens_a_block(above) && indent_of(above) < own;
-    let further_keys = below().take_while(|line| indent_of(line) > own).filter(|line| indent_of(line) == own + 2);
+    // One line that is indented too far is more likely a slip of its own.
+    let mut depths = below().map(indent_of).take_while(|depth| *depth > own);
+    let has_further_keys = !opens_a_block(line) && depths.next() == Some(own + 2) && depths.next().is_some();
 
     let column = match () {
         // A key with nothing below it is more likely the start of the list that follows.
         () if is_item(line) || opens_a_block(line) && below().next().is_none_or(|next| indent_of(next) <= own) => None,
         () if is_item_at(own, above) => Some(own),
-        () if is_first && (item_follows(own) || !opens_a_block(line) && further_keys.count() > 1) => Some(own),
+        () if is_first && (item_follows(own) || has_further_keys) => Some(own),
         () => own.checked_sub(2).filter(|column| is_first && indent_of(above) <= *column && item_follows(*column)),
     }?;
     let mended = format!("{}- {}", " ".repeat(column), &line[own..]);
