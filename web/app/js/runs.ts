@@ -11,7 +11,7 @@ import type { Listing } from "../../report/assets/js/selection.js";
 export { resetPlace } from "../../report/assets/js/place.js";
 
 export function listRuns(host: Element, listing: string, search: (words: string) => string[]): void {
-  const list = host.firstChild instanceof RunList ? host.firstChild : host.appendChild(new RunList());
+  const list = host.querySelector<RunList>("run-list") ?? host.appendChild(new RunList());
   void list.show(JSON.parse(listing) as Listing, search);
 }
 
