@@ -5,8 +5,9 @@ import { failing, passing } from "./support/packs.ts";
 import { expect, test } from "./support/test.ts";
 import { fileAddress, reportOf, traceOf } from "./support/trace.ts";
 
+// A site forbids the request by which axe-core would preload its style sheet.
 async function expectAccessible(page: Page): Promise<void> {
-  const { violations } = await new AxeBuilder({ page }).analyze();
+  const { violations } = await new AxeBuilder({ page }).options({ preload: false }).analyze();
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
   expect(serious.map(({ id, nodes }) => [id, nodes.map(({ html }) => html)])).toEqual([]);
   expect(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth)).toBeLessThanOrEqual(0);

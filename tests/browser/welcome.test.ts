@@ -9,7 +9,7 @@ test("the first screen says what this is, and its first two things to try work",
   await page.keyboard.type("50");
   await expect(playground.headline).toHaveText("0 passed, 1 failed");
   await playground.button("Step through the run").click();
-  await expect(page.locator(".screen .here .name")).toHaveText("intake");
+  await expect(page.locator(".screen .entry.failed[aria-selected]")).toContainText("store");
 });
 
 test("the manual is served with the site, and its links lead to its pages", async ({ context, page, playground }) => {
