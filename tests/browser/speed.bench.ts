@@ -119,10 +119,9 @@ async function timeScrolling(name: string, page: Page): Promise<number> {
   const clock = await mainThreadClock(page);
   const before = await clock();
   await page.evaluate(async () => {
+    const parts = document.querySelectorAll(".group:last-child .part");
     for (let frame = 0; frame < 200; frame++) {
-      document
-        .querySelectorAll(".group:last-child .part")
-        [frame >> 1]?.scrollIntoView({ block: frame % 2 ? "end" : "start" });
+      parts[frame >> 1]?.scrollIntoView({ block: frame % 2 ? "end" : "start" });
       await new Promise(requestAnimationFrame);
     }
   });

@@ -2,6 +2,9 @@
 
 /** A number, `true`, `false` or `null`. */
 export class Literal {
+  /** @type {string} */
+  text;
+
   /** @param {string} text */
   constructor(text) {
     this.text = text;
