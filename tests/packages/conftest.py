@@ -102,6 +102,7 @@ def modules(tmp_path_factory):
         "typescript@5",
         *BUILT.glob("*.tgz"),
     )
+    installer.run("npm", "ci", "--no-audit", "--no-fund", "--ignore-scripts")
     return folder / "node_modules"
 
 
