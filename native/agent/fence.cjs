@@ -13,6 +13,7 @@ for (const name of ["HTTPS_PROXY", "https_proxy"]) {
 }
 
 const ownFetch = globalThis.fetch;
+/** @type {typeof fetch} */
 globalThis.fetch = async (input, options) => {
   const url = new URL(input instanceof Request ? input.url : input);
   if (!vendors.test(url.hostname)) return ownFetch(input, options);
