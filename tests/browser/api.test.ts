@@ -67,7 +67,7 @@ test("a path may start with ./", () => {
 });
 
 test("the example in the docs runs", () => {
-  const example = /```js\n(.*?)```/s.exec(readFileSync("docs/javascript-api.md", "utf8"))?.[1];
+  const example = /## In a web page.*?```js\n(.*?)```/s.exec(readFileSync("docs/packages.md", "utf8"))?.[1];
   expect(execFileSync(process.execPath, ["--input-type=module"], { input: example, encoding: "utf8" })).toBe(
     "passed\n",
   );

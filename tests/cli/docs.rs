@@ -81,9 +81,10 @@ fn project_of(page: &str) -> Option<Project> {
 
 #[test]
 fn every_yaml_or_rhai_example_says_how_it_is_tested() {
-    for page in pages() {
+    // Each of the lints' examples is run below.
+    for page in pages().into_iter().filter(|page| page != "docs/codes.md") {
         for example in examples(&page).iter().filter(|example| ["yaml", "yml", "rhai"].contains(&&*example.language)) {
-            let is_marked = ["from", "file", "flagged"].iter().any(|word| example.path(word).is_some());
+            let is_marked = ["from", "file"].iter().any(|word| example.path(word).is_some());
             assert!(is_marked, "{page}: put `<!-- from: PATH -->` or `<!-- file: PATH -->` above\n{}", example.text);
         }
     }
@@ -129,7 +130,15 @@ fn each_lint_has_an_entry_whose_example_is_an_error_until_it_is_allowed() {
         let project = Project::new(&[]);
         project.run("init").exits(0);
         for example in files {
-            let path = example.path("flagged").unwrap();
+            let is_script = example.language == "rhai";
+            if is_script {
+                project.write("scenarios/example.yaml", start.text.clone() + "expect: [script: rules.check]");
+            }
+            let path = example.path("flagged").unwrap_or(if is_script {
+                "scripts/rules.rhai"
+            } else {
+                "scenarios/example.yaml"
+            });
             let before = match path {
                 "pack.yaml" => project.read(path),
                 "scenarios/example.yaml" => start.text.clone(),
@@ -221,8 +230,8 @@ fn the_key_reference_is_up_to_date() {
 #[test]
 fn the_list_of_codes_is_up_to_date() {
     let rows: String =
-        Code::PROBLEMS.iter().map(|(code, meaning)| format!("| `{}` | {meaning} |\n", code.as_str())).collect();
-    assert_generated("docs/codes.md", &format!("\n| Code | Meaning |\n|---|---|\n{rows}"));
+        Code::PROBLEMS.iter().map(|(code, meaning)| format!("- `{}`: {meaning}\n", code.as_str())).collect();
+    assert_generated("docs/codes.md", &format!("\n{rows}"));
 }
 
 #[test]
@@ -233,11 +242,31 @@ fn the_flag_reference_is_up_to_date() {
     let overview = help("");
     let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
     let commands = listed.map_while(|line| line.split_whitespace().next()).filter(|command| *command != "help");
-    let section = |command| {
-        let text: String = help(command).lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
-        format!("\n### `runthrough {command}`\n\n```text\n{text}```\n")
-    };
-    assert_generated("docs/cli.md", &commands.map(section).collect::<String>());
+    let (mut page, mut explained) = (String::new(), std::collections::BTreeSet::new());
+    for command in commands {
+        let text = help(command);
+        page += &format!("\n### `runthrough {command}`\n\n{}.\n\n", text.lines().next().unwrap());
+        let mut as_above = Vec::new();
+        let rows = text.lines().filter(|line| line.starts_with("  ") && line.trim_start().starts_with(['-', '[', '<']));
+        for (flag, meaning) in
+            rows.filter_map(|row| row.trim().split_once("  ")).filter(|(flag, _)| *flag != "-h, --help")
+        {
+            match explained.insert((flag.to_owned(), meaning.trim().to_owned())) {
+                true => page += &format!("- `{flag}`: {}\n", meaning.trim()),
+                false => as_above.extend(
+                    flag.split(' ')
+                        .find(|word| word.starts_with("--") || word.starts_with('['))
+                        .map(|name| format!("`{name}`")),
+                ),
+            }
+        }
+        page.extend((!as_above.is_empty()).then(|| format!("- As above: {}\n", as_above.join(", "))));
+        // What follows the examples.
+        let closing =
+            text.trim_end().rsplit("\n\n").next().filter(|last| !last.starts_with("Example") && !last.contains("\n  "));
+        page.extend(closing.map(|closing| format!("\n{closing}\n")));
+    }
+    assert_generated("docs/cli.md", &page);
 }
 
 /// The failure that a page shows is the one that is printed.

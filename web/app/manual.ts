@@ -40,7 +40,7 @@ function page(source: string): string {
 <title>${title} · Runthrough manual</title><link rel="icon" href="../icon.svg">
 <link rel="stylesheet" href="../theme.css"><link rel="stylesheet" href="manual.css"></head>
 <body><nav><a href="index.html">Manual</a><a href="tutorial.html">Tutorial</a><a href="assertions.html">Assertions</a>
-<a href="glossary.html">Glossary</a><a href="../">Playground</a></nav><main>${body}</main></body></html>
+<a href="format.html">Keys</a><a href="../">Playground</a></nav><main>${body}</main></body></html>
 `;
 }
 

@@ -16,24 +16,23 @@ pub fn assertion_reference() -> String {
 }
 
 fn entry(kind: &AssertionType) -> String {
-    let mut text = format!("\n### `{}`\n\n{}\n", kind.name(), kind.doc);
+    let mut text = format!("\n### `{}`\n\n{}", kind.name(), kind.doc);
     if kind.names.len() > 1 {
-        text += &format!("\nAlso written {}.\n", runthrough_lang::text::names(&kind.names[1..]));
+        text += &format!(" Also {}.", runthrough_lang::text::names(&kind.names[1..]));
     }
+    text += &format!("\n\n`{}: {}`", kind.name(), kind.example);
     if !kind.params.is_empty() && !kind.takes_matcher() {
-        text += &format!("\nParams: {}.\n", kind.params.iter().map(param).collect::<Vec<_>>().join("; "));
+        text += &format!("\\\nParams: {}.", kind.params.iter().map(param).collect::<Vec<_>>().join(", "));
     }
-    format!("{text}\n```yaml\n- {}: {}\n```\n", kind.name(), kind.example)
+    text + "\n"
 }
 
 fn param(param: &Param) -> String {
     let kind = match param.kind {
         Kind::OneOf(options) => format!("one of {}", runthrough_lang::text::names(options)),
-        Kind::Count => "whole number".to_owned(),
-        Kind::Flag => "true or false".to_owned(),
-        Kind::Json => "any value".to_owned(),
+        Kind::Json => "any".to_owned(),
         other => format!("{other:?}").to_lowercase(),
     };
     let names: Vec<_> = param.names.iter().map(|name| format!("`{name}`")).collect();
-    format!("{} ({kind}{})", names.join(" or "), if param.required { ", required" } else { "" })
+    format!("{}{} ({kind})", names.join(" or "), if param.required { "\\*" } else { "" })
 }

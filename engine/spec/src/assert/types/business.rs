@@ -106,7 +106,7 @@ pub const TYPES: &[AssertionType] = &[
     },
     AssertionType {
         names: &["can_complete"],
-        doc: "A model could still reach a terminal state from here, by the moves that [`explore`](explore.md) tries.",
+        doc: "A model could still reach a terminal state from here, by the moves that [`explore`](rules.md#exploring) tries.",
         params: &[],
         example: "true",
         needs: Needs::Engine,
@@ -119,7 +119,7 @@ pub const TYPES: &[AssertionType] = &[
     },
     AssertionType {
         names: &["script"],
-        doc: "The script function returns `true`. It is given [the conversation](logs.md#checks-in-a-script), and may \
+        doc: "The script function returns `true`. It is given [the conversation](rules.md#checks-in-a-script), and may \
               return the reason for a failure as text.",
         params: &[required(&["function"], Kind::Text)],
         example: "refunds.is_paid",
