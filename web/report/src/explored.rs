@@ -53,6 +53,6 @@ fn question(asked: &Finding) -> AnyView {
     finding(
         vec![badge("error", "? is this meant".into()), prose(&asked.headline())],
         asked.detail.at.as_ref(),
-        body.into_any(),
+        (asked.detail.message.as_deref().map(prose), body).into_any(),
     )
 }
