@@ -48,9 +48,9 @@ impl Experience {
         self.schema.as_ref().is_none_or(|schema| schema.check(arguments).is_ok())
     }
 
-    /// It has never written, in many calls.
+    /// It has worked and never written, in many calls.
     pub fn seems_to_read(&self) -> bool {
-        self.calls >= FIRST_DRAWS && !self.has_written && !self.offered.is_handoff
+        self.calls >= FIRST_DRAWS && self.has_worked && !self.has_written && !self.offered.is_handoff
     }
 }
 
@@ -91,7 +91,7 @@ impl<'a> Chooser<'a> {
         let draws = match own.calls {
             _ if only_one || !own.drawer.takes_arguments() => 1,
             ..FIRST_DRAWS if lately.is_empty() => FIRST_DRAWS,
-            FIRST_DRAWS.. if !own.has_written => DRAWS_OF_A_READER,
+            _ if own.seems_to_read() => DRAWS_OF_A_READER,
             _ => LATER_DRAWS,
         };
         let known = if own.calls == 0 { examples(self.suite, &own.offered.name) } else { Vec::new() };

@@ -60,7 +60,8 @@ pub enum Part<'b> {
     Kept(Option<&'b Value>),
     /// A list that goes on from these items.
     Begun(&'b [Value]),
-    Anew,
+    /// With the value that it had, which is not to come again.
+    Anew(Option<&'b Value>),
 }
 
 impl Base {
@@ -68,7 +69,7 @@ impl Base {
         let value = self.arguments.get(name);
         match (self.change, value.and_then(Value::as_array)) {
             _ if !self.changing.contains(&index) => Part::Kept(value),
-            (Change::Anew, _) => Part::Anew,
+            (Change::Anew, _) => Part::Anew(value.filter(|_| index == self.changing.start)),
             (_, None) => Part::Kept(value),
             (Change::OneMoreItem, Some(items)) => Part::Begun(items),
             (Change::AnotherLastItem, Some(items)) => Part::Begun(&items[..items.len().saturating_sub(1)]),

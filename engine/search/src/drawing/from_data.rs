@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Lately, pick};
 use crate::atlas::{Atlas, Name};
 
+const NEAR_TRIES: usize = 32;
 const OF_ANY_THING: [&str; 5] = ["id", "code", "number", "name", "key"];
 
 /// From the best.
@@ -31,6 +32,8 @@ pub struct Draw<'d> {
     pub items: Vec<Option<usize>>,
     /// The items with which the next list begins.
     pub begun: Option<Vec<Value>>,
+    /// What the argument was in the call from which this one starts.
+    pub former: Option<Json>,
     /// Those of the items so far, in a list that follows none.
     pub listed: Vec<usize>,
     /// The place that the next value should be near.
@@ -118,7 +121,7 @@ impl Draw<'_> {
     /// One from the record of a value that is chosen, or from a record to which that links.
     pub fn near(&mut self, fits: &[Fit], worst: Fit, usable: &dyn Fn(&Json) -> bool) -> Option<Value> {
         let atlas = self.atlas;
-        for _ in 0..12 {
+        for _ in 0..NEAR_TRIES {
             let anchor = self.focus.or_else(|| pick(self.rng, &self.anchors).copied())?;
             let mut among = atlas.around(anchor, usize::from(self.rng.u8(..4) == 0));
             for _ in 0..*pick(self.rng, &[0, 0, 0, 1, 1, 2])? {
@@ -131,7 +134,8 @@ impl Draw<'_> {
                 let is_alike = fits[own.name] == Fit::Key
                     && atlas.values[among.clone()].iter().any(|other| other.value == *chosen);
                 let is_sibling = is_alike && fits[atlas.values[anchor].name] == Fit::Name;
-                (fits[own.name] <= worst || is_sibling) && own.value != *chosen && usable(&own.value)
+                let is_new = own.value != *chosen && Some(&own.value) != self.former.as_ref();
+                (fits[own.name] <= worst || is_sibling) && is_new && usable(&own.value)
             };
             if let Some(place) = pick(self.rng, &Vec::from_iter(among.clone().filter(is_wanted))).copied() {
                 return (self.rng.u8(..12) > 0).then(|| self.take(place));

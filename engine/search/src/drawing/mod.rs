@@ -62,8 +62,8 @@ impl Drawer {
     pub fn draw(&mut self, atlas: &Atlas, lately: &Lately, rng: &mut Rng) -> Value {
         let schema = self.schema.take();
         let base = self.earlier.pick(&names_in_order(&schema), rng);
-        let (anchors, items, begun, listed, focus) = Default::default();
-        let mut draw = Draw { atlas, lately, rng, anchors, items, begun, listed, focus };
+        let (anchors, items, begun, former, listed, focus) = Default::default();
+        let mut draw = Draw { atlas, lately, rng, anchors, items, begun, former, listed, focus };
         let drawn = self.object(&schema, &schema, base, &mut draw, 0);
         self.schema = schema;
         drawn
@@ -72,15 +72,15 @@ impl Drawer {
     fn object(&mut self, root: &Value, schema: &Value, base: Option<Base>, draw: &mut Draw<'_>, depth: usize) -> Value {
         let mut object = Map::new();
         for (index, name) in names_in_order(schema).into_iter().enumerate() {
-            match base.as_ref().map_or(Part::Anew, |base| base.part(index, name)) {
+            match base.as_ref().map_or(Part::Anew(None), |base| base.part(index, name)) {
                 Part::Kept(value) => {
                     object.extend(value.map(|value| (name.to_owned(), value.clone())));
                     value.into_iter().for_each(|value| draw.anchor_at(value));
                     continue;
                 }
-                Part::Begun(items) => draw.begun = Some(items.to_vec()),
-                Part::Anew if !list(&schema["required"]).contains(&name.into()) && draw.rng.u8(..3) == 0 => continue,
-                Part::Anew => draw.begun = None,
+                Part::Begun(items) => (draw.begun, draw.former) = (Some(items.to_vec()), None),
+                Part::Anew(_) if !list(&schema["required"]).contains(&name.into()) && draw.rng.u8(..3) == 0 => continue,
+                Part::Anew(former) => (draw.begun, draw.former) = (None, former.map(Json::from)),
             }
             object.insert(name.to_owned(), self.value(root, name, &schema["properties"][name], draw, depth + 1));
         }
