@@ -39,6 +39,8 @@ pub struct Experience {
     heard: usize,
     pub has_worked: bool,
     has_written: bool,
+    /// The arguments of the first ordinary call that worked and wrote.
+    pub first_write: Option<Value>,
     /// A few of the values that each argument was given.
     pub values: BTreeMap<String, BTreeSet<String>>,
 }
@@ -79,8 +81,18 @@ impl<'a> Chooser<'a> {
             let mut drawer = Drawer::new(offered.parameters.clone(), literals.collect(), extra, clocks);
             examples(self.suite, &offered.name).iter().for_each(|example| drawer.earlier.add_working(example));
             let schema = Schema::new(offered.parameters.clone()).ok();
-            let (calls, heard, has_worked, has_written, values) = Default::default();
-            Experience { offered: offered.into(), schema, drawer, calls, heard, has_worked, has_written, values }
+            let (calls, heard, has_worked, has_written, first_write, values) = Default::default();
+            Experience {
+                offered: offered.into(),
+                schema,
+                drawer,
+                calls,
+                heard,
+                has_worked,
+                has_written,
+                first_write,
+                values,
+            }
         });
         key
     }
@@ -117,6 +129,7 @@ impl<'a> Chooser<'a> {
         }
         if has_worked && has_written {
             own.drawer.earlier.add_working(arguments);
+            own.first_write = own.first_write.take().or_else(|| (!is_odd(arguments)).then(|| arguments.clone()));
         } else if !has_worked || result.is_string() {
             // Many tools refuse in words that are no known shape of failure.
             own.drawer.earlier.add_turned_down(arguments, &result_text(result));

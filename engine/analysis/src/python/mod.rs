@@ -9,6 +9,7 @@ mod following;
 pub(crate) mod link;
 mod lookups;
 mod omitting;
+mod pairing;
 mod searching;
 mod world;
 

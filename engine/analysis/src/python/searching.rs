@@ -13,6 +13,7 @@ use runthrough_spec::Rule;
 
 use super::following::{Planned, Route};
 use super::link::{Link, WantedContext};
+use super::pairing::follow_up_writes;
 use super::world::{AgentWorld, Inner, Latest, Position};
 use crate::explore::{Options, Subject};
 
@@ -124,7 +125,7 @@ pub fn search(subject: &Subject<'_>, options: Options) -> Result<Searched, Strin
     Ok(Searched { starts, explored, outcome, leads, uses, handoffs, own_tools, lacks_context })
 }
 
-/// Up to half of the steps and of the time go to breadth, and the rest to walks. Also returns the positions visited.
+/// Up to half of the steps and of the time go to breadth, and the rest to pairs and walks. Also returns the positions visited.
 fn spend_steps(
     world: &AgentWorld<'_>,
     subject: &Subject<'_>,
@@ -148,10 +149,14 @@ fn spend_steps(
         && steps_since_news(&breadth.outcome) < patience / 2
     {}
     let (positions, mut outcome) = (breadth.positions() as u64, breadth.finish());
-    let mut seeds = fastrand::Rng::with_seed(options.seed);
+    let (mut seeds, mut followed_up) = (fastrand::Rng::with_seed(options.seed), BTreeSet::new());
     while steps_since_news(&outcome) < patience {
         let before = outcome.steps;
-        walk(world, &mut outcome, most_steps.min(before + STEPS_IN_A_ROUND), seeds.u64(..), workers);
+        if workers.share_of_time_spent() < 1.0 {
+            follow_up_writes(world, &mut outcome, &mut followed_up, most_steps);
+        }
+        let until = most_steps.min(outcome.steps + STEPS_IN_A_ROUND);
+        walk(world, &mut outcome, until, seeds.u64(..), workers);
         if outcome.steps == before {
             break;
         }
