@@ -9,6 +9,7 @@ fn outcome(project: &Project, arguments: &str) -> Value {
     fn strip(value: &mut Value) {
         if let Some(map) = value.as_object_mut() {
             map.remove("at");
+            map.remove("turn_lines");
             map.values_mut().for_each(strip);
         }
         value.as_array_mut().into_iter().flatten().for_each(strip);
