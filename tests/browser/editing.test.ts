@@ -204,7 +204,8 @@ test("a name that is only half in place is completed, and a key gets its colon",
   await playground.retype("escalated:", "handed_over:");
   await playground.file(SCENARIO).click();
 
-  await playground.editor.focus();
+  await page.locator(".cm-line", { hasText: "never_entered" }).click({ position: { x: 8, y: 8 } });
+  await page.keyboard.press("End");
   await page.keyboard.insertText("hand");
   await complete("handed_over");
   await expect(page.locator(".cm-activeLine")).toHaveText("      - never_entered: handed_over");

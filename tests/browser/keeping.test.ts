@@ -120,8 +120,9 @@ test("a file dropped on the editor is opened, and not pasted", async ({ page, pl
   await playground.drop(join(runNatively(writePack(failing)), "results.json"), overEditor);
   await expect(playground.headline).toHaveText("1 passed, 1 failed");
   await playground.button("Go to the playground").click();
-  await playground.drop(join(writePack({ "notes.yaml": "dropped: true" }, "other"), "notes.yaml"), overEditor);
-  await expect(playground.file("notes.yaml")).toBeVisible();
+  await playground.drop(join(writePack({ "pack.yaml": "dropped: true" }, "other"), "pack.yaml"), overEditor);
+  await expect(playground.editor).toContainText("dropped: true");
+  await expect(playground.file(SCENARIO)).toHaveCount(0);
   await playground.picker.selectOption(
     await playground.savedCopies.filter({ hasText: "shared" }).getAttribute("value"),
   );
