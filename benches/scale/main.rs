@@ -196,7 +196,7 @@ fn many_logs(table: &mut Table) {
 fn exploring(table: &mut Table) {
     let (wallet, out) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/wallet"), tempfile::tempdir().unwrap());
     let explore = |more: &str| measure(out.path(), &format!("explore {} {more}", wallet.display()), 3);
-    let (empty, whole) = (explore("-j 1 --max-steps 1"), explore("-j 1 --require-complete"));
+    let (empty, whole) = (explore("-j 1 --max-steps 200"), explore("-j 1 --require-complete"));
     let report: Exploration =
         serde_json::from_slice(&std::fs::read(out.path().join("out/explore.json")).unwrap()).unwrap();
     let (steps, positions) = (report.packs[0].steps as f64, report.packs[0].positions as f64);
