@@ -24,7 +24,8 @@ test("?report= shows a results file, and does not load the engine", async ({ pag
 
   await playground.button("Go to the playground").click();
   await expect(playground.headline).toHaveText(/ 0 failed/);
-  expect(page.workers()).toHaveLength(1);
+  // The example's results come before the engine does.
+  await expect.poll(() => page.workers().length).toBe(1);
 });
 
 test("a dropped results.json opens in the viewer, and the pack is still there after", async ({ playground }) => {
