@@ -7,8 +7,8 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, MutexGuard};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -18,9 +18,12 @@ use super::server::{Server, describe, lock};
 use crate::child::{Group, Log, Scratch};
 use crate::environment::Environment;
 
+/// A fork is sent a line only when it waits for one, so this is for one that has frozen.
+const LONGEST_WRITE: Option<Duration> = Some(Duration::from_secs(10));
+
 pub struct Fork {
     server: Arc<Server>,
-    input: Sender<String>,
+    input: File,
     log: Log,
     /// `None` once it has been ended.
     group: Option<Group>,
@@ -36,9 +39,13 @@ enum Door<'a> {
 impl Door<'_> {
     fn accept(&self) -> std::io::Result<OwnedFd> {
         match self {
-            Self::File { listener, .. } => Ok(listener.accept()?.0.into()),
+            Self::File { listener, .. } => {
+                let (stream, _) = listener.accept()?;
+                stream.set_write_timeout(LONGEST_WRITE).map(|()| stream.into())
+            }
             Self::Port(listener) => {
                 let (stream, _) = listener.accept()?;
+                stream.set_write_timeout(LONGEST_WRITE)?;
                 stream.set_nodelay(true).map(|()| stream.into())
             }
         }
@@ -68,14 +75,13 @@ impl Fork {
         // Both were connected before the answer was sent.
         let accept = || door.accept().map(File::from).map_err(cannot_listen);
         let (answers, log) = (accept()?, Log::keep(accept()?));
-        let (mut writer, (input, lines)) = (answers.try_clone().map_err(cannot_listen)?, mpsc::channel::<String>());
-        std::thread::spawn(move || lines.iter().try_for_each(|line| writer.write_all(line.as_bytes())));
+        let input = answers.try_clone().map_err(cannot_listen)?;
         Ok((Self { server, input, log, group, status: None }, answers))
     }
 
-    pub fn send(&self, line: &Value) {
+    pub fn send(&mut self, line: &Value) {
         // If the fork is gone, its closed output says so.
-        let _ = self.input.send(format!("{line}\n"));
+        let _ = self.input.write_all(format!("{line}\n").as_bytes());
     }
 
     /// Ends it and all that it started. A second call only repeats the status.

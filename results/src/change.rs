@@ -38,7 +38,7 @@ fn collect(path: &str, before: Option<&Json>, after: Option<&Json>, changes: &mu
     match (before, after) {
         (Some(Json::Map(old)), Some(Json::Map(new))) => {
             for key in old.differing_keys(new) {
-                collect(&format!("{path}{}", pointer_step(key)), old.get(key), new.get(key), changes);
+                collect(&[path, &pointer_step(key)].concat(), old.get(key), new.get(key), changes);
             }
         }
         (Some(Json::List(old)), Some(Json::List(new))) => {

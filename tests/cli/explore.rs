@@ -225,6 +225,18 @@ fn values_come_from_literals_stored_numbers_patterns_and_the_clock() {
 }
 
 #[test]
+fn a_rule_sees_as_much_of_the_earlier_store_as_it_reads() {
+    let rules =
+        ["before.paid == 0", r#"before["paid"] < before.prices.len() - 1"#, "before == store || before.paid == 0"];
+    for rule in rules {
+        let project = till_taking("{type: boolean}", "store.paid += 1;");
+        project.edit("pack.yaml", "holds: store.paid <= 1", &format!(r#"holds: 'tool != "pay" || {rule}'"#));
+        project.run("explore").exits(1);
+        assert_eq!(findings(&project), json!([["invariant", 2]]), "{rule}");
+    }
+}
+
+#[test]
 fn every_id_of_a_result_is_tried_and_so_is_what_a_scenario_passes_on() {
     let project = till_taking("{type: string}", r#"if args.a == "B" + 7 { store.paid = 2; }"#);
     project.edit("pack.yaml", "tools: [pay]", "tools: [pay, find]");

@@ -1,6 +1,5 @@
 //! Business data as it is read from a file or an agent.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use runthrough_results::{Diagnostic, Json};
@@ -89,25 +88,4 @@ fn with_plain_numbers(value: &Json) -> Option<Json> {
         }
         other => other.clone(),
     })
-}
-
-/// Equal values hash alike, however they were built.
-pub fn hash_json(value: &Json, hasher: &mut impl Hasher) {
-    match value {
-        Json::Null => 0_u8.hash(hasher),
-        Json::Bool(flag) => (1_u8, flag).hash(hasher),
-        Json::Number(number) => (2_u8, number).hash(hasher),
-        Json::Text(text) => (3_u8, text).hash(hasher),
-        Json::List(list) => {
-            (4_u8, list.len()).hash(hasher);
-            list.iter().for_each(|item| hash_json(item, hasher));
-        }
-        Json::Map(map) => {
-            (5_u8, map.len()).hash(hasher);
-            for (key, item) in map.iter() {
-                key.hash(hasher);
-                hash_json(item, hasher);
-            }
-        }
-    }
 }

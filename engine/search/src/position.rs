@@ -1,14 +1,15 @@
 //! A point in a conversation, known by what can affect its future.
 
 use std::hash::Hash;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use runthrough_lang::data::hash_json;
-use runthrough_results::{Change, Status};
+use runthrough_results::{Change, Json, Status};
 use runthrough_session::{OpenStep, Session};
 use runthrough_spec::Workflow;
 use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::values::Pool;
 
 /// A larger store is hashed by its changes since the start.
 const SMALL_STORE_BYTES: u64 = 2048;
@@ -26,6 +27,16 @@ pub struct Position<'a> {
     pub(crate) learned: Arc<Vec<Learned>>,
     /// Turns since the last call.
     pub(crate) idle_turns: u32,
+    /// Worked out when they are first needed. The next position keeps them if they still hold.
+    pub(crate) recent: OnceLock<Arc<Recent>>,
+}
+
+/// What the store and the results have shown since the start, and may be an argument.
+pub(crate) struct Recent {
+    pub values: Pool,
+    pub hash: u64,
+    /// What they were taken from.
+    pub sources: (Json, Arc<Vec<Learned>>),
 }
 
 #[derive(Clone, PartialEq)]
@@ -61,6 +72,14 @@ impl Position<'_> {
         self.open.is_none() && !self.session.conversation().awaits_model()
     }
 
+    pub(crate) fn drop_stale_values(&mut self) {
+        let store = &self.session.conversation().saved().store;
+        let is_stale = |own: &Arc<Recent>| own.sources.0 != *store || own.sources.1 != self.learned;
+        if self.recent.get().is_some_and(is_stale) {
+            self.recent.take();
+        }
+    }
+
     /// Left out are the messages, the ids given out, and visits that no `max_visits` bounds.
     pub(crate) fn fingerprint(&self, workflow: &Workflow, reads: Reads) -> u128 {
         let (conversation, mut hasher) = (self.session.conversation(), Xxh3Default::new());
@@ -91,11 +110,10 @@ impl Position<'_> {
             saved.last_result.hash(&mut hasher);
         }
         if saved.store.bytes() <= SMALL_STORE_BYTES {
-            hash_json(&saved.store, &mut hasher);
+            saved.store.hash(&mut hasher);
         } else {
             for change in Change::between(conversation.first_store(), &saved.store) {
-                (&change.path, change.after.is_some()).hash(&mut hasher);
-                change.after.iter().for_each(|after| hash_json(after, &mut hasher));
+                (change.path, change.after).hash(&mut hasher);
             }
         }
         hasher.digest128()

@@ -136,8 +136,8 @@ impl<'a> World for Space<'a> {
     }
 
     fn start(&self, start: usize) -> Position<'a> {
-        let (open, advances, learned, idle_turns) = Default::default();
-        Position { session: self.starts[start].clone(), start, open, advances, learned, idle_turns }
+        let (open, advances, learned, idle_turns, recent) = Default::default();
+        Position { session: self.starts[start].clone(), start, open, advances, learned, idle_turns, recent }
     }
 
     fn standing(&self, position: &Position<'a>) -> Standing {
@@ -198,6 +198,7 @@ impl<'a> World for Space<'a> {
     fn make(&self, position: &mut Position<'a>, step: &Move, functions: &dyn Functions) -> Made {
         position.session.forget_history();
         let made = self.make_or_stop(position, step, &mut Sealed(functions));
+        position.drop_stale_values();
         if made.is_ok() && !position.session.conversation().verdict().is_red() {
             return Made::default();
         }

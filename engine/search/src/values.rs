@@ -19,7 +19,7 @@ pub struct Pool {
     seen: BTreeSet<(String, String)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Item {
     /// The words of its key, after those of the list or map that it is in, as in `line id`.
     pub name: String,
@@ -27,7 +27,7 @@ pub struct Item {
     kind: Kind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 enum Kind {
     Value,
     TableKey,

@@ -8,7 +8,7 @@ use runthrough_results::ToolCall;
 use runthrough_session::Functions;
 use runthrough_spec::Builtin;
 
-use crate::{Cause, Made, Move, Reached, SearchOutcome, Witness, Workers, World};
+use crate::{Cause, Made, Move, Offer, Reached, SearchOutcome, Witness, Workers, World};
 
 /// The moves that one walk tries, of which it keeps those that lead somewhere new.
 const TRIES: u64 = 256;
@@ -91,11 +91,16 @@ fn one_walk<W: World>(world: &W, mut rng: Rng, tries: u64, known: &Reached, func
     let mut witness = Witness { start: index_below(&mut rng, world.starts()), moves: Vec::new() };
     let (mut position, mut habits, mut walked) = (world.start(witness.start), Habits::default(), Walked::default());
     let (mut visited, mut known) = (BTreeSet::from([world.fingerprint(&position)]), known.clone());
+    let mut offer: Option<Offer> = None;
     for _ in 0..tries {
         let free = world.free_moves(&position);
         let wants_call = free.is_empty() || rng.u8(..10) < if world.standing(&position).is_in_a_step { 2 } else { 9 };
-        let calls = if wants_call { world.calls(&position, Some(rng.u64(..))).calls } else { Vec::new() };
-        let call = habits.choose(&mut rng, &calls);
+        offer.take_if(|offer| offer.is_drawn);
+        let calls = match wants_call.then(|| rng.u64(..)) {
+            Some(draw) => &offer.get_or_insert_with(|| world.calls(&position, Some(draw))).calls[..],
+            None => &[],
+        };
+        let call = habits.choose(&mut rng, calls);
         let Some(step) = call.or_else(|| free.get(index_below(&mut rng, free.len().max(1))).cloned()) else { break };
         let (is_call, mut next) = (matches!(step, Move::Call(_)), position.clone());
         let made = world.make(&mut next, &step, functions);
@@ -110,7 +115,7 @@ fn one_walk<W: World>(world: &W, mut rng: Rng, tries: u64, known: &Reached, func
         }
         let mut is_promising = || visited.insert(world.fingerprint(&next)) && !world.standing(&next).is_ending;
         if !made.stops && (is_promising() || !is_call || rng.u8(..8) == 0) {
-            position = next;
+            (position, offer) = (next, None);
         } else {
             witness.moves.pop();
         }

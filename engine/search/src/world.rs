@@ -97,6 +97,8 @@ pub struct Offer {
     pub untried: Vec<String>,
     /// Those that have more fitting values, or more combinations, than `calls` holds.
     pub sampled: Vec<String>,
+    /// Another draw would give other calls.
+    pub is_drawn: bool,
 }
 
 #[derive(Default)]

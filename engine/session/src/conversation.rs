@@ -20,6 +20,9 @@ use crate::ledger::Ledger;
 use crate::reconcile::{Earlier, OpenCall, Settled};
 use crate::{Shown, Stop, Witness};
 
+/// A copy of such a store costs little.
+const SMALL_STORE_BYTES: u64 = 2048;
+
 /// All that a conversation is between two model calls. A clone is cheap, and it can be saved as JSON.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Conversation {
@@ -414,8 +417,12 @@ impl Conversation {
     pub(crate) fn write_store(&mut self, store: Json, by: &str, stamp: Stamp) {
         let changes = Change::between(&self.saved.store, &store);
         if !changes.is_empty() {
-            // Changing the old store keeps its structure shared, even if the new one is a whole copy.
-            changes.iter().for_each(|change| change.apply(&mut self.saved.store));
+            if store.bytes() <= SMALL_STORE_BYTES {
+                self.saved.store = store;
+            } else {
+                // Changing the old store keeps its structure shared, even if the new one is a whole copy.
+                changes.iter().for_each(|change| change.apply(&mut self.saved.store));
+            }
             self.append(EventKind::StoreChange { by: by.to_owned(), changes }, stamp);
         }
     }

@@ -33,7 +33,7 @@ pub fn call(
     if store.height().max(Json::from(&result).height()) > runthrough_lang::limits::OUTSIDE_NESTING {
         return Err(broken(format!("gave a value nested over {} deep", runthrough_lang::limits::OUTSIDE_NESTING)));
     }
-    Ok(Effects { result, store, ids: inputs.ids.clone(), refusal, event: None, reply: None })
+    Ok(Effects { result, store, ids: None, refusal, event: None, reply: None })
 }
 
 /// Calls it and keeps nothing.
@@ -60,7 +60,9 @@ pub fn keep(
             format!("the script `{}` fired `{event}`, which is not in the `on_outcome` of `{state}`", target.name());
         return Err(Stop::broken(Code::Script, message, target.span()).hint(suggest(event, outcomes())));
     }
-    conversation.set_ids(std::mem::take(&mut effects.ids));
+    if let Some(ids) = effects.ids.take() {
+        conversation.set_ids(ids);
+    }
     functions.before_save(by, &conversation.saved().store, &mut effects.store);
     conversation.save_store(std::mem::take(&mut effects.store), by);
     Ok(())

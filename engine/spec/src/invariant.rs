@@ -40,6 +40,8 @@ pub struct Condition {
     pub expression: ScriptCall,
     /// The names in it that are variables.
     pub variables: std::collections::BTreeSet<String>,
+    /// The keys of `before` that it reads, unless it may read all.
+    pub earlier_keys: Option<Vec<String>>,
     /// It is true of any step that is no call of one of these.
     pub only_for_tools: Option<Vec<String>>,
 }

@@ -6,6 +6,7 @@ import sys
 from typing import IO, Any
 
 Message = dict[str, Any]
+_ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
 
 
 class Channel:
@@ -29,7 +30,7 @@ class Channel:
         return message
 
     def send(self, message: Message) -> None:
-        self.outgoing.write(json.dumps(message, separators=(",", ":"), allow_nan=False).encode() + b"\n")
+        self.outgoing.write(_ENCODER.encode(message).encode() + b"\n")
         self.outgoing.flush()
 
     def close(self) -> None:

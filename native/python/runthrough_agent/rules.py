@@ -19,10 +19,18 @@ class Step:
 
     def __init__(self, tool: str, args: Any, result: Any, store: Message, before: Message) -> None:
         self.tool = tool
-        self.args = copy.deepcopy(args)
-        self.result = copy.deepcopy(result)
+        self._args = args
+        self._result = result
         self._store = store
         self._before = before
+
+    @cached_property
+    def args(self) -> Any:
+        return copy.deepcopy(self._args)
+
+    @cached_property
+    def result(self) -> Any:
+        return copy.deepcopy(self._result)
 
     @cached_property
     def store(self) -> Message:

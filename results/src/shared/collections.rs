@@ -1,10 +1,12 @@
 //! Lists and maps that share structure and know their size. No other module knows the library behind them.
 
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
 use either::Either::{self, Left, Right};
 use imbl::ordmap::DiffItem;
 use imbl::{OrdMap, Vector};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use super::Json;
 
@@ -34,12 +36,38 @@ impl Size {
     }
 }
 
+/// Of a collection's content. It is worked out when it is first asked for, and a write drops it.
+#[derive(Clone, Debug, Default)]
+struct Digest(OnceLock<[u8; 16]>);
+
+impl Digest {
+    fn of(&self, content: impl Iterator<Item = impl Hash>) -> &[u8] {
+        self.0.get_or_init(|| {
+            let mut hasher = Xxh3Default::new();
+            content.for_each(|part| part.hash(&mut hasher));
+            hasher.digest128().to_le_bytes()
+        })
+    }
+}
+
+type Shared<T> = Arc<(T, Size, Digest)>;
+
+fn share<T>(content: T, size: Size) -> Shared<T> {
+    Arc::new((content, size, Digest::default()))
+}
+
+fn for_a_write<T: Clone>(shared: &mut Shared<T>) -> (&mut T, &mut Size) {
+    let (content, size, digest) = Arc::make_mut(shared);
+    *digest = Digest::default();
+    (content, size)
+}
+
 #[derive(Clone, Debug)]
-pub struct List(Arc<(Items, Size)>);
+pub struct List(Shared<Items>);
 
 impl Default for List {
     fn default() -> Self {
-        Self(Arc::new((Left(Vec::new()), Size::default())))
+        Self(share(Left(Vec::new()), Size::default()))
     }
 }
 
@@ -69,7 +97,7 @@ impl List {
     }
 
     pub fn push(&mut self, value: Json) {
-        let (items, size) = Arc::make_mut(&mut self.0);
+        let (items, size) = for_a_write(&mut self.0);
         size.add("", &value);
         match items {
             Left(few) if few.len() < FEW => {
@@ -83,14 +111,14 @@ impl List {
 
     /// `index` must be in the list.
     pub fn set(&mut self, index: usize, value: Json) {
-        let (items, size) = Arc::make_mut(&mut self.0);
+        let (items, size) = for_a_write(&mut self.0);
         size.add("", &value);
         size.subtract("", &either::for_both!(items, items => std::mem::replace(&mut items[index], value)));
     }
 
     /// `index` must be in the list.
     pub fn remove(&mut self, index: usize) -> Json {
-        let (items, size) = Arc::make_mut(&mut self.0);
+        let (items, size) = for_a_write(&mut self.0);
         let removed = either::for_both!(items, items => items.remove(index));
         size.subtract("", &removed);
         removed
@@ -131,23 +159,28 @@ impl PartialEq for List {
     }
 }
 
+impl Hash for List {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write(self.0.2.of(self.iter()));
+    }
+}
+
 impl FromIterator<Json> for List {
     fn from_iter<I: IntoIterator<Item = Json>>(items: I) -> Self {
-        let mut list = Self::default();
-        for item in items {
-            list.push(item);
-        }
-        list
+        let mut size = Size::default();
+        let mut items = Vec::from_iter(items.into_iter().inspect(|item| size.add("", item)));
+        items.shrink_to_fit();
+        Self(share(if items.len() <= FEW { Left(items) } else { Right(items.into()) }, size))
     }
 }
 
 /// Its keys are sorted.
 #[derive(Clone, Debug)]
-pub struct Map(Arc<(Entries, Size)>);
+pub struct Map(Shared<Entries>);
 
 impl Default for Map {
     fn default() -> Self {
-        Self(Arc::new((Left(Vec::new()), Size::default())))
+        Self(share(Left(Vec::new()), Size::default()))
     }
 }
 
@@ -191,7 +224,7 @@ impl Map {
     }
 
     pub fn insert(&mut self, key: &str, value: Json) {
-        let (entries, size) = Arc::make_mut(&mut self.0);
+        let (entries, size) = for_a_write(&mut self.0);
         size.add(key, &value);
         let replaced = match entries {
             Left(few) => match place_of(key, few) {
@@ -215,7 +248,7 @@ impl Map {
 
     pub fn remove(&mut self, key: &str) -> Option<Json> {
         self.get(key)?;
-        let (entries, size) = Arc::make_mut(&mut self.0);
+        let (entries, size) = for_a_write(&mut self.0);
         let removed = match entries {
             Left(few) => place_of(key, few).ok().map(|place| few.remove(place).1),
             Right(many) => many.remove(key),
@@ -247,13 +280,25 @@ impl PartialEq for Map {
     }
 }
 
+impl Hash for Map {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write(self.0.2.of(self.iter()));
+    }
+}
+
+/// Of a repeated key, the last value stays.
 impl<K: AsRef<str>> FromIterator<(K, Json)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, Json)>>(entries: I) -> Self {
-        let mut map = Self::default();
-        for (key, value) in entries {
-            map.insert(key.as_ref(), value);
+        let mut entries = Vec::from_iter(entries.into_iter().map(|(key, value)| (Arc::from(key.as_ref()), value)));
+        if !entries.is_sorted_by(|one, next| one.0 < next.0) {
+            entries.reverse();
+            entries.sort_by(|one, other| str::cmp(&one.0, &other.0));
+            entries.dedup_by(|one, other| one.0 == other.0);
         }
-        map
+        entries.shrink_to_fit();
+        let mut size = Size::default();
+        entries.iter().for_each(|(key, value)| size.add(key, value));
+        Self(share(if entries.len() <= FEW { Left(entries) } else { Right(entries.into_iter().collect()) }, size))
     }
 }
 
@@ -274,5 +319,32 @@ mod tests {
         shrunk_list.set(3, value(4));
         assert_eq!(Vec::from_iter(shrunk_map.differing_keys(&map(FEW))), [key(3)]);
         assert_eq!(shrunk_list.differing_indexes(&list(FEW)), [3]);
+    }
+
+    fn hash(value: &Json) -> u128 {
+        let mut hasher = Xxh3Default::new();
+        value.hash(&mut hasher);
+        hasher.digest128()
+    }
+
+    #[test]
+    fn a_hash_follows_each_write_and_not_how_the_value_was_built() {
+        let first = Json::from(&serde_json::json!({"a": [1, {"b": 2}], "c": Vec::from_iter(0..=FEW)}));
+        let (mut changed, mut hashes) = (first.clone(), vec![hash(&first)]);
+        let writes = [("/a/1/b", Some("2")), ("/a/2", Some("x")), ("/a/0", None), ("/c/3", Some("x")), ("/c", None)];
+        for (pointer, value) in writes {
+            changed.set(pointer, value.map(Json::from));
+            assert!(!hashes.contains(&hash(&changed)), "{pointer}");
+            assert_eq!(hash(&changed), hash(&Json::from(&changed.to_value())));
+            hashes.push(hash(&changed));
+        }
+        assert_eq!(hash(&first), hashes[0]);
+    }
+
+    #[test]
+    fn of_a_repeated_key_the_last_value_stays() {
+        let map = Map::from_iter([("b", "1".into()), ("a", "2".into()), ("b", "3".into())]);
+        let expected = Map::from_iter([("a", "2".into()), ("b", "3".into())]);
+        assert_eq!((map.size().bytes, map), (expected.size().bytes, expected));
     }
 }

@@ -9,7 +9,8 @@ pub use collections::{List, Map};
 use serde_json::Number;
 
 /// A JSON value. A clone costs nothing, and a write copies only the way down to what it changes.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// Equal values hash alike, and a list or map is read for that only once.
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub enum Json {
     #[default]
     Null,
@@ -109,10 +110,16 @@ impl Json {
 
 /// A key as one step of a JSON Pointer.
 pub fn pointer_step(key: &str) -> String {
-    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+    if key.contains(['~', '/']) {
+        format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+    } else {
+        ["/", key].concat()
+    }
 }
 
 /// The keys and indexes of a JSON Pointer.
 pub fn pointer_steps(pointer: &str) -> impl Iterator<Item = String> {
-    pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"))
+    let unescaped =
+        |step: &str| if step.contains('~') { step.replace("~1", "/").replace("~0", "~") } else { step.to_owned() };
+    pointer.split('/').skip(1).map(unescaped)
 }

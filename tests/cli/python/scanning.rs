@@ -147,6 +147,24 @@ fn a_way_that_passes_on_a_random_id_is_red_in_a_later_run() {
 
 #[test]
 #[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn in_large_data_a_write_far_from_the_arguments_is_laid_to_its_own_tool() {
+    let project = Project::copy_of("tests/agents/scan/unusual");
+    project.run("scan warehouse:desk --max-steps 2000").exits(1).says(r#"/reading went from "old" to "lost""#);
+    let explored = explored(&project, "agent-tests/out/explore.json");
+    assert_eq!(listed(&explored["findings"]), json!([["lookup_wrote", "get_shelf", 1]]));
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn a_tool_that_later_writes_unlock_is_searched_and_one_that_hangs_is_left() {
+    let project = Project::copy_of("tests/agents/scan/unusual");
+    project.run("scan stamps:desk --max-steps 200").exits(1).says("left alone after it: `count_beans`");
+    let explored = explored(&project, "agent-tests/out/explore.json");
+    assert_eq!(listed(&explored["findings"]), json!([["crash", "redeem", 4]]));
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
 fn a_handoff_that_garbles_the_history_is_a_refused_request() {
     let project = Project::copy_of("tests/agents/scan/unusual");
     project.run("scan garbled:desk --max-steps 50").exits(1);

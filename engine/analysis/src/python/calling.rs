@@ -44,6 +44,9 @@ impl<'a> AgentWorld<'a> {
             chooser.tools[&key].offered.clone()
         };
         if let Some(at) = tried.at {
+            if tried.keeps_offer {
+                self.carry_offer_over(position, at);
+            }
             position.at = at;
             position.sort = stable_hash(format!("{} {sort}", position.sort));
             position
@@ -101,6 +104,9 @@ impl<'a> AgentWorld<'a> {
         }
         let Inner { links, notes, .. } = &mut *self.inner.borrow_mut();
         let (at, name, arguments) = (position.at, &call.name, &call.arguments);
+        if notes.hanging.contains(name) {
+            return None;
+        }
         let line = json!({"at": at, "state": saved.state, "now": saved.now, "call": name, "arguments": arguments});
         let lose = |why| notes.lost = Some(format!("in a call of `{name}`, {why}"));
         let tried: Tried = links[position.start].ask(line).map_err(lose).ok()?;

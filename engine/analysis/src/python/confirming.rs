@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use runthrough_formats::write::TurnDraft;
 use runthrough_lang::files::{Files, map_each};
 use runthrough_lang::source::{Position, SourceFile, Span};
 use runthrough_lang::text::{names, recent};
@@ -79,11 +80,15 @@ impl Confirmer<'_> {
         whole
     }
 
+    fn lead(&self, cause: Cause, tool: Option<String>, way: &Way, turns: Vec<TurnDraft>) -> Lead {
+        let settings = self.searched.settings(way, &turns);
+        Lead { tool, settings, ..Lead::from_start(cause, &self.searched.starts[way.start], turns) }
+    }
+
     fn confirm<'w>(&self, cause: &Cause, way: &'w Way) -> Option<(Lead, &'w Way)> {
         let (start, tool) = (&self.searched.starts[way.start], way.latest.as_ref()?.tool.name.clone());
         let followed = Some(self.guide.follow(&start.scenario, &way.route)).filter(|own| own.has_arrived)?;
-        let mut lead = Lead { tool: Some(tool), ..Lead::from_start(cause.clone(), start, followed.turns) };
-        lead.settings.extend(way.route.settings());
+        let mut lead = self.lead(cause.clone(), Some(tool), way, followed.turns);
         lead.add_rule(match cause.kind {
             FindingKind::RepeatedWrite => Some(rule_against_repeats(way)?),
             _ => None,
@@ -110,15 +115,8 @@ impl Confirmer<'_> {
                 );
             }
             let lead = |own: super::following::Followed| {
-                let fault = fault_in(&own.run);
-                (
-                    own.run,
-                    fault.map(|(cause, tool)| {
-                        let mut lead = Lead { tool, ..Lead::from_start(cause, start, own.turns) };
-                        lead.settings.extend(way.route.settings());
-                        lead
-                    }),
-                )
+                let lead = fault_in(&own.run).map(|(cause, tool)| self.lead(cause, tool, way, own.turns));
+                (own.run, lead)
             };
             all.into_iter().map(lead).collect::<Vec<_>>()
         };

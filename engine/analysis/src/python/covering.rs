@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::following::{Guide, Planned, Route};
 use super::searching::{Searched, Way};
-use crate::explore::{Subject, draft, note_reached, unreached};
+use crate::explore::{Subject, note_reached, unreached};
 use crate::generate::{COMMENT, Generated};
 use crate::rehearsal::Rehearsal;
 
@@ -109,7 +109,7 @@ fn draft_of(aim: &Aim<'_>, way: &Way, searched: &Searched, guide: &Guide<'_>) ->
         comment: COMMENT.to_owned(),
         description,
         tags: vec!["generated".to_owned()],
-        settings: draft::settings(start, &followed.turns).into_iter().chain(way.route.settings()).collect(),
+        settings: searched.settings(way, &followed.turns),
         turns: followed.turns,
         closing,
     })

@@ -38,13 +38,6 @@ pub struct Route {
     pub repeats_ids: bool,
 }
 
-impl Route {
-    /// The keys that a scenario needs to go this way.
-    pub fn settings(&self) -> Option<(String, serde_json::Value)> {
-        self.repeats_ids.then(|| ("repeatable_ids".to_owned(), true.into()))
-    }
-}
-
 pub struct Followed {
     pub turns: Vec<TurnDraft>,
     pub run: Run,

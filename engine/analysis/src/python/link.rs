@@ -55,6 +55,8 @@ pub struct Tried {
     /// The snapshot after it, if it wrote.
     pub at: Option<u32>,
     pub changes: Vec<PythonChange>,
+    /// That snapshot offers the same tools as the one before.
+    pub keeps_offer: bool,
     pub state: Option<String>,
     pub rules: BTreeMap<String, RuleAnswer>,
     /// An exception that was an accident, or that may end the agent's run.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use runthrough_drivers::Offline;
+use runthrough_formats::write::TurnDraft;
 use runthrough_lang::data::from_value;
 use runthrough_lang::text::{count, names};
 use runthrough_results::Explored;
@@ -10,12 +11,13 @@ use runthrough_search::{
     Breadth, Cause, Move, SearchOutcome, Start, Transition, Witness, World, advances, shrink, starts, walk,
 };
 use runthrough_spec::Rule;
+use serde_json::Value;
 
 use super::following::{Planned, Route};
 use super::link::{Link, WantedContext};
 use super::pairing::follow_up_writes;
 use super::world::{AgentWorld, Inner, Latest, Position};
-use crate::explore::{Options, Subject};
+use crate::explore::{Options, Subject, draft};
 
 const MOST_STEPS: u64 = 60_000;
 /// Each has a process of its own.
@@ -42,6 +44,14 @@ pub struct Way {
     pub start: usize,
     pub route: Route,
     pub latest: Option<std::sync::Arc<Latest>>,
+}
+
+impl Searched {
+    /// The keys that a scenario of these turns needs to go this way.
+    pub fn settings(&self, way: &Way, turns: &[TurnDraft]) -> Vec<(String, Value)> {
+        let repeatable = way.route.repeats_ids.then(|| ("repeatable_ids".to_owned(), true.into()));
+        draft::settings(&self.starts[way.start], turns).into_iter().chain(repeatable).collect()
+    }
 }
 
 pub fn search(subject: &Subject<'_>, options: Options) -> Result<Searched, String> {
@@ -78,11 +88,17 @@ pub fn search(subject: &Subject<'_>, options: Options) -> Result<Searched, Strin
         };
         shrink(&world, witness.clone(), &Offline, &goal)
     };
-    let uses = outcome.uses.iter().map(|(tool, way)| (tool.clone(), ordinary(way, &|own| own.tools.contains(tool))));
-    let uses: BTreeMap<_, _> = uses.collect();
-    leads.extend(super::omitting::leads(&world, &uses));
-    let uses = uses.into_iter().map(|(tool, witness)| (tool, way(&world, &witness)));
-    let uses = uses.filter(|(_, way)| way.latest.as_ref().is_some_and(|latest| !latest.tool.is_handoff)).collect();
+    let mut uses = BTreeMap::new();
+    for (tool, witness) in &outcome.uses {
+        let witness = ordinary(witness, &|own| own.tools.contains(tool));
+        let own = way(&world, &witness);
+        if let Some(Latest { tool: offered, .. }) = own.latest.as_deref().filter(|latest| !latest.tool.is_handoff) {
+            for (cause, lacking) in super::omitting::leads(&world, offered, &witness) {
+                leads.entry(cause).or_insert(vec![lacking]);
+            }
+            uses.insert(tool.clone(), own);
+        }
+    }
     let through = |(step, witness): (&Transition, _)| {
         (step.clone(), way(&world, &ordinary(witness, &|own| own.transitions.contains(step))))
     };

@@ -6,7 +6,6 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use runthrough_lang::data::hash_json;
 use runthrough_results::{Change, ToolCall};
 use runthrough_search::{Advance, Lately, Made, Move, Offer, Reached, Standing, Start, Workers, World};
 use runthrough_session::{Functions, Session, Setting};
@@ -136,6 +135,12 @@ impl<'a> AgentWorld<'a> {
         offers.entry(place).or_insert_with_key(ask).clone()
     }
 
+    /// To the snapshot that a call has led to.
+    pub(super) fn carry_offer_over(&self, position: &Position<'a>, at: u32) {
+        let (keys, state) = (self.offered_keys(position), position.session.conversation().saved().state.clone());
+        self.inner.borrow_mut().offers.insert((position.start, at, state.unwrap_or_default()), keys);
+    }
+
     /// The chooser's key of the tool, if it is offered there.
     pub(super) fn key_of(&self, position: &Position<'a>, tool: &str) -> Option<String> {
         let keys = self.offered_keys(position);
@@ -170,8 +175,7 @@ impl<'a> World for AgentWorld<'a> {
         let counted = conversation.watches().iter().enumerate().filter(|(_, watch)| !watch.successes.is_empty());
         counted.for_each(|(index, watch)| (index, &watch.successes).hash(&mut hasher));
         for change in Change::between(conversation.first_store(), &conversation.saved().store) {
-            (&change.path, change.after.is_some()).hash(&mut hasher);
-            change.after.iter().for_each(|after| hash_json(after, &mut hasher));
+            (change.path, change.after).hash(&mut hasher);
         }
         hasher.digest128()
     }
@@ -193,7 +197,7 @@ impl<'a> World for AgentWorld<'a> {
             keys.sort_by_cached_key(|key| chooser.tools[key].seems_to_read() && rng.u8(..4) > 0);
             keys.truncate(TOOLS_IN_A_DRAW);
         }
-        let mut offer = Offer::default();
+        let mut offer = Offer { is_drawn: true, ..Offer::default() };
         for key in &keys {
             let (calls, name) =
                 (chooser.calls(key, &position.lately, draw.is_some(), rng), &chooser.tools[key].offered.name);

@@ -21,5 +21,6 @@ pub fn read(pack: &Pack<'_>, node: Node<'_>, lints: &mut Lints) -> Option<Condit
         }
     }
     lints.sought = script_lints::lint(node, &outline, &pack.vocabulary);
-    Some(Condition { expression, variables, only_for_tools: outline.only_for_tools })
+    let earlier_keys = expression.keys_taken_from("before");
+    Some(Condition { expression, variables, earlier_keys, only_for_tools: outline.only_for_tools })
 }

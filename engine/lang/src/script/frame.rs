@@ -1,6 +1,6 @@
 //! What one script call sees and does: `store`, `data`, `now`, `fire`, `reply`, `refuse` and `new_id`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use rhai::{Dynamic, Engine, EvalAltResult, NativeCallContext, Position};
@@ -10,10 +10,12 @@ use serde_json::Value;
 use super::Fallible;
 use super::convert::{from_script, to_script};
 use super::large::keys;
+use super::memo::Touched;
 use crate::clock;
 use crate::text::stable_hash;
 use crate::unread::{Section, Unread};
 
+#[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub store: &'a Json,
     /// The [`Json::bytes`] of the store when the session began.
@@ -40,7 +42,8 @@ impl Inputs<'_> {
 pub struct Effects {
     pub result: Value,
     pub store: Json,
-    pub ids: BTreeMap<String, u32>,
+    /// The new [`Inputs::ids`], if it made an id.
+    pub ids: Option<BTreeMap<String, u32>>,
     pub refusal: Option<String>,
     pub event: Option<String>,
     pub reply: Option<String>,
@@ -54,8 +57,9 @@ struct Shared {
     data: Map,
     unread: Unread,
     most_bytes: u64,
-    /// The store's keys that were read or written. `None` once it was read whole, or if no memo asks.
-    touched: Mutex<Option<BTreeSet<String>>>,
+    /// `None` once the store was read whole, or if no memo asks.
+    touched: Mutex<Option<Touched>>,
+    first_ids: BTreeMap<String, u32>,
     now: Option<String>,
     seed: String,
     /// Each value that the name `store` has stood for, to tell afterwards whether one was assigned to.
@@ -66,11 +70,12 @@ struct Shared {
 impl Frame {
     pub fn new(inputs: Inputs<'_>) -> Self {
         Self(Arc::new(Shared {
-            effects: Mutex::new(Effects { store: inputs.store.clone(), ids: inputs.ids.clone(), ..Effects::default() }),
+            effects: Mutex::new(Effects { store: inputs.store.clone(), ..Effects::default() }),
+            first_ids: inputs.ids.clone(),
             data: inputs.data.clone(),
             unread: inputs.unread.clone(),
             most_bytes: inputs.most_bytes(),
-            touched: Mutex::new(inputs.memo.map(|_| BTreeSet::new())),
+            touched: Mutex::new(inputs.memo.map(|_| Touched::default())),
             now: inputs.now.map(str::to_owned),
             seed: inputs.seed.join("\n"),
             mentions: Mutex::default(),
@@ -82,16 +87,16 @@ impl Frame {
         self.0.effects.lock().expect("nothing panics while it is held")
     }
 
-    fn touched(&self) -> MutexGuard<'_, Option<BTreeSet<String>>> {
+    fn touched(&self) -> MutexGuard<'_, Option<Touched>> {
         self.0.touched.lock().expect("nothing panics while it is held")
     }
 
     fn touch(&self, key: &str) {
         self.0.unread.read(Section::Store, key);
-        self.touched().iter_mut().for_each(|keys| _ = keys.insert(key.to_owned()));
+        self.touched().iter_mut().for_each(|touched| _ = touched.keys.insert(key.to_owned()));
     }
 
-    pub fn touched_keys(&self) -> Option<BTreeSet<String>> {
+    pub fn take_touched(&self) -> Option<Touched> {
         self.touched().take()
     }
 
@@ -140,8 +145,9 @@ impl Frame {
             return Err("an id pattern needs from 1 to 18 `#`, each of which stands for a digit".into());
         }
         let lowest = 10_u128.pow(digits - 1);
+        self.touched().iter_mut().for_each(|touched| touched.ids = true);
         let mut effects = self.effects();
-        let given = effects.ids.entry(pattern.to_owned()).or_default();
+        let given = effects.ids.get_or_insert_with(|| self.0.first_ids.clone()).entry(pattern.to_owned()).or_default();
         if u128::from(*given) >= 9 * lowest {
             return Err(format!("the pattern {pattern} has no ids left").into());
         }
@@ -201,6 +207,7 @@ pub fn register(engine: &mut Engine) {
             "data" => Dynamic::from(DataHandle(frame.0.data.clone(), frame.0.unread.clone())),
             _ => {
                 frame.0.unread.read_all(Section::Clock);
+                frame.touched().iter_mut().for_each(|touched| touched.clock = true);
                 frame.0.now.clone().ok_or(clock::UNSET)?.into()
             }
         }))

@@ -56,6 +56,22 @@ pub struct ScriptCall {
     syntax: Arc<syntax::Function>,
 }
 
+impl ScriptCall {
+    /// For an expression: the keys that it takes from a parameter, if it does nothing else with that.
+    pub fn keys_taken_from(&self, parameter: &str) -> Option<Vec<String>> {
+        let mut keys = Vec::new();
+        self.syntax.body.visit(&mut |part| {
+            if let Some((variable, path)) = part.as_path()
+                && let [Some(key)] = path[..]
+                && variable == parameter
+            {
+                keys.push(key.to_owned());
+            }
+        });
+        (keys.len() == crate::text::words(&self.name).filter(|word| *word == parameter).count()).then_some(keys)
+    }
+}
+
 #[derive(Debug)]
 pub struct ScriptError {
     pub message: String,
@@ -163,18 +179,16 @@ impl Scripts {
         arguments: &[Json],
         inputs: Inputs<'_>,
     ) -> Result<Effects, ScriptError> {
-        let Some((memo, question)) =
-            inputs.memo.and_then(|memo| Some((memo, Question::new(call, arguments, &inputs)?)))
-        else {
+        let Some((memo, question)) = inputs.memo.and_then(|memo| Some((memo, Question::new(call, arguments)?))) else {
             return self.run_in(&frame::Frame::new(inputs), call, arguments);
         };
         if let Some(effects) = memo.recall(question, &inputs) {
             return Ok(effects);
         }
-        let (before, frame) = (inputs.store, frame::Frame::new(inputs));
+        let frame = frame::Frame::new(inputs);
         let effects = self.run_in(&frame, call, arguments)?;
-        if let Some(keys) = frame.touched_keys() {
-            memo.keep(question, keys, before, &effects);
+        if let Some(touched) = frame.take_touched() {
+            memo.keep(question, touched, &inputs, &effects);
         }
         Ok(effects)
     }

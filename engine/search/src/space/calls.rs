@@ -1,6 +1,7 @@
 //! The calls that a model could make at a position.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
 use std::sync::{Arc, Mutex};
 
 use runthrough_lang::text::stable_hash;
@@ -9,9 +10,10 @@ use runthrough_session::Session;
 use runthrough_spec::trace::CallOutcome;
 use runthrough_spec::{Builtin, Suite, TRANSITION, Tool};
 use serde_json::{Value, json};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use super::written::{examples, literals_of_tool, passed_on};
-use crate::position::Learned;
+use crate::position::{Learned, Recent};
 use crate::starts::is_contained;
 use crate::values::{Pool, shape, words};
 use crate::{Offer, Position, Sources, calls_for};
@@ -116,13 +118,13 @@ impl<'a> Calls<'a> {
     }
 
     pub fn at(&self, position: &Position<'a>) -> Offer {
-        let (mut offer, recent) = (Offer::default(), std::cell::LazyCell::new(|| self.recent_values(position)));
+        let mut offer = Offer::default();
         let scenario = position.session.now().setting.scenario;
         for tool in position.session.offered_tools().into_iter().filter_map(|name| self.suite.tools.get(name)) {
             let list = match &self.tools[&*tool.name] {
                 _ if !is_contained(scenario.behavior_of(tool)) => List::default(),
                 own if own.open_arguments.is_empty() => own.at_the_start.clone(),
-                _ => self.of_tool(tool, &recent),
+                _ => self.of_tool(tool, self.recent(position)),
             };
             offer.untried.extend(list.calls.is_empty().then(|| tool.name.clone()));
             offer.sampled.extend(list.is_a_sample.then(|| tool.name.clone()));
@@ -141,17 +143,17 @@ impl<'a> Calls<'a> {
         offer
     }
 
-    fn of_tool(&self, tool: &Tool, recent: &Pool) -> List {
+    fn of_tool(&self, tool: &Tool, recent: &Recent) -> List {
         let own = &self.tools[&*tool.name];
-        if recent.items().is_empty() {
+        if recent.values.items().is_empty() {
             return own.at_the_start.clone();
         }
-        let key = stable_hash(format!("{} {:?}", tool.name, recent.items()));
+        let key = stable_hash(&tool.name) ^ recent.hash;
         let kept = || self.kept.lock().expect("nothing panics while it is held");
         if let Some(list) = kept().0.get(&key) {
             return list.clone();
         }
-        let (list, mut kept) = (self.list(tool, own, recent), kept());
+        let (list, mut kept) = (self.list(tool, own, &recent.values), kept());
         if kept.1 >= MOST_KEPT {
             *kept = Default::default();
         }
@@ -159,7 +161,15 @@ impl<'a> Calls<'a> {
         kept.0.entry(key).or_insert(list).clone()
     }
 
-    /// What the store and the results have shown since the start, and may be an argument.
+    fn recent<'p>(&self, position: &'p Position<'a>) -> &'p Recent {
+        position.recent.get_or_init(|| {
+            let (values, mut hasher) = (self.recent_values(position), Xxh3Default::new());
+            values.items().hash(&mut hasher);
+            let sources = (position.session.conversation().saved().store.clone(), position.learned.clone());
+            Arc::new(Recent { values, hash: hasher.digest(), sources })
+        })
+    }
+
     fn recent_values(&self, position: &Position<'a>) -> Pool {
         let (conversation, mut pool) = (position.session.conversation(), Pool::default());
         for change in Change::between(conversation.first_store(), &conversation.saved().store) {
@@ -189,6 +199,7 @@ impl<'a> Calls<'a> {
 
     /// Keeps what the latest call's result shows and neither the starts nor the store do.
     pub fn learn(&self, position: &mut Position<'a>, is_generated: bool) {
+        position.drop_stale_values();
         let conversation = position.session.conversation();
         let latest = conversation
             .trace()
@@ -209,16 +220,14 @@ impl<'a> Calls<'a> {
             call.arguments.as_object().is_some_and(|arguments| arguments.values().any(|own| own == value))
         };
         shown.retain(|item| !self.pool.has(&item.value) && !is_echo(&item.value));
-        let stored = std::cell::LazyCell::new(|| self.recent_values(position));
         let mut new = Vec::new();
         for item in shown.items() {
             let is_passed_on = |(_, word): &&(String, String)| item.name.ends_with(word);
             let as_arguments = self.passed_on.iter().filter(is_passed_on).map(|(argument, _)| argument);
             let names = as_arguments.chain(self.is_of_use(&item.name, &item.value).then_some(&item.name));
             let learned = |name: &String| Learned { name: name.clone(), value: item.value.clone(), is_generated };
-            new.extend(names.filter(|_| !stored.has(&item.value)).map(learned));
+            new.extend(names.filter(|_| !self.recent(position).values.has(&item.value)).map(learned));
         }
-        drop(stored);
         if !new.is_empty() {
             let learned = Arc::make_mut(&mut position.learned);
             learned.retain(|old| !old.is_generated || new.iter().all(|own| own.name != old.name));

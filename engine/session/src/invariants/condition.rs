@@ -46,7 +46,7 @@ pub fn check(
         return Err(crate::shown::unknown_arguments(now, &invariant.span));
     }
     let value = |name: &str| match condition.uses(name) {
-        true => variable(now, name, step, stores).ok_or_else(|| {
+        true => variable(now, condition, name, step, stores).ok_or_else(|| {
             Stop::broken(
                 Code::NotReported,
                 format!("it needs `{name}` for {}, which is not reported", tell(step)),
@@ -88,12 +88,16 @@ pub fn check(
 }
 
 /// `None` if the conversation's source does not show it.
-fn variable(now: Moment<'_, '_>, name: &str, step: Occasion<'_>, stores: Stores<'_>) -> Option<Json> {
-    let shown = |store: &Json| (!store.is_null()).then(|| store.clone());
+fn variable(
+    now: Moment<'_, '_>,
+    condition: &Condition,
+    name: &str,
+    step: Occasion<'_>,
+    stores: Stores<'_>,
+) -> Option<Json> {
     let has_path = now.conversation.shows(Aspect::Path);
     match (name, step) {
-        ("store", _) => shown(stores.after),
-        ("before", _) => shown(stores.before),
+        ("before", _) => (!stores.before.is_null()).then(|| part_of(stores.before, condition.earlier_keys.as_deref())),
         ("state", _) if !has_path => None,
         ("state", Occasion::Call(call)) => call.state.as_deref().map(Json::from),
         ("state", Occasion::Transition(step)) => Some(step.to.as_str().into()),
@@ -107,6 +111,12 @@ fn variable(now: Moment<'_, '_>, name: &str, step: Occasion<'_>, stores: Stores<
         },
         _ => Some(Json::Null),
     }
+}
+
+/// A search then has one answer for all the stores that agree on these keys.
+fn part_of(store: &Json, keys: Option<&[String]>) -> Json {
+    let Some(keys) = keys.filter(|_| store.as_map().is_some()) else { return store.clone() };
+    Json::Map(keys.iter().filter_map(|key| Some((key, store.get(key)?.clone()))).collect())
 }
 
 fn tell(step: Occasion<'_>) -> String {

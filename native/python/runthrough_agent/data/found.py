@@ -50,8 +50,8 @@ class Found(Source):
         #: Modules that are not the agent's, such as those of rules.
         self.left_out: set[str] = set()
         self._known: set[tuple[str, str]] = set()
-        #: How many variables each module had when it was last scanned.
-        self._sizes: dict[str, int] = {}
+        #: How many variables each module had when it was last scanned, and the newest of them.
+        self._marks: dict[str, tuple[int, str]] = {}
         self._held: dict[int, object] = {}
         self._rebound: set[str] = set()
         code = reach.reachable(tools, lambda value: None if value is tools or callable(value) else [])
@@ -70,9 +70,10 @@ class Found(Source):
     def _scan_modules(self) -> None:
         """Again at each reading, as a tool may import a module or make a global."""
         for module in own_code.modules():
-            if self._sizes.get(module.__name__) == len(vars(module)):
+            mark = len(vars(module)), next(reversed(vars(module)))
+            if self._marks.get(module.__name__) == mark:
                 continue
-            self._sizes[module.__name__] = len(vars(module))
+            self._marks[module.__name__] = mark
             for name, value in list(vars(module).items()):
                 if (module.__name__, name) in self._known or name.startswith("__") or module.__name__ in self.left_out:
                     continue
@@ -121,7 +122,7 @@ class Found(Source):
             if self.databases.copy_of(original).exists():
                 name = original.name if original.name not in found else f"{original.parent.name}/{original.name}"
                 found[name] = functools.partial(lambda file: closing(self.databases.connect(file)), original)
-        for name, variable in self.variables.items():
+        for name, variable in self.variables.items() if self.databases.in_memory else ():
             if isinstance(value := variable.value(), sqlite3.Connection) and value in self.databases.in_memory:
                 found[name] = functools.partial(nullcontext, value)
         return found

@@ -152,6 +152,9 @@ def _describe(value: object, _: tuple[str, ...]) -> str:
     return str(value) if has_text else f"<{type(value).__name__}>"
 
 
+_SHOWN = Reader(_describe, skips_machinery=False)
+
+
 def shown(value: object) -> Any:
     """For an argument or a result, which is shown whatever it is."""
-    return Reader(_describe, skips_machinery=False).read(value)
+    return _SHOWN.read(value)

@@ -1,6 +1,7 @@
 """The data as it was last seen, and what has changed since."""
 
 import json
+import marshal
 import sqlite3
 from collections.abc import Iterator
 from typing import Any
@@ -95,5 +96,5 @@ def _differences(old: Any, new: Any, path: list[str | int]) -> Iterator[Message]
 
 
 def _same(old: Any, new: Any) -> bool:
-    # To Python, True is 1.
-    return old is new or (old == new and repr(old) == repr(new))
+    # To Python, True is 1. This version of `marshal` writes values alone, and not which objects are shared.
+    return old is new or (old == new and marshal.dumps(old, 2) == marshal.dumps(new, 2))

@@ -265,7 +265,9 @@ class _Hooks(RunHooks[Any]):
 
     async def on_llm_end(self, context: Any, agent: Agent[Any], response: agents.ModelResponse) -> None:
         self.proposed = [item for item in response.output if item.type == "function_call"]
-        self.driver.seen.look_at_data()
+        # A tool's call begins with a look, and a handoff is seen only when it is over.
+        if agent.handoffs and {item.name for item in self.proposed} - {tool.name for tool in agent.tools}:
+            self.driver.seen.look_at_data()
 
     async def on_handoff(self, context: Any, from_agent: Agent[Any], to_agent: Agent[Any]) -> None:
         seen = self.driver.seen

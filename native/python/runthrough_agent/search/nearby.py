@@ -6,6 +6,7 @@ all that is in no table. Now and then everything is, and a tool that may have wr
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from .journal import Edit, Journal
@@ -16,8 +17,10 @@ MUCH_DATA = 2_000
 LARGEST_RECORD = 48
 #: A value that more rows hold, such as a status, names none of them.
 MOST_NAMESAKES = 4
-#: Everything is looked at after each of a tool's first calls and first writes, and then once in so many calls.
-CALLS_ON_TRIAL, BETWEEN_FULL_LOOKS = 12, 48
+#: Everything is looked at after each of a tool's first calls and first writes.
+CALLS_ON_TRIAL = 6
+#: After that, a full look waits one call for each so many containers. So a call's share does not grow with the data.
+CONTAINERS_FOR_A_CALL = 128
 
 
 class WroteElsewhere(Exception):
@@ -37,6 +40,8 @@ class Rows:
         self.names_in: dict[int, set[object]] = defaultdict(set)
         self.by_key: dict[object, list[int]] = defaultdict(list)
         self.by_value: dict[object, set[int]] = defaultdict(set)
+        #: For a row: its containers, and those of the rows that it names.
+        self._around: dict[int, list[int]] = {}
 
     def _catch_up(self) -> None:
         for index in range(len(self.row_of), len(self.journal.containers)):
@@ -45,6 +50,7 @@ class Rows:
             if row is None and holder in self.tables:
                 row = index
                 self.by_key[key].append(row)
+            self._around.clear()
             self.row_of.append(row)
             self.members[row].append(index)
             if row is not None:
@@ -63,8 +69,10 @@ class Rows:
     def near(self, arguments: object) -> list[int]:
         self._catch_up()
         rows = self._named(_leaves(arguments))
-        rows |= self._named(name for row in rows for name in self.names_in[row])
-        return [*self.members[None], *(index for row in rows for index in self.members[row])]
+        for row in rows - self._around.keys():
+            linked = self._named(self.names_in[row]) | {row}
+            self._around[row] = [index for other in linked for index in self.members[other]]
+        return list(dict.fromkeys(chain(self.members[None], *(self._around[row] for row in rows))))
 
 
 class Nearby:
@@ -83,7 +91,7 @@ class Nearby:
         edits = self.journal.edits(self.rows.near(arguments))
         self.calls[tool, bool(edits)] += 1
         is_trusted = tool not in self.distrusted and self.calls[tool, bool(edits)] > CALLS_ON_TRIAL
-        if is_trusted and len(self.unconfirmed) < BETWEEN_FULL_LOOKS:
+        if is_trusted and len(self.unconfirmed) * CONTAINERS_FOR_A_CALL < len(self.journal.containers):
             self.unconfirmed.append(tool)
             return edits
         earlier, self.unconfirmed = self.unconfirmed, []

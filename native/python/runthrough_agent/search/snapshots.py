@@ -31,7 +31,10 @@ class Snapshot:
 
     def way(self) -> list["Snapshot"]:
         """From the first."""
-        return [*self.parent.way(), self] if self.parent else [self]
+        way = [self]
+        while parent := way[-1].parent:
+            way.append(parent)
+        return way[::-1]
 
 
 class Snapshots:
@@ -68,7 +71,9 @@ class Snapshots:
             keys.setdefault(self.journal.follow(root), []).extend([key] if key in kept else [])
         changes += [change for edit in edits for change in self._changes(edit, keys)]
         databases = self.tables.copy() if has_written else earlier.databases
-        self.current = Snapshot(earlier, edits, changes, roots, databases, random.getstate(), self.ids.drawn)
+        # It is larger than all else in a snapshot, and seldom changes.
+        random_state = earlier.random_state if (state := random.getstate()) == earlier.random_state else state
+        self.current = Snapshot(earlier, edits, changes, roots, databases, random_state, self.ids.drawn)
         return self.current
 
     def discard(self, edits: list[Edit]) -> None:
@@ -113,6 +118,8 @@ class Snapshots:
         plain = value if value is NOTHING else self.source.reader.read(value, tuple(map(str, path)))
         if plain is NOTHING:
             return {"path": path}
+        if isinstance(plain, int | float):
+            return {"path": path, "value": plain}
         text = self.source.without_secrets(json.dumps({path[-1]: plain}, separators=(",", ":")))
         return {"path": path, "value": next(iter(json.loads(text).values()))}
 

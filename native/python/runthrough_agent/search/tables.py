@@ -37,6 +37,8 @@ class Tables:
 
     def have_changed(self) -> bool:
         """What a call leaves uncommitted in a file is rolled back, as it is not in the store and would lock it."""
+        if not self.databases.copies and not self.databases.in_memory:
+            return False
         for connection in list(self.databases._connections):
             with suppress(sqlite3.ProgrammingError):
                 connection.rollback()
