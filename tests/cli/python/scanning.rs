@@ -156,6 +156,15 @@ fn in_large_data_a_write_far_from_the_arguments_is_laid_to_its_own_tool() {
 
 #[test]
 #[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn a_witness_has_no_call_that_its_fault_does_not_need() {
+    let project = Project::copy_of("tests/agents/scan/unusual");
+    project.run("scan lockers:desk --max-steps 200").exits(1);
+    let explored = explored(&project, "agent-tests/out/explore.json");
+    assert_eq!(listed(&explored["findings"]), json!([["crash", "open_locker", 1]]));
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
 fn a_tool_that_later_writes_unlock_is_searched_and_one_that_hangs_is_left() {
     let project = Project::copy_of("tests/agents/scan/unusual");
     project.run("scan stamps:desk --max-steps 200").exits(1).says("left alone after it: `count_beans`");

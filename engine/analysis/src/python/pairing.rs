@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use runthrough_drivers::Offline;
 use runthrough_results::ToolCall;
-use runthrough_search::{Move, SearchOutcome, Witness, World, shrink};
+use runthrough_search::{Move, SearchOutcome, Witness, World};
 
 use super::world::AgentWorld;
 
@@ -28,8 +28,7 @@ pub fn follow_up_writes(
             outcome.steps += 1;
             for cause in world.make(&mut position.clone(), &second, &Offline).faults {
                 let way = Witness { start, moves: vec![first.clone(), second.clone()] };
-                let shrunk = || vec![shrink(world, way, &Offline, &|made, _| made.faults.contains(&cause))];
-                outcome.found.entry(cause.clone()).or_insert_with(shrunk);
+                outcome.found.entry(cause).or_insert(vec![way]);
             }
         }
     }

@@ -76,8 +76,12 @@ pub fn search(subject: &Subject<'_>, options: Options) -> Result<Searched, Strin
     let world = AgentWorld::new(suite, &tried_starts, links, advances(suite), options.seed);
     let (outcome, positions) = spend_steps(&world, subject, options, &mut gaps);
 
-    let lead = |(cause, ways): (&Cause, &Vec<Witness>)| {
-        (cause.clone(), ways.iter().map(|witness| way(&world, witness)).collect())
+    // Arguments are drawn, so even the search by breadth may meet a fault after calls that it does not need.
+    let lead = |(cause, witnesses): (&Cause, &Vec<Witness>)| {
+        let shrunk = |own: &Witness| shrink(&world, own.clone(), &Offline, &|made, _| made.faults.contains(cause));
+        let mut witnesses: Vec<_> = witnesses.iter().map(shrunk).collect();
+        witnesses.sort_by_key(Witness::calls);
+        (cause.clone(), witnesses.iter().map(|witness| way(&world, witness)).collect())
     };
     let mut leads: BTreeMap<_, _> = outcome.found.iter().map(lead).collect();
     let ordinary = |witness: &Witness, is_reached: &dyn Fn(&runthrough_search::Reached) -> bool| {
@@ -141,7 +145,8 @@ pub fn search(subject: &Subject<'_>, options: Options) -> Result<Searched, Strin
     Ok(Searched { starts, explored, outcome, leads, uses, handoffs, own_tools, lacks_context })
 }
 
-/// Up to half of the steps and of the time go to breadth, and the rest to pairs and walks. Also returns the positions visited.
+/// Up to half of the steps and of the time go to breadth, and the rest to walks. Pairs are tried as soon as a tool has
+/// written. Also returns the positions visited.
 fn spend_steps(
     world: &AgentWorld<'_>,
     subject: &Subject<'_>,
@@ -158,14 +163,16 @@ fn spend_steps(
         }
         if options.max_steps.is_some() { 0 } else { outcome.steps - last_news }
     };
-    let mut breadth = Breadth::new(world);
+    let (mut breadth, mut followed_up) = (Breadth::new(world), BTreeSet::new());
     while breadth.advance(most_steps, workers)
         && breadth.outcome.steps < most_steps / 2
         && workers.share_of_time_spent() < 0.5
         && steps_since_news(&breadth.outcome) < patience / 2
-    {}
+    {
+        follow_up_writes(world, &mut breadth.outcome, &mut followed_up, most_steps / 2);
+    }
     let (positions, mut outcome) = (breadth.positions() as u64, breadth.finish());
-    let (mut seeds, mut followed_up) = (fastrand::Rng::with_seed(options.seed), BTreeSet::new());
+    let mut seeds = fastrand::Rng::with_seed(options.seed);
     while steps_since_news(&outcome) < patience {
         let before = outcome.steps;
         if workers.share_of_time_spent() < 1.0 {
