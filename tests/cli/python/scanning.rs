@@ -165,6 +165,15 @@ fn a_witness_has_no_call_that_its_fault_does_not_need() {
 
 #[test]
 #[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn any_write_can_be_undone_and_redone_again_and_again() {
+    let mut python = std::process::Command::new("python3");
+    python.args(["-B", "tests/agents/scan/undoing.py"]).env("PYTHONPATH", "native/python");
+    let output = python.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
 fn a_tool_that_later_writes_unlock_is_searched_and_one_that_hangs_is_left() {
     let project = Project::copy_of("tests/agents/scan/unusual");
     project.run("scan stamps:desk --max-steps 200").exits(1).says("left alone after it: `count_beans`");

@@ -31,6 +31,9 @@ class Edit:
             differing = compress(range(len(old)), map(operator.is_not, old, new))
             self.kept = next(differing, min(len(old), len(new)))
             old, new = old[self.kept :], new[self.kept :]
+        else:
+            # The journal goes on writing to its own copy.
+            new = new.copy()
         self.old, self.new = old, new
 
     def write(self, container: Any, content: Any) -> None:
