@@ -183,6 +183,15 @@ fn a_tool_that_later_writes_unlock_is_searched_and_one_that_hangs_is_left() {
 
 #[test]
 #[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
+fn a_fault_is_reported_although_its_tool_hangs_later() {
+    let project = Project::copy_of("tests/agents/scan/unusual");
+    project.run("scan kettle:desk --max-steps 200").exits(1).says("left alone after it: `boil`");
+    let explored = explored(&project, "agent-tests/out/explore.json");
+    assert_eq!(listed(&explored["findings"]), json!([["crash", "boil", 1]]));
+}
+
+#[test]
+#[ignore = "needs the packages in tests/agents/requirements.txt; scripts/test installs them"]
 fn a_handoff_that_garbles_the_history_is_a_refused_request() {
     let project = Project::copy_of("tests/agents/scan/unusual");
     project.run("scan garbled:desk --max-steps 50").exits(1);

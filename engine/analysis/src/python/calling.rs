@@ -49,9 +49,7 @@ impl<'a> AgentWorld<'a> {
             }
             position.at = at;
             position.sort = stable_hash(format!("{} {sort}", position.sort));
-            position
-                .unseen_writes
-                .extend(changes.is_empty().then(|| stable_hash(format!("{} {}", call.name, call.arguments))));
+            position.unseen_writes.extend(changes.is_empty().then(|| hash_of(call)));
             position.lately = remembered(&position.lately, call, &result, &changes).into();
         }
         let error = match (tried.outcome, has_worked) {
@@ -104,7 +102,8 @@ impl<'a> AgentWorld<'a> {
         }
         let Inner { links, notes, .. } = &mut *self.inner.borrow_mut();
         let (at, name, arguments) = (position.at, &call.name, &call.arguments);
-        if notes.hanging.contains(name) {
+        // A tool that hangs gets no new call, but the way to a fault that it showed before is still replayed.
+        if notes.hanging.contains(name) && !notes.ended.contains(&hash_of(call)) {
             return None;
         }
         let line = json!({"at": at, "state": saved.state, "now": saved.now, "call": name, "arguments": arguments});
@@ -114,10 +113,17 @@ impl<'a> AgentWorld<'a> {
             Ending::Blocked => drop(notes.blocked.insert(name.clone(), result_text(&tried.result))),
             Ending::AsksModel => drop(notes.asks_model.insert(name.clone())),
             Ending::Hangs => drop(notes.hanging.insert(name.clone())),
-            Ending::Returned | Ending::Raised | Ending::Refused => return Some(tried),
+            Ending::Returned | Ending::Raised | Ending::Refused => {
+                notes.ended.insert(hash_of(call));
+                return Some(tried);
+            }
         }
         None
     }
+}
+
+fn hash_of(call: &ToolCall) -> u64 {
+    stable_hash(format!("{} {}", call.name, call.arguments))
 }
 
 /// Then the fault is that rule's to report.

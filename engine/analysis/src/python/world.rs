@@ -44,6 +44,8 @@ pub struct Notes {
     pub blocked: BTreeMap<String, String>,
     pub asks_model: BTreeSet<String>,
     pub hanging: BTreeSet<String>,
+    /// The hash of each call that has ended.
+    pub ended: BTreeSet<u64>,
     /// Why the process can answer no more.
     pub lost: Option<String>,
     /// A hash of each sort of thing that a call has done.
